@@ -1,0 +1,30 @@
+# `make help` lists every task. Parts of the project keep their tasks in their own *.mk files.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.DEFAULT_GOAL := help
+.PHONY: help setup lint test
+
+help: ## List the tasks
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
+
+setup: $(INSTALLED) ## Install ptxc and the development tools into .venv
+
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+# A part adds what its tests need to TEST_NEEDS.
+TEST_NEEDS := $(INSTALLED)
+include $(wildcard benchmarks/*.mk runtime_stub/*.mk tests/*/*.mk)
+
+lint: $(INSTALLED) ## Run ruff on all code and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint $(TEST_NEEDS) ## Set up, lint and run the tests
+	$(BIN)/pytest -q -n auto

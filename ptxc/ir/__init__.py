@@ -1,0 +1,1 @@
+"""The compiler's intermediate representation: PTX with its names resolved."""

@@ -1,0 +1,197 @@
+"""The IR's data: modules, functions, blocks, instructions and operands.
+
+Names are resolved: an operand is the register, variable, block or function itself, and these
+compare by identity. Registers may be written many times; the IR is not in SSA form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import Type
+
+
+@dataclass(eq=False, slots=True)
+class Register:
+    name: str  # unique in its function
+    type: Type
+    pointer: str | None = None  # the state space it always points into ("" generic), if known
+
+
+@dataclass(frozen=True, slots=True)
+class Immediate:
+    """A constant. `0f` and `0d` literals keep their bits: `value` is an int and `float_bits` set."""
+
+    value: int | float
+    float_bits: int = 0  # 32 or 64
+
+
+@dataclass(frozen=True, slots=True)
+class Special:
+    name: str  # without the percent sign: "tid.x", "laneid"
+
+
+@dataclass(frozen=True, slots=True)
+class Sink:
+    """The `_` that discards a result."""
+
+
+@dataclass(frozen=True, slots=True)
+class Negated:
+    """`!%p`, or the `-%r` of `vmad`."""
+
+    operand: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class Selected:
+    """A part of a register in a video instruction: `%r.b0`, `%r.h10`."""
+
+    register: Register
+    selector: str
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """`{a, b}`, a vector register, a call's `(a, b)`, or the blocks of a `.branchtargets`."""
+
+    items: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """The two results of `d|p`."""
+
+    first: Operand
+    second: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """`[base+offset]`; also `mov`'s and `cvta`'s bare `variable+offset`.
+
+    A texture's `[handle, sampler, {x, y}]` has what follows the handle in `rest`.
+    """
+
+    base: Register | Variable | None
+    offset: int = 0
+    rest: tuple[Operand, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Relocation:
+    """An address in an initialiser: `size` bytes at `offset` hold `target + addend`."""
+
+    offset: int
+    size: int
+    target: Variable | Function
+    addend: int = 0
+    generic: bool = False  # written as generic(x)
+    byte: int | None = None  # 0xFF00(x) takes byte 1 of the address
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    """Memory in a state space; a parameter is a variable in "param"."""
+
+    name: str  # unique in its function, or in the module
+    space: str
+    type: Type  # of one element
+    size: int  # in bytes; 0 for an array of unstated length
+    align: int
+    line: int = 0
+    is_array: bool = False  # a vector counts as one
+    linkage: str = ""  # "", "visible", "weak", "common" or "extern"
+    managed: bool = False
+    data: bytes = b""  # the start of the initial value; the rest is zero
+    relocations: tuple[Relocation, ...] = ()
+    elsewhere: bool = False  # another unit of the same code object holds the definition
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The place in the CUDA source that the last `.loc` named."""
+
+    file: int
+    line: int
+    column: int
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    """The first `results` operands (0 or 1) are written and the rest are read.
+
+    A `call` is always `(Vector(results), callee, Vector(arguments))` with `results` 1; the callee
+    is a Function or a Register.
+    """
+
+    opcode: Opcode
+    operands: tuple[Operand, ...]
+    results: int
+    line: int = 0
+    column: int = 0
+    guard: Register | Negated | None = None
+    origin: Origin | None = None
+
+    def error(self, message: str, help: str = "") -> PtxError:
+        return PtxError(Diagnostic(message, self.line, self.column, help))
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Block:
+    """As read, a block runs from one label to the next and may fall through."""
+
+    name: str  # unique in its function
+    instructions: list[Instruction] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Function:
+    name: str
+    is_kernel: bool
+    parameters: list[Variable | Register] = field(default_factory=list)
+    results: list[Variable | Register] = field(default_factory=list)
+    variables: list[Variable] = field(default_factory=list)  # declared in the body, in any scope
+    blocks: list[Block] = field(default_factory=list)  # none where it is only declared
+    linkage: str = ""
+    # "maxntid": (256, 1, 1), "minnctapersm": (2,), "noreturn": (), "reqnctapercluster": ...
+    directives: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    path: str = ""
+    line: int = 0
+    errors: list[Diagnostic] = field(default_factory=list)  # any error refuses each kernel using it
+    cooperative: str = ""  # why the kernel runs under the cooperative schedule, if it does
+    flushes: bool = False  # the GPU's mode register flushes f32 subnormals while it runs
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, slots=True)
+class Module:
+    path: str
+    version: tuple[int, int]
+    target: str  # "sm_80", "sm_90a"
+    variables: list[Variable] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    files: dict[int, str] = field(default_factory=dict)  # from `.file`
+
+
+Operand = (
+    Register
+    | Immediate
+    | Special
+    | Sink
+    | Negated
+    | Selected
+    | Vector
+    | Pair
+    | Address
+    | Variable
+    | Block
+    | Function
+)
