@@ -1,0 +1,269 @@
+"""Cut a module into its top-level items, with string searches and no parser."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.grammar import header, limits
+from ptxc.grammar.mistakes import Mistake, suggestion
+from ptxc.ir.outline import Item, Outline
+
+_NAME = r"[A-Za-z_$%][A-Za-z0-9_$]*+"
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_ATTRIBUTE = r"\.attribute\s*+\((?:[^()]|\([^()]*+\))*+\)"
+_LINKAGES = ("visible", "extern", "weak", "common")
+_SPACES = ("global", "const", "shared", "local", "tex", "reg", "param")
+_DIRECTIVES = ("version", "target", "address_size", "file", "section", "pragma", "alias")
+
+_COMMENT_OR_STRING = re.compile(r'/(?:/[^\n]*+|\*(?s:.*?)(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*+"?')
+_BLANK = re.compile(r"[\s;]*+")
+_FIRST_WORDS = re.compile(rf"(?:\.({'|'.join(_LINKAGES)})\b\s*+)?(?:\.(\w*+))?")
+_VALUE = re.compile(r"\s*+([\w.]++)")
+_TARGETS = re.compile(r"\s*+(\w++(?:\s*+,\s*+\w++)*+)")
+_FILE = re.compile(rf"\s*+([0-9]{{1,9}})\s*+({_STRING})(?:\s*+,\s*+\w++)*+")
+_SECTION = re.compile(r"\s*+[\w.]++\s*+\{")
+_PRAGMA = re.compile(rf"\s*+{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+;")
+_ALIAS = re.compile(rf"\s*+({_NAME})\s*+,\s*+{_NAME}\s*+;")
+_FUNCTION = re.compile(
+    rf"\s*+(?:{_ATTRIBUTE}\s*+)?(?:\([^(){{}};]*+\)\s*+)?({_NAME})"
+    rf"(?:[^{{}};\"]++|{_STRING}\s*+;?)*+([{{;])"
+)
+_QUALIFIERS = re.compile(rf"(?:\s*+(?:{_ATTRIBUTE}|\.align\s*+\w++|\.\w++))*+")
+_DECLARATOR = re.compile(rf"\s*+({_NAME})\s*+(?:<\s*+([0-9]{{1,10}})\s*+>)?[^,;{{]*+")
+_NEXT_ITEM = re.compile(
+    rf"^[ \t]*\.(?:{'|'.join(_LINKAGES + _DIRECTIVES[:5])}|entry|func|global|const)\b", re.MULTILINE
+)
+_CALLEE = re.compile(rf"call(?<![\w$%.]call)(?:\.uni\b|\b)\s*+(?:\([^()]*+\)\s*+,\s*+)?({_NAME})")
+_SEPARATORS = bytes(
+    byte if chr(byte).isalnum() or chr(byte) in "_$%." else ord(" ") for byte in range(256)
+)
+
+
+def outline(text: str, path: str) -> Outline:
+    """Cut clean text into items. Comments and debug sections are left out."""
+    text = _COMMENT_OR_STRING.sub(_blank_comment, text)
+    if not text.startswith(".version", _skip_blank(text, 0)):
+        raise PtxError(header.not_ptx(text, path))
+    cutter = _Cutter(text, path)
+    modules = cutter.cut()
+    if cutter.errors:
+        raise PtxError(*cutter.errors)
+    if len(modules) > 1:
+        from ptxc.grammar.joining import join
+
+        return join(modules)
+    return modules[0]
+
+
+def _blank_comment(match: re.Match[str]) -> str:
+    """Keep lines and columns, and keep a string's punctuation from being taken for syntax."""
+    text = match[0]
+    if text[0] == '"':
+        return re.sub(r"[{};]", lambda char: f"\\{ord(char[0]):03o}", text)
+    if text[1] == "/":
+        return ""
+    if len(text) < 4 or not text.endswith("*/"):
+        return "/*"
+    return "\n" * text.count("\n") + " " * len(text.rpartition("\n")[2])
+
+
+def _skip_blank(text: str, position: int) -> int:
+    blank = _BLANK.match(text, position)
+    return blank.end() if blank else position
+
+
+def _unquote(string: str) -> str:
+    return re.sub(
+        r'\\(173|175|073|[\\"])',
+        lambda escape: chr(int(escape[1], 8)) if escape[1].isdigit() else escape[1],
+        string[1:-1],
+    )
+
+
+class _Cutter:
+    def __init__(self, text: str, path: str) -> None:
+        self.text, self.path = text, path
+        self.errors: list[Diagnostic] = []
+        self.modules: list[Outline] = []
+        self.start, self.line, self.column = 0, 1, 1  # of the current item
+        self.version = (0, 0)
+        self.target = ""
+        self.items: dict[str, Item] = {}
+        self.files: dict[int, str] = {}
+
+    def cut(self) -> list[Outline]:
+        """One outline for each `.version`: cuobjdump prints modules one after another."""
+        text, position = self.text, 0
+        while (position := _skip_blank(text, position)) < len(text):
+            self._move_to(position)
+            try:
+                position = self._item()
+            except Mistake as mistake:
+                self._report(mistake)
+                following = _NEXT_ITEM.search(text, position + 1)
+                if not following or len(self.errors) >= limits.ERRORS:
+                    break
+                position = following.start()
+        self._end_module()
+        return self.modules
+
+    def _move_to(self, position: int) -> None:
+        if lines := self.text.count("\n", self.start, position):
+            self.line += lines
+            self.column = position - self.text.rfind("\n", self.start, position)
+        else:
+            self.column += position - self.start
+        self.start = position
+
+    def _report(self, mistake: Mistake) -> None:
+        first_line = self.text[self.start : self.start + 200].partition("\n")[0]
+        self.errors.append(mistake.at(self.path, self.line, self.column, first_line))
+
+    def _end_module(self) -> None:
+        if not self.target and not self.errors:
+            advice = "add a line such as `.target sm_80` after `.version`"
+            self.errors.append(Diagnostic("the module has no `.target`", 0, 0, advice, self.path))
+        items = with_references(list(self.items.values()))
+        self.modules.append(Outline(self.path, self.version, self.target, items, self.files))
+        self.target, self.items, self.files = "", {}, {}
+
+    def _expect(self, pattern: re.Pattern[str], position: int, shape: str) -> re.Match[str]:
+        match = pattern.match(self.text, position)
+        if not match:
+            raise Mistake(f"syntax error: expected {shape}")
+        return match
+
+    def _item(self) -> int:
+        """Take the item at `self.start` and return where it ends."""
+        first = self._expect(_FIRST_WORDS, self.start, "a directive")
+        linkage, word, position = first[1] or "", first[2] or "", first.end()
+        if word in ("entry", "func"):
+            return self._function("kernel" if word == "entry" else "function", linkage, position)
+        if word in _SPACES:
+            return self._variables(word, linkage, position)
+        if word in _DIRECTIVES and not linkage:
+            return self._directive(word, position)
+        if word:
+            known = [f".{name}" for name in (*_DIRECTIVES, *_LINKAGES, *_SPACES, "entry", "func")]
+            advice = suggestion(f".{word}", known)
+            raise Mistake(f"unknown directive `.{word}`", advice, f".{word}")
+        if self.text.startswith("@@DWARF", position):
+            return self.text.find("\n", position) + 1 or len(self.text)
+        found = (self.text[position : position + 40].split() or [""])[0]
+        if found.startswith("#"):
+            raise Mistake(f"`{found}` needs the C preprocessor", "run the file through `cpp -P`")
+        if found.startswith("/*"):
+            raise Mistake("this comment is never closed")
+        advice = "a `{` may be missing above, or a `}` too many"
+        raise Mistake(f"unexpected `{found}` outside a function", advice)
+
+    def _directive(self, word: str, position: int) -> int:
+        if word == "version":
+            if self.version != (0, 0):
+                self._end_module()
+            match = self._expect(_VALUE, position, "a number after `.version`")
+            self.version = header.parse_version(match[1])
+        elif word == "target":
+            match = self._expect(_TARGETS, position, "a name after `.target`")
+            self.target = header.parse_target(match[1]) or self.target
+        elif word == "address_size":
+            match = self._expect(_VALUE, position, "a number after `.address_size`")
+            header.check_address_size(match[1])
+        elif word == "file":
+            match = self._expect(_FILE, position, '`.file NUMBER "NAME"`')
+            self.files[int(match[1])] = _unquote(match[2])
+        elif word == "section":
+            match = self._expect(_SECTION, position, "`.section NAME {`")
+            return self._close(match.end(), "the section")
+        elif word == "pragma":
+            match = self._expect(_PRAGMA, position, '`.pragma "TEXT";`')
+        else:
+            match = self._expect(_ALIAS, position, "`.alias NAME, FUNCTION;`")
+            declared = self.items.get(match[1])
+            self._add("alias", match[1], match.end(), declared.linkage if declared else "")
+        return match.end()
+
+    def _close(self, position: int, what: str) -> int:
+        """The end of the braces that open just before `position`."""
+        text, depth = self.text, 1
+        while depth:
+            close = text.find("}", position)
+            if close < 0:
+                raise Mistake(f"{what} has no closing `}}`", "the file may have been cut short")
+            depth += text.count("{", position, close) - 1
+            position = close + 1
+        return position
+
+    def _function(self, kind: str, linkage: str, position: int) -> int:
+        match = self._expect(_FUNCTION, position, f"the {kind}'s name, parameters and body")
+        name, defined = match[1], match[2] == "{"
+        end = self._close(match.end(), f"the body of `{name}`") if defined else match.end()
+        self._add(kind, name, end, linkage, defined=defined)
+        return end
+
+    def _variables(self, space: str, linkage: str, position: int) -> int:
+        position = self._expect(_QUALIFIERS, position, "a type").end()
+        names: list[str] = []
+        while True:
+            match = self._expect(_DECLARATOR, position, "the variable's name")
+            name, count, position = match[1], match[2], match.end()
+            if len(names) + int(count or 1) > limits.NAMES_IN_DECLARATION:
+                limit = limits.NAMES_IN_DECLARATION
+                raise Mistake(f"the declaration has more names than the limit of {limit:,}")
+            names += [f"{name}{index}" for index in range(int(count))] if count else [name]
+            if self.text.startswith("{", position):
+                position = self._close(position + 1, f"the initialiser of `{name}`")
+                position = self._expect(re.compile(r"\s*+"), position, "").end()
+            if not self.text.startswith(",", position):
+                break
+            position += 1
+        if not self.text.startswith(";", position) or _NEXT_ITEM.search(match[0], 1):
+            raise Mistake(f"syntax error: the declaration of `{name}` does not end with `;`")
+        for name in names:
+            self._add("variable", name, position + 1, linkage, space, linkage != "extern")
+        return position + 1
+
+    def _add(
+        self, kind: str, name: str, end: int, linkage: str, space: str = "", defined: bool = True
+    ) -> None:
+        text = self.text[self.start : end]
+        item = Item(kind, name, text, self.path, self.line, self.column, linkage, space, defined)
+        earlier = self.items.setdefault(name, item)
+        if earlier is item:
+            return
+        if (earlier.defined and defined) or earlier.space != space:
+            advice = f"the first is on line {earlier.line}"
+            self._report(Mistake(f"`{name}` is defined twice", advice, name))
+        elif defined:
+            self.items[name] = item
+
+
+def with_references(items: list[Item]) -> tuple[Item, ...]:
+    """Fill in what each item names. A local name that hides an item counts too, harmlessly."""
+    names = {item.name.encode() for item in items}
+    functions = {item.name for item in items if item.kind != "variable"}
+    return tuple(_refer(item, names, functions) for item in items)
+
+
+def _refer(item: Item, names: set[bytes], functions: set[str]) -> Item:
+    # What comes before a body or an initialiser declares names and uses none.
+    opening = {"variable": "=", "alias": ","}.get(item.kind, "{")
+    body = item.text.partition(opening)[2]
+    words = body.encode().translate(_SEPARATORS).split()
+    used = {name.decode() for name in names.intersection(words)}
+    calls = Counter(_CALLEE.findall(body)) if opening == "{" else Counter()
+    addresses: set[str] = set()
+    if (named := used & functions) and item.kind != "alias":
+        mentions = Counter(filter(names.__contains__, words))
+        addresses = {name for name in named if mentions[name.encode()] > calls[name]}
+    if not used and not calls:
+        return item
+    return replace(
+        item,
+        references=frozenset(used - {item.name} | addresses),
+        addresses=frozenset(addresses),
+        calls_indirectly=not functions.issuperset(calls),
+    )

@@ -1,0 +1,92 @@
+"""Make one outline of the several modules that `cuobjdump -ptx` prints for a binary."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.grammar.cutter import with_references
+from ptxc.ir.outline import Item, Outline
+
+_LAST_PORTABLE_TARGET = 89
+_FILE_NUMBER = re.compile(r"(\.loc\s+|\binlined_at\s+)([0-9]{1,9})\b")
+
+
+def join(modules: list[Outline]) -> Outline:
+    """Of the copies of a module for several targets take the best, and link those that remain."""
+    chosen: list[Outline] = []
+    for module in sorted(modules, key=_preference):
+        if not any(_is_copy(module, other) for other in chosen):
+            chosen.append(module)
+    chosen.sort(key=lambda module: module.items[0].line if module.items else 0)
+    items: dict[str, Item] = {}
+    files: dict[int, str] = {}
+    for index, module in enumerate(chosen):
+        others = {item.name for other in chosen if other is not module for item in other.items}
+        private = {item.name for item in module.items if _is_private(item)}
+        clashes = private & others if index else private & _public_names(chosen)
+        first_file = max(files, default=0)
+        files |= {first_file + number: name for number, name in module.files.items()}
+        for item in module.items:
+            _link(items, _rewrite(item, clashes, f"${index}", first_file))
+    target = max((module.target for module in chosen), key=_number)
+    version = max(module.version for module in chosen)
+    return Outline(modules[0].path, version, target, with_references(list(items.values())), files)
+
+
+def _number(target: str) -> int:
+    return int(target[3:].rstrip("af"))
+
+
+def _preference(module: Outline) -> tuple[bool, int]:
+    """Later targets bring instructions that AMD has no match for."""
+    number = _number(module.target)
+    return (False, -number) if number <= _LAST_PORTABLE_TARGET else (True, number)
+
+
+def _is_copy(module: Outline, other: Outline) -> bool:
+    def exports(outline: Outline) -> set[str]:
+        return {item.name for item in outline.items if item.defined and not _is_private(item)}
+
+    return module.target != other.target and exports(module) == exports(other)
+
+
+def _is_private(item: Item) -> bool:
+    return not item.linkage and item.kind != "kernel"
+
+
+def _public_names(modules: list[Outline]) -> set[str]:
+    return {item.name for module in modules for item in module.items if not _is_private(item)}
+
+
+def _rewrite(item: Item, clashes: set[str], suffix: str, first_file: int) -> Item:
+    text = _FILE_NUMBER.sub(lambda loc: f"{loc[1]}{int(loc[2]) + first_file}", item.text)
+    if item.name in clashes or clashes & item.references:
+        text = re.sub(
+            r"[\w$%.]+", lambda word: word[0] + suffix if word[0] in clashes else word[0], text
+        )
+    return replace(item, name=item.name + suffix if item.name in clashes else item.name, text=text)
+
+
+def _link(items: dict[str, Item], item: Item) -> None:
+    earlier = items.setdefault(item.name, item)
+    if earlier is item or not item.defined:
+        return
+    if not earlier.defined or (earlier.linkage == "weak" and item.linkage != "weak"):
+        items[item.name] = item
+    elif item.linkage not in ("weak", "common") and _code(item) != _code(earlier):
+        raise PtxError(
+            Diagnostic(
+                f"the file holds several modules, and two of them define `{item.name}`",
+                item.line,
+                item.column,
+                "write each module to a file of its own with `cuobjdump -xptx all`",
+                item.path,
+            )
+        )
+
+
+def _code(item: Item) -> list[str]:
+    """The text without what differs between modules that hold one template instance."""
+    return re.sub(r"\.loc\s[^\n]*|(?<=BB)[0-9]+(?=_)", "", item.text).split()

@@ -1,0 +1,48 @@
+"""Errors found before their place in the file is known, and spelling suggestions for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ptxc.diagnostics import Diagnostic
+
+_LONGEST_MESSAGE = 400
+
+
+class Mistake(Exception):
+    """Something wrong in one statement. `near` is the piece of it that the caret should mark."""
+
+    def __init__(self, message: str, help: str = "", near: str = "") -> None:
+        super().__init__(message)
+        self.message, self.help, self.near = message, help, near
+
+    def at(self, path: str, line: int, column: int, statement: str = "") -> Diagnostic:
+        """The error, given where `statement` starts."""
+        before = statement[: max(0, statement.find(self.near))]
+        if "\n" in before:
+            line, column = line + before.count("\n"), len(before) - before.rfind("\n")
+        else:
+            column += len(before)
+        return Diagnostic(_printable(self.message), line, column, _printable(self.help), path)
+
+
+def _printable(text: str) -> str:
+    if len(text) > _LONGEST_MESSAGE:
+        text = f"{text[: _LONGEST_MESSAGE // 2]} ... {text[-_LONGEST_MESSAGE // 2 :]}"
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def closest(word: str, choices: Iterable[str]) -> str:
+    """The choice that `word` most likely misspells, or ""."""
+    from difflib import get_close_matches
+
+    by_lower = {choice.lower(): choice for choice in sorted(choices)}
+    word = word[:200].lower()
+    swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]
+    matches = get_close_matches(word, swapped, 1, 0.5) or get_close_matches(word, by_lower, 1)
+    return by_lower[matches[0]] if matches else ""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    match = closest(word, choices)
+    return f"did you mean `{match}`?" if match else ""
