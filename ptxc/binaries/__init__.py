@@ -1,0 +1,55 @@
+"""Find the PTX in programs and packages, without running or loading them."""
+
+from __future__ import annotations
+
+from ptxc.binaries import fatbin
+from ptxc.binaries.modules import DEFAULT_CC, Image, Module
+from ptxc.binaries.region import BinaryError, Region
+from ptxc.binaries.scanner import Contents, scan, scan_bytes
+from ptxc.diagnostics import Diagnostic
+
+__all__ = [
+    "DEFAULT_CC",
+    "BinaryError",
+    "Contents",
+    "Image",
+    "Module",
+    "Region",
+    "is_fatbin",
+    "no_ptx",
+    "ptx_of_fatbin",
+    "scan",
+    "scan_bytes",
+]
+
+
+def is_fatbin(data: bytes) -> bool:
+    return data.startswith(fatbin.MAGIC)
+
+
+def ptx_flag(cc: int) -> str:
+    return f"-gencode arch=compute_{cc},code=compute_{cc}"
+
+
+def no_ptx(module: Module, cc: int = DEFAULT_CC) -> Diagnostic:
+    """Why a module of machine code alone cannot be compiled, with the way out."""
+    kinds = f" ({', '.join(module.machine_code)})" if module.machine_code else ""
+    return Diagnostic(
+        f"the module has machine code only{kinds} and no PTX",
+        help=f"have it built with `nvcc {ptx_flag(cc)}`, which adds PTX",
+        path=module.name,
+    )
+
+
+def ptx_of_fatbin(data: bytes, path: str, cc: int = DEFAULT_CC) -> bytes:
+    """The chosen PTX of each container, one after another."""
+    contents = scan_bytes(path, data)
+    if contents.errors:
+        raise contents.errors[0]
+    texts = []
+    for module in contents.modules():
+        if not module.ptx:
+            missing = no_ptx(module, cc)
+            raise BinaryError(missing.path, missing.message, missing.help)
+        texts += [ptx.read() for ptx in module.choose(cc)]
+    return b"\n".join(texts)

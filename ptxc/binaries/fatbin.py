@@ -1,0 +1,93 @@
+"""Fatbin containers: their entries, and the PTX inside them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from functools import partial
+
+from ptxc.binaries import compression, limits
+from ptxc.binaries.modules import Module, Ptx
+from ptxc.binaries.region import BinaryError, Region
+
+MAGIC = b"\x50\xed\x55\xba"
+SIGNATURE = MAGIC + b"\x01\x00\x10\x00"  # with the version and the header's size
+_HEADER = "<4sHHQ"
+_ENTRY = struct.Struct("<HHIQIIHHIIIQQQ")
+_SHORTEST_ENTRY = 48  # early toolkits end the header after the flags
+_PTX, _LTO = 1, 8
+_LZ4, _ZSTD, _SPECIFIC, _FAMILY = 0x2000, 0x8000, 0x100000, 0x200000
+
+
+def container_at(region: Region, offset: int) -> Region:
+    magic, version, header, size = region.unpack(_HEADER, offset, "the fatbin's header")
+    if magic != MAGIC:
+        raise region.error(offset, f"expected a fatbin and found the bytes {magic.hex(' ')}")
+    if version != 1 or header < 16:
+        message = f"unknown kind of fatbin: version {version}, with a header of {header} bytes"
+        raise region.error(offset, message)
+    return region.part(offset, header + size, "the fatbin")
+
+
+def containers(region: Region) -> Iterator[Region | BinaryError]:
+    """Of a file or section that holds only containers and padding. Damage hides no later one."""
+    offset = 0
+    while (offset := _skip_padding(region, offset)) < region.size:
+        try:
+            container = container_at(region, offset)
+        except BinaryError as error:
+            yield error
+            offset = next(region.find_all(SIGNATURE, offset + 1, 1 << 16), region.size)
+        else:
+            yield container
+            offset += container.size
+
+
+def _skip_padding(region: Region, offset: int) -> int:
+    while chunk := region.peek(offset, 4096):
+        if rest := chunk.lstrip(b"\0"):
+            return offset + len(chunk) - len(rest)
+        offset += len(chunk)
+    return offset
+
+
+def read_module(container: Region, name: str) -> Module:
+    texts: list[Ptx] = []
+    machine_code: list[str] = []
+    offset = container.unpack(_HEADER, 0, "the fatbin's header")[2]
+    while offset < container.size:
+        container.part(offset, _SHORTEST_ENTRY, "the fatbin entry's header")
+        fields = _ENTRY.unpack(container.peek(offset, _ENTRY.size).ljust(_ENTRY.size, b"\0"))
+        kind, _, header, padded, packed, _, minor, major, target, _, _, flags, _, size = fields
+        if header < _SHORTEST_ENTRY or not kind:
+            message = f"inconsistent fatbin entry: kind {kind}, with a header of {header} bytes"
+            raise container.error(offset, message)
+        payload = container.part(offset, header + padded, "the fatbin entry")
+        payload = payload.part(header, padded, "the fatbin entry")
+        suffix = "a" if flags & _SPECIFIC else "f" if flags & _FAMILY else ""
+        if kind == _PTX:
+            if method := flags & (_LZ4 | _ZSTD):
+                payload = payload.part(0, packed, "the compressed PTX")
+            else:
+                size = padded
+            container.check_limit(offset, max(size, payload.size), "the PTX", limits.PTX_BYTES)
+            read = partial(_read_ptx, payload, method, size)
+            texts.append(Ptx(target, suffix, (major, minor), size, read))
+        else:
+            machine_code.append(f"{'lto' if kind == _LTO else 'sm'}_{target}{suffix}")
+        offset += header + padded
+    return Module(container.digest(), name, tuple(texts), tuple(dict.fromkeys(machine_code)))
+
+
+def _read_ptx(payload: Region, method: int, size: int) -> bytes:
+    if not method:
+        data = payload.read("the PTX", limits.PTX_BYTES)
+    else:
+        data = (compression.zstd_entry if method & _ZSTD else compression.lz4_entry)(payload, size)
+        if len(data) != size:
+            message = f"the compressed PTX does not unpack to the {size:,} bytes that it claims"
+            raise payload.error(0, message)
+    data = data.rstrip(b"\0")
+    if b"\0" in data:
+        raise payload.error(0, "the fatbin's PTX is damaged or obfuscated: it is not text")
+    return data

@@ -1,0 +1,26 @@
+"""What ELF and Windows files have in common, once their headers are read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ptxc.binaries.region import Region
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    name: str
+    address: int
+    region: Region
+
+
+@dataclass(slots=True)
+class Host:
+    format: str  # "elf" or "pe"
+    linked: bool  # an executable or a shared library, not an object
+    sections: list[Section]  # those that hold data
+    own_name: str = ""
+    libraries: list[str] = field(default_factory=list)
+    imports: set[str] = field(default_factory=set)
+    definitions: set[str] = field(default_factory=set)  # of an object
+    base: int = 0  # what a pointer adds to a section's address

@@ -1,0 +1,73 @@
+"""How a program reaches CUDA: its libraries, its imports, and whether its runtime is static."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ptxc.binaries.host import Host
+
+# Each library's stem, with how its symbols begin.
+_LIBRARIES = {
+    "libcudart": r"cuda[A-Z]|__cuda(?!RegisterLinkedBinary)[A-Z]",
+    "libcuda": r"cu[A-Z]",
+    "libcublasLt": r"cublasLt",
+    "libcublas": r"cublas[A-Z]",
+    "libcufft": r"cufft[A-Z]",
+    "libcusparse": r"cusparse[A-Z]",
+    "libcusolver": r"cusolver[A-Z]",
+    "libcurand": r"curand[A-Z]",
+    "libcudnn": r"cudnn[A-Z]",
+    "libcufile": r"cuFile",
+    "libcupti": r"cupti[A-Z]",
+    "libcutensor": r"cutensor[A-Z]",
+    "libnccl": r"nccl[A-Z]",
+    "libnpp": r"npp[is]?[A-Z]",
+    "libnvjpeg": r"nvjpeg[A-Z]",
+    "libnvrtc": r"nvrtc[A-Z]",
+    "libnvJitLink": r"(?:__)?nvJitLink",
+    "libnvToolsExt": r"nvtx[A-Z]",
+    "libnvidia-ml": r"nvml[A-Z]",
+}
+_BY_SPECIFICITY = sorted(_LIBRARIES, key=len, reverse=True)
+_SYMBOL = re.compile("|".join(f"({_LIBRARIES[stem]})" for stem in _BY_SPECIFICITY))
+_LIBRARY = re.compile(
+    r"(?:lib)?(?:nvcuda|nvml|cuda\.|"
+    + "|".join(re.escape(stem[3:]) for stem in _LIBRARIES if stem != "libcuda")
+    + ")",
+    re.IGNORECASE,
+)
+# Only the runtime itself holds both the name of the driver's private entry and of its own errors.
+_RUNTIME_MARKS = (b"cuGetExportTable", b"cudaErrorInsufficientDriver")
+_DRIVER_NAMES = {"elf": "libcuda.so.1", "pe": "nvcuda.dll"}
+
+
+@dataclass(frozen=True, slots=True)
+class Linkage:
+    name: str
+    format: str  # "elf", "pe" or "archive"
+    static_runtime: bool
+    libraries: tuple[str, ...]
+    imports: tuple[str, ...]
+
+
+def library_of(symbol: str) -> str:
+    """The stem of the CUDA library that has the symbol, or ""."""
+    match = _SYMBOL.match(symbol)
+    return _BY_SPECIFICITY[match.lastindex - 1] if match and match.lastindex else ""
+
+
+def of_host(name: str, host: Host, registers_kernels: bool) -> Linkage:
+    imports = tuple(sorted(filter(library_of, host.imports)))
+    libraries = list(filter(_LIBRARY.match, host.libraries))
+    data = [each.region for each in host.sections if each.name in (".rodata", ".rdata", "")]
+    static = False
+    if host.linked and not host.own_name.startswith("libcudart"):
+        dynamic = "__cudaRegisterFatBinary" in imports or any("cudart" in n for n in libraries)
+        static = (registers_kernels and not dynamic) or all(
+            any(region.holds(mark) for region in data) for mark in _RUNTIME_MARKS
+        )
+    driver = _DRIVER_NAMES[host.format]
+    if driver not in libraries and any(region.holds(driver.encode()) for region in data):
+        libraries.append(driver)  # opened at run time
+    return Linkage(name, host.format, static, tuple(libraries), imports)

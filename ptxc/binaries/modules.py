@@ -1,0 +1,78 @@
+"""What a program hands to CUDA, its key, and which of its PTX is chosen."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+DEFAULT_CC = 89
+HIGHEST_CC = 9999
+
+
+@dataclass(frozen=True, slots=True)
+class Ptx:
+    """One PTX text, not yet read."""
+
+    target: int  # 80 for sm_80
+    suffix: str  # "a", "f" or ""
+    version: tuple[int, int]
+    size: int
+    read: Callable[[], bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    """One fatbin container or PTX string: a translation unit in all the forms that were shipped."""
+
+    key: str
+    name: str
+    ptx: tuple[Ptx, ...]
+    machine_code: tuple[str, ...] = ()  # "sm_80", "lto_80"
+
+    def choose(self, cc: int) -> list[Ptx]:
+        """The highest target up to `cc`, else the lowest. `nvlink -r` leaves several for one."""
+        if not self.ptx:
+            return []
+        target = _chosen_target({ptx.target for ptx in self.ptx}, cc)
+        suffixes = {ptx.suffix for ptx in self.ptx if ptx.target == target}
+        suffix = min(suffixes, key=("", "f", "a").index)
+        return [ptx for ptx in self.ptx if (ptx.target, ptx.suffix) == (target, suffix)]
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """What is loaded as one: a module, or the modules that a device link joins."""
+
+    key: str
+    name: str
+    modules: tuple[Module, ...]
+
+    @classmethod
+    def single(cls, module: Module) -> Image:
+        return cls(module.key, module.name, (module,))
+
+    @classmethod
+    def linked(cls, name: str, modules: Iterable[Module]) -> Image:
+        """The order of the modules is the linker's whim, so neither key nor code depends on it."""
+        distinct = {module.key: module for module in modules}
+        keys = sorted(distinct)
+        key = hashlib.sha256(b"link" + bytes.fromhex("".join(keys))).hexdigest()
+        return cls(key, name, tuple(distinct[key] for key in keys))
+
+    def ptx_size(self, cc: int) -> int:
+        return sum(ptx.size for module in self.modules for ptx in module.choose(cc))
+
+    def cc_range(self, cc: int) -> tuple[int, int]:
+        """The compute capabilities for which the same PTX is chosen as for `cc`."""
+        steps = [
+            target
+            for module in self.modules
+            for target in sorted({ptx.target for ptx in module.ptx})[1:]
+        ]
+        low = max((step for step in steps if step <= cc), default=0)
+        return low, min([HIGHEST_CC, *(step - 1 for step in steps if step > cc)])
+
+
+def _chosen_target(targets: set[int], cc: int) -> int:
+    return max((target for target in targets if target <= cc), default=min(targets))
