@@ -1,0 +1,20 @@
+"""Precompiled code objects, kept in plain files that the runtime stub reads."""
+
+from __future__ import annotations
+
+from ptxc.store.folder import BASE, WHOLE, Entry, Store, StoreError, default_store, kernel_part
+from ptxc.store.manifest import DamagedError, KernelRecord, Manifest, VariableRecord
+
+__all__ = [
+    "BASE",
+    "WHOLE",
+    "DamagedError",
+    "Entry",
+    "KernelRecord",
+    "Manifest",
+    "Store",
+    "StoreError",
+    "VariableRecord",
+    "default_store",
+    "kernel_part",
+]
