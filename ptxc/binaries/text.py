@@ -45,7 +45,7 @@ def begins_as_ptx(head: bytes) -> bool:
 
 
 def is_text(head: bytes) -> bool:
-    return not _CONTROL.search(_narrow(head).rstrip(b"\0\x1a"))
+    return not _CONTROL.search(_narrow(head).removesuffix(b"\0"))
 
 
 def read_module(region: Region, name: str) -> Module:
