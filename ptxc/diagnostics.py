@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+_WIDTH = 160  # of a quoted source line; generated PTX has lines of megabytes
+_WORD = re.compile(r"[\w$%.:]+")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,18 @@ class Diagnostic:
     source_line: str = ""
     kernel: str = ""  # as the PTX spells it
 
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        lines = [f"{place}: error: {self.message}".removeprefix(": ")]
+        if self.source_line.strip():
+            lines += _quote(self.source_line, self.line, self.column)
+        if self.kernel:
+            lines.append(f"  in kernel {demangle(self.kernel)}")
+        if self.help:
+            lines.append(f"  help: {self.help}")
+        # The input must not be able to drive the terminal.
+        return _CONTROL.sub("?", "\n".join(lines))
+
 
 class PtxError(Exception):
     """The input is wrong, or asks for something that ptxc cannot do."""
@@ -26,4 +44,45 @@ class PtxError(Exception):
         self.diagnostics = diagnostics
 
     def __str__(self) -> str:
-        return "\n".join(diagnostic.message for diagnostic in self.diagnostics)
+        return "\n".join(map(str, self.diagnostics))
+
+
+class ToolchainError(Exception):
+    """The linker, the device libraries or LLVM is missing or does not work."""
+
+
+def demangle(name: str) -> str:
+    """A C++ name as its source spells it; any other name as it is."""
+    from pydemumble import demangle as demangle_symbol
+
+    # The demangler recurses once for each level of nesting, and has no limit of its own.
+    if not name.startswith("_Z") or not name.isascii() or len(name) > 16384:
+        return name
+    return str(demangle_symbol(name)) or name
+
+
+def with_source(
+    diagnostics: Iterable[Diagnostic], text: str, first_line: int = 1
+) -> list[Diagnostic]:
+    """Give each diagnostic that lacks its source line the one that `text` has for it."""
+    lines = text.split("\n")
+    return [
+        replace(each, source_line=lines[each.line - first_line].rstrip())
+        if not each.source_line and 0 <= each.line - first_line < len(lines)
+        else each
+        for each in diagnostics
+    ]
+
+
+def _quote(source: str, line: int, column: int) -> list[str]:
+    at = max(column - 1, 0)
+    start = at - _WIDTH // 2 if at > _WIDTH * 3 // 4 else 0
+    before = ("..." if start else "") + source[start:at].expandtabs(4)
+    after = source[at : start + _WIDTH].replace("\t", " ")
+    gutter = f"  {line} | "
+    quoted = [gutter + before + after + ("..." if len(source) > start + _WIDTH else "")]
+    if column:
+        word = _WORD.match(after)
+        caret = "^".ljust(word.end() if word else 1, "~")
+        quoted.append("| ".rjust(len(gutter)) + " " * len(before) + caret)
+    return quoted

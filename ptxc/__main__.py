@@ -1,0 +1,5 @@
+"""`python -m ptxc` is the `ptxc` command."""
+
+from ptxc.cli import main
+
+main(prog_name="ptxc")

@@ -1,0 +1,53 @@
+"""The `ptxc` command. Each subcommand is the `command` of a file here, imported when it is used."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+import ptxc
+from ptxc.cli import terminal
+
+COMMANDS = (
+    "compile",
+    "targets",
+    "doctor",
+)
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """What any command may meet ends in a message, not a traceback."""
+        try:
+            return super().invoke(ctx)
+        except ptxc.PtxError as error:
+            terminal.show(error.diagnostics)
+        except ptxc.ToolchainError as error:
+            terminal.error(str(error))
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            terminal.error(terminal.describe(error))
+        except MemoryError:
+            terminal.error("out of memory")
+        except KeyboardInterrupt:
+            terminal.say("ptxc: interrupted")
+            ctx.exit(130)
+        ctx.exit(1)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(ptxc.__version__, prog_name="ptxc", message="%(prog)s %(version)s")
+def main() -> None:
+    """Compile NVIDIA PTX to code objects for AMD GPUs."""

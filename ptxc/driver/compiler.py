@@ -1,0 +1,187 @@
+"""Stream modules through the cache and the pool of workers."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from queue import SimpleQueue
+
+import ptxc
+from ptxc.driver import identity
+from ptxc.driver.build import Build, Steps, Tools
+from ptxc.driver.cache import Cache
+from ptxc.driver.job import CompiledModule, Job
+from ptxc.driver.machine_limits import default_jobs
+from ptxc.driver.pool import Pool, Replies
+from ptxc.driver.tasks import CompileTask, Outcome, Product, Task, from_entry, to_entry
+from ptxc.targets import Target
+from ptxc.toolchain.libraries import find_libraries
+from ptxc.toolchain.linker import find_linker
+
+# Called with a job and the part of it that was just done. A job's parts add up to 1.
+Progress = Callable[[Job, float], None]
+
+_LOOKAHEAD_BYTES = 1 << 20  # for each worker: work in hand while the next module is being cut
+_LOOKAHEAD_MODULES = 8  # for each worker
+
+
+class Compiler:
+    """Use it as a context manager, which ends the workers. `linker` and `device_libs` are paths."""
+
+    def __init__(
+        self,
+        jobs: int | None = None,
+        *,
+        cache: bool = True,
+        linker: str | None = None,
+        device_libs: str | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+        pool: Pool | None = None,
+    ) -> None:
+        self.pool = pool or Pool(jobs or default_jobs())
+        self.cache = Cache(warn) if cache else None
+        self._linker, self._device_libs = linker, device_libs
+        self._tools: dict[tuple[Target, str], Tools] = {}
+
+    def __enter__(self) -> Compiler:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
+
+    def compile(self, job: Job) -> CompiledModule:
+        (module,) = self.compile_all([job])
+        return module
+
+    def compile_all(
+        self, jobs: Iterable[Job], progress: Progress | None = None
+    ) -> Iterator[CompiledModule]:
+        """Yield each module as it is finished. Raises ToolchainError where a tool is missing.
+
+        `jobs` is drawn on only as workers run short, so memory follows the largest module.
+        """
+        return _Run(self, progress).modules(iter(jobs))
+
+    def identity(self, target: Target, emit: str = "hsaco") -> str:
+        """The version, and a digest of ptxc's code, LLVM, the linker and the device libraries."""
+        linker, libraries = self.tools(target, emit)
+        parts = [identity.own_code(), identity.llvm_build()]
+        parts += [linker.version if linker else "", libraries.digest if libraries else ""]
+        return f"{ptxc.__version__}+{hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]}"
+
+    def tools(self, target: Target, emit: str) -> Tools:
+        if (target, emit) not in self._tools:
+            runs_llvm = emit in ("hsaco", "llvm-opt", "asm")
+            self._tools[target, emit] = Tools(
+                find_linker(target, self._linker) if emit == "hsaco" else None,
+                find_libraries(target, self._device_libs) if runs_llvm else None,
+            )
+        return self._tools[target, emit]
+
+
+@dataclass(eq=False)
+class _Active:
+    """A module under way, and the outcomes that its current step has so far."""
+
+    job: Job
+    number: int
+    identity: str
+    steps: Steps[CompiledModule]
+    tasks: list[Task] = field(default_factory=list)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    shares: dict[int, float] = field(default_factory=dict)  # of the progress, for each first task
+
+
+class _Run:
+    def __init__(self, compiler: Compiler, progress: Progress | None) -> None:
+        self._compiler, self._pool, self._progress = compiler, compiler.pool, progress
+        self._replies: Replies = SimpleQueue()
+        # Identical tasks run once, and all that asked for one wait under its ticket.
+        self._waiting: dict[object, list[tuple[_Active, int]]] = {}
+        self._waiting_bytes = 0
+        self._started = self._unfinished = 0
+        self._finished: list[CompiledModule] = []
+
+    def modules(self, jobs: Iterator[Job]) -> Iterator[CompiledModule]:
+        try:
+            while True:
+                job = next(jobs, None) if self._is_short_of_work() else None
+                if job is not None:
+                    self._start(job)
+                elif self._waiting:
+                    self._receive()
+                else:
+                    return
+                while self._finished:
+                    yield self._finished.pop()
+        finally:
+            self._pool.cancel(self._replies)
+
+    def _is_short_of_work(self) -> bool:
+        return (
+            self._waiting_bytes < _LOOKAHEAD_BYTES * self._pool.size
+            and self._unfinished < _LOOKAHEAD_MODULES * self._pool.size
+            and self._replies.empty()
+        )
+
+    def _start(self, job: Job) -> None:
+        compiler, emit = self._compiler, job.options.emit
+        steps = Build(job, compiler.tools(job.target, emit)).steps()
+        made_by = compiler.identity(job.target, emit) if compiler.cache else ""
+        active = _Active(job, self._started, made_by, steps)
+        self._started += 1
+        self._unfinished += 1
+        tasks = next(steps)
+        total = sum(task.size + 1 for task in tasks)
+        active.shares = {index: (task.size + 1) / total for index, task in enumerate(tasks)}
+        self._issue(active, tasks)
+
+    def _issue(self, active: _Active, tasks: list[Task]) -> None:
+        active.tasks, active.outcomes = tasks, {}
+        for index in sorted(range(len(tasks)), key=lambda index: -tasks[index].size):
+            task, cache = tasks[index], self._cache_for(active)
+            key = task.key(active.identity)
+            entry = cache.get(key) if cache else None
+            if entry and (product := from_entry(task, entry)):
+                self._settle(active, index, Outcome(product, cached=True))
+                continue
+            waiting = self._waiting.setdefault((key, task.positions()), [])
+            if not waiting:
+                self._waiting_bytes += task.size
+                # Earlier modules go first, so that each is finished and let go of soon.
+                rank = (active.number if isinstance(task, CompileTask) else -1, -task.size)
+                self._pool.submit(task, rank, (key, task.positions()), self._replies)
+            waiting.append((active, index))
+
+    def _receive(self) -> None:
+        ticket, outcome = self._replies.get()
+        if isinstance(outcome, Exception):
+            raise outcome
+        (active, index), *others = self._waiting.pop(ticket)
+        task, cache = active.tasks[index], self._cache_for(active)
+        self._waiting_bytes -= task.size
+        if cache and isinstance(outcome.result, Product):
+            cache.put(task.key(active.identity), to_entry(task, outcome.result))
+        self._settle(active, index, outcome)
+        for active, index in others:
+            self._settle(active, index, replace(outcome, cpu_seconds={}))
+
+    def _settle(self, active: _Active, index: int, outcome: Outcome) -> None:
+        active.outcomes[index] = outcome
+        if (share := active.shares.pop(index, 0)) and self._progress:
+            self._progress(active.job, share)
+        if len(active.outcomes) < len(active.tasks):
+            return
+        try:
+            tasks = active.steps.send([active.outcomes[i] for i in range(len(active.tasks))])
+        except StopIteration as end:
+            self._unfinished -= 1
+            self._finished.append(end.value)
+        else:
+            self._issue(active, tasks)
+
+    def _cache_for(self, active: _Active) -> Cache | None:
+        """A dump comes only from passes that really run."""
+        return None if active.job.options.dump_after else self._compiler.cache

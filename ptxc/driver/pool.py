@@ -1,0 +1,176 @@
+"""A pool of worker processes, each fed by a thread of this one.
+
+`multiprocessing` will not do: forking is unsafe beside threads, spawning runs the user's script
+again, and one crash breaks the whole pool.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import heapq
+import itertools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from queue import SimpleQueue
+
+from ptxc.diagnostics import ToolchainError
+from ptxc.driver.tasks import Failure, Outcome, Task
+
+# A ticket that the caller chose, with the outcome of its task.
+Replies = SimpleQueue[tuple[object, Outcome | Exception]]
+
+_IDLE_SECONDS = 30
+_START = "import sys; sys.path[:] = sys.argv[1:]; from ptxc.driver.worker import main; main()"
+
+
+class Pool:
+    """Workers start when there is work for them, and end when they have been idle for a while."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._changed = threading.Condition()
+        self._queue: list[tuple[tuple[int, int], int, Task, object, Replies]] = []
+        self._numbers = itertools.count()
+        self._serving: dict[_Worker, Replies | None] = {}
+        self._threads: list[threading.Thread] = []
+        self._closed = False
+
+    def submit(self, task: Task, rank: tuple[int, int], ticket: object, replies: Replies) -> None:
+        """Queue a task. Lower ranks go first."""
+        with self._changed:
+            heapq.heappush(self._queue, (rank, next(self._numbers), task, ticket, replies))
+            idle = sum(served is None for served in self._serving.values())
+            if idle < len(self._queue):
+                self._grow()
+            self._changed.notify()
+
+    def warm_up(self) -> None:
+        """Start a worker now, for work that is sure to come."""
+        with self._changed:
+            self._grow()
+
+    def cancel(self, replies: Replies) -> None:
+        """Drop the tasks that would answer to `replies`, and stop those that are running."""
+        with self._changed:
+            self._queue = sorted(entry for entry in self._queue if entry[-1] is not replies)
+            for worker, served in self._serving.items():
+                if served is replies:
+                    worker.abandon()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._queue.clear()
+            for worker in self._serving:
+                worker.abandon()
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def _grow(self) -> None:
+        if len(self._serving) < self.size:
+            worker = _Worker()
+            self._serving[worker] = None
+            thread = threading.Thread(target=self._feed, args=[worker], daemon=True)
+            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+            thread.start()
+
+    def _feed(self, worker: _Worker) -> None:
+        with contextlib.suppress(ToolchainError):  # the first task reports it
+            worker.start()
+        while True:
+            with self._changed:
+                self._serving[worker] = None
+                self._changed.wait_for(lambda: self._queue or self._closed, _IDLE_SECONDS)
+                if not self._queue:
+                    del self._serving[worker]
+                    break
+                _, _, task, ticket, replies = heapq.heappop(self._queue)
+                self._serving[worker], worker.abandoned = replies, False
+            try:
+                replies.put((ticket, worker.perform(task)))
+            except Exception as error:
+                replies.put((ticket, error))
+        worker.stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.abandoned = False
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log = -1
+
+    def start(self) -> subprocess.Popen[bytes]:
+        if self._process is None:
+            path = [*filter(None, sys.path), str(Path(__file__).parents[2])]
+            log = os.memfd_create("ptxc-worker")
+            try:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-S", "-P", "-c", _START, *map(os.path.abspath, path)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    # The order of a set must not be able to change the output.
+                    env=os.environ | {"PYTHONHASHSEED": "0"},
+                )
+            except OSError as error:
+                os.close(log)
+                raise ToolchainError(f"cannot start a worker: {error.strerror}") from error
+            self._log = log
+        return self._process
+
+    def perform(self, task: Task) -> Outcome | Exception:
+        """A worker that was killed from outside gets one more try, since the task may be sound."""
+        for _ in range(2):
+            process = self.start()
+            assert process.stdin and process.stdout
+            try:
+                pickle.dump(task, process.stdin)
+                process.stdin.flush()
+                reply: tuple[Outcome | Exception, bool] = pickle.load(process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                status = process.wait()
+                printed = self.stop()
+                if self.abandoned or -status not in (signal.SIGKILL, signal.SIGTERM):
+                    break
+            else:
+                outcome, retire = reply
+                if retire:
+                    self.stop()
+                return outcome
+        if "ImportError" in printed or "ModuleNotFoundError" in printed:
+            return ToolchainError(f"a worker cannot start: {printed.splitlines()[-1]}")
+        return Outcome(Failure(crash=_cause(status, printed), details=printed))
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        if process := self._process:
+            process.kill()
+
+    def stop(self) -> str:
+        """End the process, and return the last of what it printed."""
+        process, self._process = self._process, None
+        if process is None:
+            return ""
+        with contextlib.suppress(OSError), process:
+            process.kill()
+        process.wait()
+        with open(self._log, "rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 8000))
+            return log.read().decode(errors="replace").strip()
+
+
+def _cause(status: int, printed: str) -> str:
+    lines = printed.splitlines()
+    if said := next((line for line in lines if "error" in line.lower()), ""):
+        return said[:300]
+    if status == -signal.SIGKILL:
+        return "the worker was killed, perhaps for lack of memory"
+    if status < 0:
+        return f"the worker crashed: {signal.strsignal(-status)}"
+    return f"the worker ended with status {status}"

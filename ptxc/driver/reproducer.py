@@ -1,0 +1,53 @@
+"""Save the PTX on which ptxc failed, as a file that fails by itself."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+
+import ptxc
+from ptxc.driver.tasks import CompileTask, Failure
+from ptxc.files import cache_home, write_whole
+
+
+def save(task: CompileTask, failure: Failure) -> Path | None:
+    """Where the reproducer now is; None if no folder would take it."""
+    import tempfile
+
+    text = _source(task, failure).encode(errors="replace")
+    try:
+        folder = cache_home() / "reproducers"
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"{hashlib.sha256(text).hexdigest()[:16]}.ptx"
+        write_whole(path, text)
+    except OSError:
+        try:
+            handle, name = tempfile.mkstemp(".ptx", "ptxc-reproducer-")
+            os.close(handle)
+            write_whole(path := Path(name), text)
+        except OSError:
+            return None
+    return path
+
+
+def _source(task: CompileTask, failure: Failure) -> str:
+    outline, options = task.unit.outline, task.options
+    command = f"ptxc compile FILE --arch {task.target} -O {options.opt_level}"
+    command += " -g" * options.debug + " --small-block-variants" * options.small_blocks
+    notes = [f"ptxc {ptxc.__version__} fails on this file: {command}", failure.crash]
+    notes += failure.details.splitlines()
+    files = {
+        number: name.replace("\\", "\\\\").replace('"', '\\"')
+        for number, name in outline.files.items()
+    }
+    lines = [
+        *(f"// {note}" for note in notes),
+        f".version {outline.version[0]}.{outline.version[1]}",
+        f".target {outline.target}",
+        ".address_size 64",
+        # The variables of one declaration share its text.
+        *dict.fromkeys(item.text for item in outline.items),
+        *(f'.file {number} "{name}"' for number, name in files.items()),
+    ]
+    return "\n".join(lines) + "\n"

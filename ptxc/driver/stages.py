@@ -1,0 +1,146 @@
+"""Take one unit through the pipeline. This is what a worker does."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ptxc import grammar, passes
+from ptxc.driver.job import SMALL_BLOCK_SUFFIX, SMALL_BLOCK_THREADS, Kernel, ModuleVariable
+from ptxc.driver.tasks import CompileTask, Product
+from ptxc.driver.timing import StageTimes
+from ptxc.driver.units import Splitter, Unit
+from ptxc.emit import emit_module
+from ptxc.ir.nodes import Module
+from ptxc.toolchain.code_object import Resources, read_kernels
+
+if TYPE_CHECKING:
+    from ptxc.emit import Emitted
+
+PARSE = "parse"  # the name under which the IR is dumped before any pass
+_DECLARED_ELSEWHERE = re.compile(r"^(@\S+ = external) protected ", re.MULTILINE)
+
+
+def pass_names() -> list[str]:
+    return [PARSE, *(each.__name__ for each in passes.PIPELINE)]
+
+
+class UnitCompiler:
+    def __init__(self, task: CompileTask, times: StageTimes, dumps: list[tuple[str, str]]) -> None:
+        self._task, self._options, self._times, self._dumps = task, task.options, times, dumps
+
+    def compile(self) -> Product:
+        unit = self._task.unit
+        module = self._read(unit)
+        if unit.unused:
+            return Product(errors=tuple(e for each in module.functions for e in each.errors))
+        defined = frozenset(unit.variables)
+        variables = tuple(
+            ModuleVariable(each.name, each.space, each.size, each.align, each.managed)
+            for each in module.variables
+            if each.name in defined
+        )
+        unbounded = {
+            function.name
+            for function in module.functions
+            if not function.directives.keys() & {"maxntid", "reqntid"}
+        }
+        emitted = self._lower(module)
+        output = self._generate(module, emitted)
+        resources = read_kernels(output) if self._options.emit == "hsaco" else {}
+        spilling = {
+            name: used for name, used in resources.items() if used.vgpr_spills and name in unbounded
+        }
+        extra, small = self._small_blocks(spilling) if self._options.small_blocks else ((), {})
+        kernels = tuple(
+            Kernel(
+                name,
+                tuple(emitted.refused.get(name, ())),
+                resources.get(name),
+                small.get(name),
+                emitted.cooperative.get(name, ""),
+            )
+            for name in unit.kernels
+        )
+        missing = [each.name for each in kernels if not each.errors and not each.resources]
+        if missing and self._options.emit == "hsaco":
+            raise AssertionError(f"{missing[0]} was neither compiled nor refused")
+        return Product((output, *extra), kernels, variables)
+
+    def _read(self, unit: Unit) -> Module:
+        with self._times.stage("parse"):
+            module = grammar.read(unit.outline)
+        defined = frozenset(unit.variables)
+        for variable in module.variables:
+            if variable.space in ("global", "const") and variable.linkage != "extern":
+                variable.elsewhere = variable.name not in defined
+        for function in module.functions:
+            if function.is_kernel and function.name not in unit.kernels:
+                function.blocks, function.errors = [], []
+        return module
+
+    def _lower(self, module: Module) -> Emitted:
+        options, target = self._options, self._task.target
+        with self._times.stage("passes"):
+            watched = self._task.verify or options.dump_after
+            if watched:
+                self._after(PARSE, module)
+            passes.run(module, target, self._after if watched else None)
+        with self._times.stage("emit"):
+            return emit_module(module, target, debug=options.debug, annotate=options.emit == "llvm")
+
+    def _after(self, name: str, module: Module) -> None:
+        from ptxc.ir.printer import print_module
+        from ptxc.ir.verifier import verify
+
+        if name in self._options.dump_after:
+            self._dumps.append((name, print_module(module)))
+        verify(module)
+
+    def _generate(self, module: Module, emitted: Emitted) -> bytes:
+        emit, level, text = self._options.emit, self._options.opt_level, emitted.text
+        if emit == "ir":
+            from ptxc.ir.printer import print_module
+
+            kept = [each for each in module.functions if each.name not in emitted.refused]
+            return print_module(replace(module, functions=kept)).encode()
+        if self._task.libraries is None:
+            return text.encode() if emit == "llvm" else b""
+        if self._task.import_variables:
+            # LLVM reaches a symbol of default visibility through the global offset table.
+            text = _DECLARED_ELSEWHERE.sub(r"\1 ", text)
+        with self._times.stage("llvm-parse"):
+            from ptxc.toolchain.llvm import LlvmModule
+
+            program = LlvmModule(text, self._task.target)
+        with program:
+            if emitted.libraries:
+                with self._times.stage("device-libraries"):
+                    program.link_libraries(self._task.libraries)
+            with self._times.stage("optimize"):
+                program.optimize(level)
+            if emit == "llvm-opt":
+                return str(program).encode()
+            with self._times.stage("codegen"):
+                return program.assembly(level).encode() if emit == "asm" else program.code(level)
+
+    def _small_blocks(
+        self, spilling: dict[str, Resources]
+    ) -> tuple[tuple[bytes, ...], dict[str, Resources]]:
+        """Compile each kernel again with the registers of a small block, and keep the better."""
+        splitter = Splitter(self._task.unit.outline)
+        objects, variants = [], {}
+        for name, general in spilling.items():
+            if splitter.uses_function_pointers(name):
+                continue  # a second copy of a function would have another address
+            module = self._read(splitter.unit([name]))
+            kernel = next(each for each in module.functions if each.name == name)
+            kernel.name += SMALL_BLOCK_SUFFIX
+            kernel.directives["maxntid"] = (SMALL_BLOCK_THREADS, 1, 1)
+            code = self._generate(module, self._lower(module))
+            variant = read_kernels(code).get(kernel.name)
+            if variant and variant.vgpr_spills < general.vgpr_spills:
+                objects.append(code)
+                variants[name] = variant
+        return tuple(objects), variants

@@ -1,0 +1,133 @@
+"""Split a module into units: a few kernels each, with all that they name.
+
+The split depends on the module alone, so the output does not change with the number of workers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ptxc.ir.outline import Item, Outline
+
+UNIT_BYTES = 64 * 1024  # enough work to hide LLVM's cost for each module that it is given
+_ONE_SIZED_VARIABLE = re.compile(r"((?:[^=,\[]|\[\s*+\w++\s*+\])*+)=\s*+\{.*\}\s*+;", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The outline's other kernels and device-memory variables are only declared in this unit."""
+
+    outline: Outline
+    kernels: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    unused: bool = False  # it holds the functions that nothing names: they are read, no more
+
+    @cached_property
+    def size(self) -> int:
+        return sum(len(item.text) for item in self.outline.items)
+
+
+def is_device_variable(item: Item) -> bool:
+    """Whether all kernels must share one copy. Each block has its own of a shared variable."""
+    return item.kind == "variable" and item.space in ("global", "const") and item.defined
+
+
+def kernel_names(outline: Outline) -> list[str]:
+    return [item.name for item in outline.items if item.kind == "kernel" and item.defined]
+
+
+class Splitter:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._items = {item.name: item for item in outline.items}
+        self._order = {name: index for index, name in enumerate(self._items)}
+        self._addressed = {name for item in outline.items for name in item.addresses}
+        self._declarations = {
+            item.name: _without_initialiser(item)
+            for item in outline.items
+            if is_device_variable(item)
+        }
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self._declarations)
+
+    def split(self, kernels: list[str], variables: tuple[str, ...]) -> list[Unit]:
+        """Units that between them define `kernels` and `variables`, each once.
+
+        A function has one address only if it is in one unit. So the unit of the variables, which
+        may hold such addresses, also has the kernels that take one or call through one.
+        """
+        resident = [kernel for kernel in kernels if self.uses_function_pointers(kernel)]
+        needs = {kernel: self._closure([kernel]) for kernel in kernels}
+        for kernel in resident:
+            del needs[kernel]
+        groups = _pack(needs)
+        home = self.unit(resident, variables)
+        if len(groups) == 1 and home.size < UNIT_BYTES:
+            return [self.unit(resident + groups[0], variables)]
+        units = [self.unit(group) for group in groups]
+        return [home, *units] if home.outline.items or not units else units
+
+    def unit(self, kernels: Iterable[str], variables: tuple[str, ...] = ()) -> Unit:
+        kernels = tuple(kernels)
+        items = self._closure([*kernels, *variables], frozenset(variables))
+        return Unit(self._with(items), kernels, variables)
+
+    def uses_function_pointers(self, kernel: str) -> bool:
+        return kernel in self._addressed or any(
+            item.kind != "variable" and (item.addresses or item.calls_indirectly)
+            for item in self._closure([kernel]).values()
+        )
+
+    def unused_functions(self) -> list[Unit]:
+        """A unit of the functions that no kernel or variable needs, if there are any."""
+        roots = [*kernel_names(self._outline), *self.variables]
+        used = self._closure(roots, frozenset(self.variables))
+        unused = [name for name, item in self._items.items() if item.defined and name not in used]
+        return [Unit(self._with(self._closure(unused)), unused=True)] if unused else []
+
+    def _with(self, items: dict[str, Item]) -> Outline:
+        names = sorted(items, key=self._order.__getitem__)
+        return replace(self._outline, items=tuple(items[name] for name in names))
+
+    def _closure(self, roots: list[str], defined: frozenset[str] = frozenset()) -> dict[str, Item]:
+        found: dict[str, Item] = {}
+        pending = list(roots)
+        while pending:
+            name = pending.pop()
+            if name not in found:
+                item = self._items[name]
+                found[name] = item if name in defined else self._declarations.get(name, item)
+                pending += found[name].references
+        return found
+
+
+def _without_initialiser(item: Item) -> Item:
+    """Spare each unit that only names a large table from reading it."""
+    match = _ONE_SIZED_VARIABLE.fullmatch(item.text)
+    if match is None or item.text.count("=") > 1:
+        return item
+    return replace(item, text=f"{match[1]};", references=frozenset(), addresses=frozenset())
+
+
+def _pack(needs: dict[str, dict[str, Item]]) -> list[list[str]]:
+    """Group neighbouring kernels. A group grows on while what it would repeat in the next is large.
+
+    Each unit compiles its own copy of the functions that its kernels call.
+    """
+    groups: list[list[str]] = []
+    held: set[str] = set()
+    size = 0
+    for kernel, items in needs.items():
+        repeated = sum(len(item.text) for name, item in items.items() if name in held)
+        if not groups or size >= max(UNIT_BYTES, 8 * repeated):
+            groups.append([])
+            held, size = set(), 0
+        groups[-1].append(kernel)
+        size += sum(len(item.text) for name, item in items.items() if name not in held)
+        held.update(items)
+    return groups

@@ -1,0 +1,100 @@
+"""Parse, link, optimise and compile one module of LLVM IR, in this process."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import cache, lru_cache
+
+import llvmlite.binding as llvm
+
+from ptxc.targets import TRIPLE, Target
+from ptxc.toolchain import pipeline
+from ptxc.toolchain.libraries import DeviceLibraries, control_files
+
+_LIBRARIES = ("ocml", "ockl")
+_PREFIXES = tuple(f"__{library}_" for library in _LIBRARIES)
+
+
+class LlvmModule:
+    """Each module has a context of its own, so that its code does not depend on earlier ones."""
+
+    def __init__(self, text: str, target: Target) -> None:
+        _initialize()
+        self._target = target
+        with ExitStack() as stack:
+            self._context = stack.enter_context(llvm.create_context())
+            self._module = stack.enter_context(llvm.parse_assembly(text, self._context))
+            self._module.verify()
+            self._resources = stack.pop_all()
+
+    def __enter__(self) -> LlvmModule:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def __str__(self) -> str:
+        return str(self._module)
+
+    def link_libraries(self, libraries: DeviceLibraries) -> None:
+        """Bring in the functions of ocml and ockl that the module calls, as internal ones."""
+        names = frozenset(
+            function.name
+            for function in self._module.functions
+            if function.is_declaration and function.name.startswith(_PREFIXES)
+        )
+        if names:
+            excerpt = _excerpt(libraries, self._target, names)
+            self._module.link_in(llvm.parse_bitcode(excerpt, self._context))
+            for name in names:
+                self._module.get_function(name).linkage = "internal"
+
+    def optimize(self, level: int) -> None:
+        pipeline.optimize(self._module, _machine(self._target, level), level)
+
+    def code(self, level: int) -> bytes:
+        return bytes(_machine(self._target, level).emit_object(self._module))
+
+    def assembly(self, level: int) -> str:
+        machine = _machine(self._target, level)
+        machine.set_asm_verbosity(True)
+        try:
+            return str(machine.emit_assembly(self._module))
+        finally:
+            machine.set_asm_verbosity(False)
+
+
+@cache
+def _initialize() -> None:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    for option in pipeline.LLVM_OPTIONS:
+        llvm.set_option("ptxc", option)
+
+
+@cache
+def _machine(target: Target, level: int) -> llvm.TargetMachine:
+    features = ",".join(feature[-1] + feature[:-1] for feature in target.features)
+    return llvm.Target.from_triple(TRIPLE).create_target_machine(
+        target.name, features, opt=level, reloc="pic", codemodel="default"
+    )
+
+
+@lru_cache(maxsize=256)
+def _excerpt(libraries: DeviceLibraries, target: Target, names: frozenset[str]) -> bytes:
+    """Bitcode of the named functions and what they need, with the control constants folded."""
+    folder = libraries.fetch()
+    files = [f"{each}.bc" for each in _LIBRARIES if any(f"__{each}_" in name for name in names)]
+    files += [name for name in control_files(target) if (folder / name).exists()]
+    # The linker takes from a library only what is declared, and goes by the name alone.
+    declarations = "".join(f'declare void @"{name}"()\n' for name in sorted(names))
+    with llvm.create_context() as context, llvm.parse_assembly(declarations, context) as module:
+        for name in files:
+            module.link_in(llvm.parse_bitcode((folder / name).read_bytes(), context))
+        for value in (*module.functions, *module.global_variables):
+            if value.name in names and value.is_declaration:
+                raise RuntimeError(f"the device libraries in {folder} have no {value.name}")
+            if not value.is_declaration and not value.name.startswith("llvm."):
+                value.linkage = "external" if value.name in names else "internal"
+        pipeline.fold_constants(module, _machine(target, 2))
+        return bytes(module.as_bitcode())
