@@ -12,6 +12,7 @@ from ptxc.cli import terminal
 
 COMMANDS = (
     "compile",
+    "check",
     "targets",
     "doctor",
 )

@@ -50,6 +50,7 @@ class Splitter:
             for item in outline.items
             if is_device_variable(item)
         }
+        self._tables = self._function_tables()
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -79,7 +80,7 @@ class Splitter:
 
     def uses_function_pointers(self, kernel: str) -> bool:
         return kernel in self._addressed or any(
-            item.kind != "variable" and (item.addresses or item.calls_indirectly)
+            item.addresses or item.calls_indirectly or item.name in self._tables
             for item in self._closure([kernel]).values()
         )
 
@@ -89,6 +90,20 @@ class Splitter:
         used = self._closure(roots, frozenset(self.variables))
         unused = [name for name, item in self._items.items() if item.defined and name not in used]
         return [Unit(self._with(self._closure(unused)), unused=True)] if unused else []
+
+    def _function_tables(self) -> set[str]:
+        """The variables whose initialisers lead to anything but the module's own variables."""
+        holders: dict[str, list[str]] = {}
+        for name in self._declarations:
+            for named in self._items[name].references:
+                holders.setdefault(named, []).append(name)
+        tables: set[str] = set()
+        pending = [name for name in holders if name not in self._declarations]
+        while pending:
+            new = set(holders.get(pending.pop(), ())) - tables
+            tables |= new
+            pending += new
+        return tables
 
     def _with(self, items: dict[str, Item]) -> Outline:
         names = sorted(items, key=self._order.__getitem__)
