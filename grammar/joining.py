@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 from dataclasses import replace
 
 from ptxc.diagnostics import Diagnostic, PtxError
@@ -10,6 +12,7 @@ from ptxc.grammar.cutter import with_references
 from ptxc.ir.outline import Item, Outline
 
 _LAST_PORTABLE_TARGET = 89
+_YIELDING = ("weak", "common")
 _FILE_NUMBER = re.compile(r"(\.loc\s+|\binlined_at\s+)([0-9]{1,9})\b")
 
 
@@ -20,18 +23,24 @@ def join(modules: list[Outline]) -> Outline:
         if not any(_is_copy(module, other) for other in chosen):
             chosen.append(module)
     chosen.sort(key=lambda module: module.items[0].line if module.items else 0)
+    return link(chosen, "write each module to a file of its own with `cuobjdump -xptx all`")
+
+
+def link(modules: list[Outline], advice: str) -> Outline:
+    """Resolve names across modules as a linker does. Private names that clash get a suffix."""
+    owners = Counter(item.name for module in modules for item in module.items)
+    public = {item.name for module in modules for item in module.items if not _is_private(item)}
     items: dict[str, Item] = {}
     files: dict[int, str] = {}
-    for index, module in enumerate(chosen):
-        others = {item.name for other in chosen if other is not module for item in other.items}
+    for index, module in enumerate(modules):
         private = {item.name for item in module.items if _is_private(item)}
-        clashes = private & others if index else private & _public_names(chosen)
+        clashes = {name for name in private if name in public or (index and owners[name] > 1)}
         first_file = max(files, default=0)
         files |= {first_file + number: name for number, name in module.files.items()}
         for item in module.items:
-            _link(items, _rewrite(item, clashes, f"${index}", first_file))
-    target = max((module.target for module in chosen), key=_number)
-    version = max(module.version for module in chosen)
+            _link(items, _rewrite(item, clashes, f"${index}", first_file), advice)
+    target = max((module.target for module in modules), key=_number)
+    version = max(module.version for module in modules)
     return Outline(modules[0].path, version, target, with_references(list(items.values())), files)
 
 
@@ -56,10 +65,6 @@ def _is_private(item: Item) -> bool:
     return not item.linkage and item.kind != "kernel"
 
 
-def _public_names(modules: list[Outline]) -> set[str]:
-    return {item.name for module in modules for item in module.items if not _is_private(item)}
-
-
 def _rewrite(item: Item, clashes: set[str], suffix: str, first_file: int) -> Item:
     text = _FILE_NUMBER.sub(lambda loc: f"{loc[1]}{int(loc[2]) + first_file}", item.text)
     if item.name in clashes or clashes & item.references:
@@ -69,22 +74,21 @@ def _rewrite(item: Item, clashes: set[str], suffix: str, first_file: int) -> Ite
     return replace(item, name=item.name + suffix if item.name in clashes else item.name, text=text)
 
 
-def _link(items: dict[str, Item], item: Item) -> None:
+def _link(items: dict[str, Item], item: Item, advice: str) -> None:
     earlier = items.setdefault(item.name, item)
     if earlier is item or not item.defined:
         return
-    if not earlier.defined or (earlier.linkage == "weak" and item.linkage != "weak"):
+    if _strength(item) > _strength(earlier):
         items[item.name] = item
-    elif item.linkage not in ("weak", "common") and _code(item) != _code(earlier):
-        raise PtxError(
-            Diagnostic(
-                f"the file holds several modules, and two of them define `{item.name}`",
-                item.line,
-                item.column,
-                "write each module to a file of its own with `cuobjdump -xptx all`",
-                item.path,
-            )
-        )
+    elif item.linkage not in _YIELDING and _code(item) != _code(earlier):
+        message = f"two modules define `{item.name}`, and differently"
+        raise PtxError(Diagnostic(message, item.line, item.column, advice, item.path))
+
+
+def _strength(item: Item) -> tuple[bool, bool, int]:
+    """A definition beats a declaration, a strong one a weak one, and the largest `.common` wins."""
+    lengths = re.findall(r"\[\s*([0-9]{1,19})", item.text) if item.linkage == "common" else []
+    return item.defined, item.linkage not in _YIELDING, math.prod(map(int, lengths))
 
 
 def _code(item: Item) -> list[str]:

@@ -9,3 +9,4 @@ ARRAY_BYTES = 1 << 32
 INITIALISER_BYTES = 1 << 28
 NUMBER_DIGITS = 400
 ERRORS = 20  # reported for one function, or for the text between functions
+ALIGNMENT = 1 << 24

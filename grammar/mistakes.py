@@ -18,7 +18,9 @@ class Mistake(Exception):
 
     def at(self, path: str, line: int, column: int, statement: str = "") -> Diagnostic:
         """The error, given where `statement` starts."""
-        before = statement[: max(0, statement.find(self.near))]
+        is_ending = self.near and statement.endswith(self.near)
+        offset = len(statement) - len(self.near) if is_ending else statement.find(self.near)
+        before = statement[: max(0, offset)]
         if "\n" in before:
             line, column = line + before.count("\n"), len(before) - before.rfind("\n")
         else:

@@ -1,0 +1,113 @@
+"""The rows of instructions.table, and which spellings each one describes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import TYPES
+
+_GROUP = re.compile(r"\{([^}]*)\}|\.([^.{]+)")
+
+
+class Row(NamedTuple):
+    section: str
+    pattern: str  # without the opcode's name
+    operands: str
+
+
+class Reason(NamedTuple):
+    why: str
+    advice: str
+
+
+class Table(NamedTuple):
+    rows: dict[str, list[Row]]  # by opcode, in the manual's order
+    sets: dict[str, tuple[str, ...]]
+    reasons: dict[str, Reason]
+
+
+class Slot(NamedTuple):
+    choices: tuple[str, ...]
+    required: bool
+
+
+@dataclass(frozen=True)
+class Form:
+    name: str
+    slots: tuple[Slot, ...]  # types and other modifiers, as the row orders them
+    operands: str
+    refusal: str  # a key of Table.reasons; a refused form matches whatever else is in a spelling
+
+    def mismatch(self, opcode: Opcode) -> tuple[list[str], list[Slot]]:
+        """The words of `opcode` that have no place here, and the slots that it must still fill."""
+        words = list(opcode.words)
+        types = [type.name for type in opcode.types]
+        extra: list[str] = []
+        missing: list[Slot] = []
+        for slot in sorted(self.slots, key=lambda slot: not slot.required):
+            if slot.choices[0] in TYPES and not self.refusal:
+                if not types or types[0] not in slot.choices:
+                    missing.append(slot)
+                    extra += types[:1]
+                del types[:1]
+            elif found := [word for word in (*words, *types) if word in slot.choices]:
+                (types if found[0] in TYPES else words).remove(found[0])
+            elif slot.required:
+                missing.append(slot)
+        return ([] if self.refusal else extra + words + types), missing
+
+    def matches(self, opcode: Opcode) -> bool:
+        return not any(self.mismatch(opcode))
+
+
+@cache
+def table() -> Table:
+    text = Path(__file__).with_name("instructions.table").read_text("utf-8")
+    loaded = Table({}, {}, {})
+    section = ""
+    for line in text.replace("\n ", " ").splitlines():
+        first, _, rest = line.partition(" ")
+        if first == "==":
+            section = rest
+        elif first == "let":
+            name, *members = rest.split()
+            loaded.sets[name] = tuple(y for x in members for y in loaded.sets.get(x, (x,)))
+        elif first == "refuse":
+            name, *words = rest.split()
+            loaded.reasons[name] = Reason(*" ".join(words).split(" -> "))
+        elif first and first != "#":
+            names = first.partition(".")[0].rstrip("{")
+            for name in names.split("|"):
+                row = Row(section, first[len(names) :], rest.strip())
+                loaded.rows.setdefault(name, []).append(row)
+    return loaded
+
+
+def expand(words: str) -> tuple[str, ...]:
+    """The members of `a|b|SET`."""
+    sets = table().sets
+    return tuple(member for word in words.split("|") for member in sets.get(word, (word,)))
+
+
+@cache
+def forms(name: str) -> tuple[Form, ...]:
+    return tuple(form for row in table().rows[name] for form in row_forms(name, row))
+
+
+def row_forms(name: str, row: Row) -> list[Form]:
+    """One form, or two where the row has modifiers that come together or not at all."""
+    variants: list[tuple[Slot, ...]] = [()]
+    for optional, required in _GROUP.findall(row.pattern):
+        slots = tuple(Slot(expand(words), True) for words in (optional or required).split(".")[-2:])
+        if optional.count(".") > 1:
+            variants += [(*variant, *slots) for variant in variants]
+        else:
+            slot = slots[-1]._replace(required=not optional)
+            variants = [(*variant, slot) for variant in variants]
+    refusal = row.operands[1:].strip() if row.operands.startswith("!") else ""
+    return [Form(name, variant, "" if refusal else row.operands, refusal) for variant in variants]

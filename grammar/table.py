@@ -1,0 +1,101 @@
+"""The instruction table's verdict on a spelling, and on the kinds of its operands."""
+
+from __future__ import annotations
+
+from ptxc.grammar import roles
+from ptxc.grammar.forms import Form, Slot, forms, table
+from ptxc.grammar.kinds import Kind
+from ptxc.grammar.mistakes import Mistake, closest, suggestion
+from ptxc.ir.opcode import Opcode, opcode
+from ptxc.ir.types import TYPES
+
+_LARGEST_ACCESS = 256  # bits
+_MOST_MODIFIERS = 20
+
+
+class Refusal(Mistake):
+    """Valid PTX that has no translation."""
+
+
+class Entry(dict[tuple[Kind, ...], tuple[int, tuple[roles.Fit, ...]]]):
+    """A valid spelling. Maps operand kinds to the number of results and how each operand fits."""
+
+    def __init__(self, opcode: Opcode, forms: list[Form]) -> None:
+        super().__init__()
+        self.opcode, self.forms = opcode, forms
+        self.is_call = opcode.name == "call"
+        if self.is_call:
+            self[()] = (1, ())  # a call's operands are checked against its callee
+
+    def __missing__(self, kinds: tuple[Kind, ...]) -> tuple[int, tuple[roles.Fit, ...]]:
+        self[kinds] = verdict = roles.check(self.opcode, [x.operands for x in self.forms], kinds)
+        return verdict
+
+
+KNOWN: dict[str, Entry] = {}  # the valid spellings seen so far
+
+
+def refuse(what: str, key: str) -> Refusal:
+    reason = table().reasons[key]
+    return Refusal(f"{what} is not supported: {reason.why}", reason.advice)
+
+
+def entry(spelling: str) -> Entry:
+    if spelling in KNOWN:
+        return KNOWN[spelling]
+    decoded = opcode("".join(spelling.split()))
+    name = decoded.name
+    if name not in table().rows:
+        raise Mistake(f"unknown instruction `{name}`", suggestion(name, table().rows))
+    if spelling.count(".") > _MOST_MODIFIERS:
+        raise Mistake(f"`{name}` has too many modifiers")
+    matching = [form for form in forms(name) if form.matches(decoded)]
+    if refused := next((form for form in matching if form.refusal), None):
+        raise refuse(_short_name(decoded, refused), refused.refusal)
+    if not matching:
+        raise _misspelt(decoded)
+    if any(decoded.vector * type.bits > _LARGEST_ACCESS for type in decoded.types):
+        raise Mistake(f"the vector of `{decoded}` has more than {_LARGEST_ACCESS} bits")
+    return KNOWN.setdefault(spelling, Entry(decoded, matching))
+
+
+def _short_name(decoded: Opcode, form: Form) -> str:
+    """As the manual heads its section: `wgmma.mma_async`, `cp.async.bulk.tensor`."""
+    named = {choice for slot in form.slots for choice in slot.choices}
+    words = decoded.spelling.split(".")[1:]
+    return ".".join([decoded.name, *([x for x in words if x in named] if named else words[:1])])
+
+
+def _listing(slots: list[Slot]) -> str:
+    choices = [f".{choice}" for choice in dict.fromkeys(x for slot in slots for x in slot.choices)]
+    return choices[0] if len(choices) == 1 else f"{', '.join(choices[:-1])} or {choices[-1]}"
+
+
+def _misspelt(decoded: Opcode) -> Mistake:
+    name, *words = decoded.spelling.split(".")
+    candidates = [form for form in forms(name) if not form.refusal]
+    known = {choice for form in candidates for slot in form.slots for choice in slot.choices}
+    for index, word in enumerate(words):
+        if word not in known and word not in TYPES:
+            fitting = [
+                choice
+                for choice in known
+                for other in [opcode(".".join([name, *words[:index], choice, *words[index + 1 :]]))]
+                if any(form.matches(other) for form in candidates)
+            ]
+            guess = closest(word, fitting) or closest(word, known)
+            advice = f"did you mean `.{guess}`?" if guess else ""
+            return Mistake(f"`{name}` has no modifier `.{word}`", advice, f".{word}")
+    if not candidates:
+        return Mistake(f"`{decoded}` is not a PTX instruction")
+    # A wrong type counts for more than a wrong modifier: the type is more often what was meant.
+    gaps = [form.mismatch(decoded) for form in candidates]
+    costs = [len(extra) + len(missing) + sum(x in TYPES for x in extra) for extra, missing in gaps]
+    best = [gap for gap, cost in zip(gaps, costs, strict=True) if cost == min(costs)]
+    extra = best[0][0]
+    wanted = [missing[0] for other, missing in best if missing and other == extra]
+    if not extra:
+        what = "a type" if wanted[0].choices[0] in TYPES else "a modifier"
+        return Mistake(f"`{decoded}` needs {what}", f"add {_listing(wanted)}")
+    advice = f"use {_listing(wanted)}" if wanted else f"remove `.{extra[0]}`"
+    return Mistake(f"`.{extra[0]}` is not allowed in `{decoded}`", advice, f".{extra[0]}")
