@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from ptxc.diagnostics import Diagnostic
@@ -33,9 +32,9 @@ from ptxc.ir.types import PRED, TYPES
 
 # The space before it, the statement, and within that its guard, its opcode and its operands.
 _INSTRUCTION = re.compile(
-    r"(\s*+)((?:@\s*+(!?\s*+[\w$%]++)\s*+)?(\w*+(?:\s*+\.[\w:]++)*+)([^;]*+));"
+    r"(\s*+)((?:@\s*+(!?\s*+[\w$%]++)\s*+)?(\w*+(?:\s*+\.[\w:]++)*+)\s*+([^;]*+));"
 )
-_OPERANDS_WITH_BRACES = re.compile(r"(?:^|,)((?:[^,{]++|\{[^}]*+\}?)*+)")
+_OPERANDS_WITH_BRACES = re.compile(r"(?:^|, ?)((?:[^,{]++|\{[^}]*+\}?)*+)")
 _LOCATION = re.compile(r"\.loc\s+([0-9]{1,9})\s+([0-9]{1,9})\s+([0-9]{1,9})")
 _PRAGMA = re.compile(r'\.pragma\s*+"[^;]*"\s*+;')
 _FUNCTION = re.compile(r"(?:\.(?:extern|visible|weak)\s*+)?\.func\b")
@@ -51,12 +50,6 @@ class Broken(Mistake):
 
 class _GiveUp(Exception):
     pass
-
-
-@lru_cache(maxsize=256)
-def _spacing(space: str) -> tuple[int, int]:
-    """How many lines `space` ends, and the column after it if it ends any."""
-    return space.count("\n"), len(space) - space.rfind("\n")
 
 
 def _from_operand(text: str, index: int) -> str:
@@ -136,7 +129,7 @@ class BodyReader:
             if type(token) is tuple:
                 self._scope(token, depth + 1)
             elif token.type == "INSTRUCTIONS":
-                self._instructions(token, *self._place(token))
+                self._instructions(token.rstrip(), *self._place(token))
             elif token.type == "LABEL":
                 if block := labels.get(token.start_pos):
                     self.function.blocks.append(block)
@@ -174,15 +167,15 @@ class BodyReader:
             self._statements(statements, depth)
             return
         self.scopes += 1
-        outer = operands.scope
+        outer, unhidden = operands.scope, operands.unhidden
         operands.scope = Scope(outer, f".{self.scopes}")
         self._statements(statements, depth)
-        operands.scope = outer
+        operands.scope, operands.unhidden = outer, unhidden
 
     def _bind(self, name: str, entity: Entity) -> None:
         scope = self.operands.scope
         if scope.declare(name, entity, self.operands.module):
-            self.operands.clear()
+            self.operands.forget()
 
     def _directive(self, token_type: str, text: str, line: int) -> None:
         if token_type == "STRAY":
@@ -235,7 +228,7 @@ class BodyReader:
                 raise Mistake("a register cannot be an array or have an initialiser", near=name)
             elif declarator.names is not None:
                 scope.declare_numbered(name, declarator.names, kind)
-                self.operands.clear()
+                self.operands.forget()
             else:
                 declared.append(make_register(name + scope.suffix, kind))
                 self._bind(name, declared[-1])
@@ -252,10 +245,9 @@ class BodyReader:
         look_up, append, origin = self.operands.__getitem__, self.instructions.append, self.origin
         known = table.KNOWN
         for space, statement, guard_text, spelling, rest in _INSTRUCTION.findall(text):
-            lines, indent = _spacing(space)
-            if lines:
-                line += lines
-                column = indent
+            if "\n" in space:
+                line += space.count("\n")
+                column = len(space) - space.rfind("\n")
             else:
                 column += len(space)
             try:
@@ -263,8 +255,12 @@ class BodyReader:
                     entry = known[spelling]
                     if entry.is_call:
                         raise NotPlain
-                    texts = _OPERANDS_WITH_BRACES.findall(rest) if "{" in rest else rest.split(",")
-                    operands, kinds = zip(*map(look_up, texts), strict=True) if rest else ((), ())
+                    if "{" in rest:
+                        texts = _OPERANDS_WITH_BRACES.findall(rest)
+                    else:
+                        texts = rest.replace(", ", ",").split(",")
+                    # `strict` would make this call twice as slow.
+                    operands, kinds = zip(*map(look_up, texts)) if rest else ((), ())  # noqa: B905
                 except (KeyError, NotPlain, Mistake):
                     entry, operands, kinds = self._parse(spelling, rest, line, column)
                 results, changes = entry[kinds]

@@ -63,34 +63,44 @@ class Operands(dict[str, Typed]):
         super().__init__()
         self.scope = self.function_scope = scope
         self.module = module
+        self.unhidden = scope.numbered  # the function's, or none while an inner scope hides names
         self.prelude: list[Instruction] = []
         self._temporaries = 0
         self._inner = False  # whether the text being decoded names something in an inner scope
 
     def __missing__(self, text: str) -> Typed:
-        bare = text.strip()
-        prefix = bare.rstrip(DIGITS)
-        scope = self.scope
-        if (numbered := scope.numbered.get(prefix)) and scope is self.function_scope:
-            register = numbered.get(bare[len(prefix) :])
-            if type(register) is Register:
-                self[text] = typed = (register, numbered.kind)
-                return typed
+        prefix = text.rstrip(DIGITS)
+        numbered = self.unhidden.get(prefix)
+        if numbered and type(register := numbered.get(text[len(prefix) :])) is Register:
+            self[text] = typed = (register, numbered.kind)
+            return typed
         outer, self._inner = self._inner, False
-        decoded = self._decode(bare)
+        bare = text.strip()
+        decoded = self._decode(text) if bare is text else self[bare]
         if not self._inner:
             self[text] = decoded
         self._inner |= outer
         return decoded
 
+    def forget(self) -> None:
+        """A declaration has changed what a name means."""
+        self.clear()
+        if self.scope is not self.function_scope:
+            self.unhidden = {}
+
     def _decode(self, text: str) -> Typed:
         first = text[:1]
         if first == "[" and (match := _PLAIN_ADDRESS.fullmatch(text)):
-            return self._address(self.find(match[1]), match[1], int(match[2] or 0))
+            name, offset = match.groups()
+            base = self[name][0] if name[0] == "%" else self.find(name)
+            return self._address(base, name, int(offset or 0))
         if first.isdigit() or first == "-":
             return _plain_number(text)
         if first == "{" and text[-1] == "}" and text.count("{") == 1:
             return _vector([self[item] for item in text[1:-1].split(",")])
+        if (local := self.scope.names.get(text)) and not isinstance(local, Header):
+            self._inner = self.scope is not self.function_scope
+            return local, _kind_of(local)
         if (match := _PLAIN_SYMBOL.fullmatch(text)) and match[2] != "WARP_SZ":
             return self._symbol(Symbol(match[2], match[3] or "", None, match[1]))
         if text.count("|") == 1 and first == "%":

@@ -20,23 +20,27 @@ DIGITS = "0123456789"
 class Numbered:
     """The registers of `%r<N>`, each made when it is first used."""
 
-    __slots__ = ("count", "kind", "made", "prefix", "specifiers", "suffix")
+    __slots__ = ("count", "kind", "made", "prefix", "scalar", "specifiers", "suffix")
 
     def __init__(self, prefix: str, count: int, specifiers: Specifiers, suffix: str) -> None:
         self.prefix, self.count, self.specifiers, self.suffix = prefix, count, specifiers, suffix
         self.kind: Kind = kind("register", specifiers.type)
+        self.scalar = specifiers.type if specifiers.lanes == 1 else None
         self.made: dict[int, Register | Vector] = {}
 
     def get(self, digits: str) -> Register | Vector | None:
-        if not 0 < len(digits) < 20 or (index := int(digits)) >= self.count:
+        if not digits or len(digits) > 20 or (index := int(digits)) >= self.count:
             return None
-        register = self.made.get(index)
-        if register is None:
-            if len(self.made) >= limits.USED_REGISTERS:
-                limit = limits.USED_REGISTERS
-                raise Mistake(f"the function uses more registers than the limit of {limit:,}")
-            name = f"{self.prefix}{index}{self.suffix}"
-            register = self.made[index] = make_register(name, self.specifiers)
+        made = self.made
+        if index in made:
+            return made[index]
+        if len(made) >= limits.USED_REGISTERS:
+            limit = limits.USED_REGISTERS
+            raise Mistake(f"the function uses more registers than the limit of {limit:,}")
+        name = f"{self.prefix}{index}{self.suffix}"
+        made[index] = register = (
+            Register(name, self.scalar) if self.scalar else make_register(name, self.specifiers)
+        )
         return register
 
 
