@@ -1,0 +1,122 @@
+"""Launch a case on an NVIDIA GPU, through the driver's API."""
+
+from __future__ import annotations
+
+import ctypes as c
+import struct
+import sys
+
+from tests.conformance.cases import Arg, Case
+from tests.conformance.images import Image, Level
+from tests.conformance.worker import DeviceError
+
+_FORMATS = {"u8": 1, "u16": 2, "u32": 3, "s8": 8, "s16": 9, "s32": 10, "f16": 16, "f32": 32}
+_RESOURCES = {"array": 0, "surface": 0, "mipmapped": 1, "linear": 2, "pitched": 3}
+_ERROR_LOG, _ERROR_LOG_SIZE = 5, 6
+_HOST, _ARRAY = 1, 3
+
+
+class Cuda:
+    def __init__(self) -> None:
+        self._library = c.CDLL("libcuda.so.1")
+        self._call("cuInit", 0)
+        self._call("cuCtxSetCurrent", self._make("cuDevicePrimaryCtxRetain", 0))
+
+    def launch(self, case: Case) -> tuple[bytes, ...]:
+        module = self._load(case.ptx)
+        kernel = self._make("cuModuleGetFunction", module, case.kernel.encode())
+        bound = [self._bind(arg) for arg in case.args]
+        params = (c.c_void_p * len(bound))(*(c.addressof(value) for value, _ in bound))
+        shape = (*case.grid, *case.block, case.shared_bytes)
+        self._call("cuLaunchKernel", kernel, *shape, None, params, None)
+        self._call("cuCtxSynchronize")
+        after = tuple(self._read(arg, *pair) for arg, pair in zip(case.args, bound, strict=True))
+        self._call("cuModuleUnload", module)
+        return after
+
+    def _call(self, name: str, *args: object) -> None:
+        if status := getattr(self._library, name)(*args):
+            raise DeviceError(name, status)
+
+    def _make(self, name: str, *args: object) -> c.c_uint64:
+        made = c.c_uint64()
+        self._call(name, c.byref(made), *args)
+        return made
+
+    def _load(self, ptx: str) -> c.c_uint64:
+        log = c.create_string_buffer(1024)
+        options = (c.c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
+        values = (c.c_void_p * 2)(c.addressof(log), len(log))
+        try:
+            return self._make("cuModuleLoadDataEx", ptx.encode(), 2, options, values)
+        except DeviceError:
+            print(log.value.decode(errors="replace"), file=sys.stderr, flush=True)
+            raise
+
+    def _upload(self, data: bytes) -> c.c_uint64:
+        address = self._make("cuMemAlloc_v2", c.c_size_t(len(data)))
+        self._call("cuMemcpyHtoD_v2", address, data, c.c_size_t(len(data)))
+        return address
+
+    def _bind(self, arg: Arg) -> tuple[c.c_uint64 | c.Array[c.c_char], int]:
+        """The parameter's value, and the array behind it if it is a surface."""
+        if arg.image is None:
+            return self._upload(arg.data) if arg.is_buffer else c.create_string_buffer(arg.data), 0
+        image = arg.image
+        if image.resource in ("linear", "pitched"):
+            storage = self._upload(image.stored(arg.data)).value
+            linear = image.resource == "linear"
+            extent = (
+                (len(arg.data), 0, 0) if linear else (*image.size, image.row_pitch(image.size[0]))
+            )
+            details = struct.pack("<II3Q", _FORMATS[image.channel], image.channels, *extent)
+        else:
+            storage, details = self._array(image, arg.data), b""
+        resource = struct.pack("<QQ128s", _RESOURCES[image.resource], storage, details)
+        if image.resource == "surface":
+            return self._make("cuSurfObjectCreate", resource), storage
+        flags = (not image.normalized_read) | image.normalized_coordinates << 1
+        flags |= image.srgb << 4 | image.exact_levels << 5
+        sampler = struct.pack(
+            "<7I7f48x", *image.modes, image.linear_filter, flags, 0, image.linear_levels,
+            *image.level_range, *image.border,
+        )  # fmt: skip
+        return self._make("cuTexObjectCreate", resource, sampler, None), 0
+
+    def _array(self, image: Image, texels: bytes) -> int:
+        levels = image.layout()[0]
+        width, height, depth = (*image.size, 0, 0)[:3]
+        if image.layers or image.cube:
+            depth = levels[0].slices
+        flags = bool(image.layers) | (image.resource == "surface") << 1 | image.cube << 2
+        shape = struct.pack(
+            "<3Q4I", width, height, depth, _FORMATS[image.channel], image.channels, flags, 0
+        )
+        if image.resource == "mipmapped":
+            whole = self._make("cuMipmappedArrayCreate", shape, image.levels)
+            arrays = [self._make("cuMipmappedArrayGetLevel", whole, n) for n in range(image.levels)]
+        else:
+            whole = self._make("cuArray3DCreate_v2", shape)
+            arrays = [whole]
+        host = c.create_string_buffer(texels)
+        for array, level in zip(arrays, levels, strict=True):
+            self._copy(image, level, host, array.value, to_array=True)
+        return whole.value
+
+    def _copy(
+        self, image: Image, level: Level, host: c.Array[c.c_char], array: int, *, to_array: bool
+    ) -> None:
+        row = level.width * image.texel_bytes
+        ours = (0, 0, 0, 0, _HOST, c.addressof(host) + level.offset, 0, 0, 0, row, level.height)
+        theirs = (0, 0, 0, 0, _ARRAY, 0, 0, array, 0, 0, 0)
+        ends = ours + theirs if to_array else theirs + ours
+        self._call("cuMemcpy3D_v2", struct.pack("<25Q", *ends, row, level.height, level.slices))
+
+    def _read(self, arg: Arg, value: c.c_uint64 | c.Array[c.c_char], array: int) -> bytes:
+        host = c.create_string_buffer(arg.data, len(arg.data))
+        if arg.image and array:
+            self._copy(arg.image, arg.image.layout()[0][0], host, array, to_array=False)
+        elif arg.is_buffer and not arg.image:
+            self._call("cuMemcpyDtoH_v2", host, value, c.c_size_t(len(host)))
+            self._call("cuMemFree_v2", value)
+        return host.raw

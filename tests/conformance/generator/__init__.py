@@ -1,0 +1,1 @@
+"""Write suites without their expected outputs, which the recorder adds."""

@@ -1,0 +1,1 @@
+"""One-instruction cases: every modifier that ptxas accepts, on edge and random values."""

@@ -1,0 +1,104 @@
+"""What each suite is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from tests.conformance.cases import Case
+from tests.conformance.generator import cuda_programs, linkage, random_kernels, wmma
+from tests.conformance.generator.form import Form, case
+from tests.conformance.generator.forms import (
+    boundaries,
+    floats,
+    images,
+    integers,
+    matrices,
+    memory,
+    video,
+    warps,
+)
+
+RANDOM_KERNELS = 300
+
+
+def _forms(seed: int, *families: Callable[[], Iterable[Form]]) -> Iterator[Case]:
+    forms = {form.name: form for family in families for form in family()}
+    return (case(form, seed) for form in forms.values())
+
+
+def instructions(seed: int) -> Iterator[Case]:
+    return _forms(
+        seed,
+        integers.integer,
+        floats.compare,
+        floats.floating,
+        floats.convert,
+        video.video,
+        warps.warp,
+        memory.memory,
+        matrices.matrix,
+    )
+
+
+def edges(seed: int) -> Iterator[Case]:
+    yield from _forms(
+        seed,
+        integers.integer_limits,
+        boundaries.boundaries,
+        boundaries.mixed_flushing,
+        video.video_parts,
+        warps.rare_warp_forms,
+        memory.rare_atomics,
+    )
+    yield from linkage.cases(seed)
+
+
+def matrix(seed: int) -> Iterator[Case]:
+    yield from _forms(seed, matrices.mma_modifiers, matrices.mma_flows)
+    yield from wmma.cases(seed)
+    yield from cuda_programs.from_file("matrices", seed)
+
+
+def textures(seed: int) -> Iterator[Case]:
+    return _forms(
+        seed,
+        images.formats,
+        images.addressing,
+        images.gathers,
+        images.mipmaps,
+        images.queries,
+        images.surfaces,
+    )
+
+
+def programs(seed: int) -> list[Case]:
+    return cuda_programs.from_file("programs", seed)
+
+
+def kernels(seed: int) -> Iterator[Case]:
+    for name in ("schedule", "asynchronous", "runtime"):
+        yield from cuda_programs.from_file(name, seed)
+
+
+def builds(seed: int) -> Iterator[Case]:
+    """Programs under other flags of nvcc, where these change the PTX."""
+    plain = {made.ptx for made in programs(seed)}
+    for flag, group, names in (
+        ("-G", "debug", ["programs", "schedule"]),
+        ("-lineinfo", "lineinfo", ["programs"]),
+        ("-use_fast_math", "fastmath", ["programs", "fast_math"]),
+    ):
+        for name in names:
+            made = cuda_programs.from_file(name, seed, [flag])
+            yield from (replace(one, group=group) for one in made if one.ptx not in plain)
+
+
+def random(seed: int) -> list[Case]:
+    return cuda_programs.cases(random_kernels.source(seed, RANDOM_KERNELS), seed)
+
+
+SUITES = {
+    make.__name__: make
+    for make in (instructions, programs, edges, matrix, textures, kernels, builds, random)
+}

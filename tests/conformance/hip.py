@@ -1,0 +1,71 @@
+"""Launch a case through a HIP library: ROCm's or the simulator."""
+
+from __future__ import annotations
+
+import ctypes as c
+
+from tests.conformance.cases import Arg, Case
+from tests.conformance.worker import DeviceError
+
+_TO_DEVICE, _TO_HOST = 1, 2
+
+
+class Hip:
+    def __init__(self, library: str) -> None:
+        self._library = c.CDLL(library)
+        self._loaded: tuple[bytes, c.c_void_p] | None = None
+        self._call("hipInit", 0)
+
+    def launch(self, case: Case, reuse: bool = False) -> tuple[bytes, ...]:
+        """Run `case.code`; with `reuse`, without loading it anew if it was the last one run."""
+        module = self._module(case.code, reuse)
+        kernel = self._make("hipModuleGetFunction", module, case.kernel.encode())
+        storage = [self._store(arg) for arg in case.args]
+        values = [self._parameter(arg, at) for arg, at in zip(case.args, storage, strict=True)]
+        params = (c.c_void_p * len(values))(*map(c.addressof, values))
+        shape = (*case.grid, *case.block, case.shared_bytes)
+        self._call("hipModuleLaunchKernel", kernel, *shape, None, params, None)
+        self._call("hipDeviceSynchronize")
+        after = []
+        for arg, address, value in zip(case.args, storage, values, strict=True):
+            host = c.create_string_buffer(arg.data, len(arg.data))
+            if arg.expected is not None:
+                self._call("hipMemcpy", host, address, c.c_size_t(len(host)), _TO_HOST)
+            if arg.image:
+                self._call("hipFree", value)
+            if address:
+                self._call("hipFree", address)
+            after.append(host.raw)
+        return tuple(after)
+
+    def _call(self, name: str, *args: object) -> None:
+        if status := getattr(self._library, name)(*args):
+            raise DeviceError(name, status)
+
+    def _make(self, name: str, *args: object) -> c.c_void_p:
+        made = c.c_void_p()
+        self._call(name, c.byref(made), *args)
+        return made
+
+    def _module(self, code: bytes, reuse: bool) -> c.c_void_p:
+        if self._loaded and not (reuse and self._loaded[0] == code):
+            self._call("hipModuleUnload", self._loaded[1])
+            self._loaded = None
+        if self._loaded is None:
+            self._loaded = code, self._make("hipModuleLoadData", code)
+        return self._loaded[1]
+
+    def _upload(self, data: bytes) -> c.c_void_p:
+        address = self._make("hipMalloc", c.c_size_t(len(data)))
+        self._call("hipMemcpy", address, data, c.c_size_t(len(data)), _TO_DEVICE)
+        return address
+
+    def _store(self, arg: Arg) -> c.c_void_p:
+        if not arg.is_buffer:
+            return c.c_void_p()
+        return self._upload(arg.image.stored(arg.data) if arg.image else arg.data)
+
+    def _parameter(self, arg: Arg, address: c.c_void_p) -> c.c_void_p | c.Array[c.c_char]:
+        if arg.image:
+            return self._upload(arg.image.descriptors(address.value or 0))
+        return address if arg.is_buffer else c.create_string_buffer(arg.data)
