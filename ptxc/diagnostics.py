@@ -51,6 +51,10 @@ class ToolchainError(Exception):
     """The linker, the device libraries or LLVM is missing or does not work."""
 
 
+class StoreError(Exception):
+    """The store cannot be used or written. The message says what to do."""
+
+
 def demangle(name: str) -> str:
     """A C++ name as its source spells it; any other name as it is."""
     from pydemumble import demangle as demangle_symbol

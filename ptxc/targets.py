@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 DEFAULT = "gfx1100"
+DEFAULT_CC = 89  # later compute capabilities bring instructions that AMD has no match for
 TRIPLE = "amdgcn-amd-amdhsa"
 
 
@@ -132,6 +133,22 @@ def parse_target(text: str) -> Target:
     if len({feature[:-1] for feature in features}) < len(features):
         raise TargetError(f"{text!r} sets a feature twice")
     return replace(target, features=tuple(sorted(features)))
+
+
+# What each generic target runs on, from LLVM's AMDGPU guide.
+_GENERIC_MEMBERS = {
+    "gfx9-generic": "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c",
+    "gfx9-4-generic": "gfx942 gfx950",
+    "gfx10-1-generic": "gfx1010 gfx1011 gfx1012 gfx1013",
+    "gfx10-3-generic": "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036",
+    "gfx11-generic": "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+    "gfx12-generic": "gfx1200 gfx1201",
+}
+
+
+def processors(target: Target) -> tuple[str, ...]:
+    """The processors that load the target's code objects."""
+    return tuple(_GENERIC_MEMBERS.get(target.name, target.name).split())
 
 
 def _advice(name: str) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ptxc.binaries import fatbin
-from ptxc.binaries.modules import DEFAULT_CC, Image, Module
+from ptxc.binaries.modules import Image, Module
 from ptxc.binaries.region import BinaryError, Region
 from ptxc.binaries.scanner import Contents, scan, scan_bytes
 from ptxc.diagnostics import Diagnostic
+from ptxc.targets import DEFAULT_CC
 
 __all__ = [
-    "DEFAULT_CC",
     "BinaryError",
     "Contents",
     "Image",
@@ -17,6 +17,7 @@ __all__ = [
     "Region",
     "is_fatbin",
     "no_ptx",
+    "ptx_flag",
     "ptx_of_fatbin",
     "scan",
     "scan_bytes",

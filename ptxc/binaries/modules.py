@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-DEFAULT_CC = 89
 HIGHEST_CC = 9999
 
 

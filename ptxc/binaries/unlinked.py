@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ptxc.binaries.modules import DEFAULT_CC, Image, Module
+from ptxc.binaries.modules import Image, Module
 from ptxc.binaries.region import BinaryError
+from ptxc.targets import DEFAULT_CC
 
 _STRONG_DEFINITION = re.compile(
     rb"^\.visible\s+(?:\.func\s*\([^()]*+\)|(?:\.align\s+\d+|\.attribute\([^()]*+\)|\.\w++)\s*+)++"

@@ -9,10 +9,17 @@ import click
 
 import ptxc
 from ptxc.cli import terminal
+from ptxc.diagnostics import StoreError
 
 COMMANDS = (
     "compile",
     "check",
+    "inspect",
+    "extract",
+    "precompile",
+    "store",
+    "cache",
+    "jit",
     "targets",
     "doctor",
 )
@@ -34,7 +41,7 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except ptxc.PtxError as error:
             terminal.show(error.diagnostics)
-        except ptxc.ToolchainError as error:
+        except (ptxc.ToolchainError, StoreError) as error:
             terminal.error(str(error))
         except BrokenPipeError:
             raise  # click ends quietly

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ptxc.store.folder import BASE, WHOLE, Entry, Store, StoreError, default_store, kernel_part
+from ptxc.diagnostics import StoreError
+from ptxc.store.folder import BASE, WHOLE, Entry, Store, default_store, kernel_part
 from ptxc.store.manifest import DamagedError, KernelRecord, Manifest, VariableRecord
 
 __all__ = [

@@ -12,23 +12,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ptxc.diagnostics import StoreError
+from ptxc.files import data_home
 from ptxc.store.manifest import FORMAT, DamagedError, Manifest
+from ptxc.targets import DEFAULT_CC
 
 WHOLE = "whole"
 BASE = "base"
-DEFAULT_CC = 89
 _UNFINISHED = ".unfinished"
 
 
-class StoreError(Exception):
-    """The store cannot be used or written. The message says what to do."""
-
-
 def default_store() -> Path:
-    if chosen := os.environ.get("PTXC_STORE"):
-        return Path(chosen)
-    data = os.environ.get("XDG_DATA_HOME", "")
-    return (Path(data) if os.path.isabs(data) else Path.home() / ".local/share") / "ptxc" / "store"
+    return Path(os.environ.get("PTXC_STORE") or data_home() / "store")
 
 
 def kernel_part(name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, TypeVar
 
 import msgpack
@@ -29,6 +29,7 @@ class KernelRecord:
     max_threads: int = 0
     variant: str = ""
     variant_threads: int = 0
+    resources: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Manifest:
     kernels: tuple[KernelRecord, ...] = ()
     variables: tuple[VariableRecord, ...] = ()
     imports: tuple[tuple[int, str], ...] = ()
+    retry: bool = False
 
     def encode(self) -> bytes:
         body: bytes = msgpack.packb(asdict(self), unicode_errors="replace")

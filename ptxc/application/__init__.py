@@ -1,0 +1,1 @@
+"""Whole applications: from what `binaries` finds, through the driver, to verdicts and the store."""

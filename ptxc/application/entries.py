@@ -1,0 +1,135 @@
+"""The jobs that build an entry of the store, and the manifests that their results become."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import cast
+
+from ptxc.application import outlines
+from ptxc.binaries import Image
+from ptxc.diagnostics import Diagnostic
+from ptxc.driver.compiler import Compiler
+from ptxc.driver.job import SMALL_BLOCK_SUFFIX, CompiledModule, Job, Kernel, Options
+from ptxc.driver.units import kernel_names
+from ptxc.ir.outline import Outline
+from ptxc.store import (
+    BASE,
+    WHOLE,
+    Entry,
+    KernelRecord,
+    Manifest,
+    Store,
+    VariableRecord,
+    kernel_part,
+)
+from ptxc.targets import Target, processors
+
+_OPTIONS = Options(small_blocks=True)
+_ERRORS_KEPT = 3
+
+
+class Source:
+    """An image's PTX, linked. Raises PtxError where it is wrong or there is none."""
+
+    def __init__(self, image: Image, cc: int) -> None:
+        parts = outlines.cut(image, cc)
+        self.outline: Outline = outlines.link(parts)
+        self.kernels = kernel_names(self.outline)
+        self.ptx_targets = {
+            name: outlines.target_number(part) for part in parts for name in kernel_names(part)
+        }
+        self.divisible = outlines.can_compile_apart(self.outline)
+        # The stub points a managed variable's imports at managed memory.
+        self.always_apart = self.divisible and outlines.has_managed_variable(self.outline)
+
+
+class EntryBuilder:
+    """One image for one target."""
+
+    def __init__(self, store: Store, compiler: Compiler, image: Image, target: Target, cc: int):
+        self.store, self.image, self.target, self.cc = store, image, target, cc
+        self.entry = Entry(image.key, str(target), image.cc_range(cc))
+        self._compiler = compiler
+
+    @cached_property
+    def identity(self) -> str:
+        return self._compiler.identity(self.target)
+
+    def current(self, part: str) -> Manifest | None:
+        """The part, if it is sound and compiling it again would give the same."""
+        manifest = self.store.load(self.entry, part)
+        fresh = manifest and manifest.compiler == self.identity and not manifest.retry
+        return manifest if fresh else None
+
+    def whole_job(self, source: Source) -> Job:
+        return Job(source.outline, self.target, _OPTIONS, tag=(self, source, WHOLE))
+
+    def base_job(self, source: Source) -> Job:
+        return Job(source.outline, self.target, _OPTIONS, frozenset(), tag=(self, source, BASE))
+
+    def kernel_job(self, source: Source, name: str) -> Job:
+        tag = (self, source, kernel_part(name))
+        return Job(source.outline, self.target, _OPTIONS, frozenset([name]), True, tag)
+
+    def save_error(self, diagnostics: Iterable[Diagnostic]) -> Manifest:
+        return self.store.write(self.entry, WHOLE, self._manifest(_message(diagnostics)), None)
+
+    def save(self, module: CompiledModule) -> Manifest:
+        _, source, part = origin(module.job)
+        records = [_record(kernel, source.ptx_targets[kernel.name]) for kernel in module.kernels]
+        if part == BASE:
+            records = [KernelRecord(k, ptx_target=source.ptx_targets[k]) for k in source.kernels]
+        # Errors in functions that nothing calls leave the code object usable.
+        spoiled = module.code is None
+        manifest = replace(
+            self._manifest(_message(module.errors) if spoiled else ""),
+            ptx_target=outlines.target_number(source.outline),
+            kernels=tuple(records),
+            variables=tuple(
+                VariableRecord(each.name, each.size, each.space, each.managed)
+                for each in module.variables
+            ),
+            imports=tuple(sorted((offset, name) for name, offset in module.imports.items())),
+            retry=module.crashed,
+        )
+        return self.store.write(self.entry, part, manifest, module.code)
+
+    def _manifest(self, error: str) -> Manifest:
+        target = self.target
+        return Manifest(
+            self.image.key,
+            self.image.name,
+            self.identity,
+            str(target),
+            processors(target),
+            target.features,
+            self.cc,
+            error=error,
+        )
+
+
+def origin(job: Job) -> tuple[EntryBuilder, Source, str]:
+    """Who asked for the job, from what, and for which manifest."""
+    return cast(tuple[EntryBuilder, Source, str], job.tag)
+
+
+def _message(diagnostics: Iterable[Diagnostic]) -> str:
+    return "\n".join(map(str, list(diagnostics)[:_ERRORS_KEPT]))
+
+
+def _record(kernel: Kernel, ptx_target: int) -> KernelRecord:
+    if kernel.errors or kernel.resources is None:
+        reason = kernel.errors[0].message
+        return KernelRecord(kernel.name, _message(kernel.errors), reason, ptx_target=ptx_target)
+    resources = kernel.resources._asdict()
+    return KernelRecord(
+        kernel.name,
+        parameters=resources.pop("parameters"),
+        ptx_target=ptx_target,
+        max_threads=resources.pop("max_threads"),
+        variant=kernel.name + SMALL_BLOCK_SUFFIX if kernel.small_block else "",
+        variant_threads=kernel.small_block.max_threads if kernel.small_block else 0,
+        resources=resources,
+    )

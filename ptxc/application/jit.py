@@ -1,0 +1,84 @@
+"""Fill a miss at run time: compile what a program handed over, and as little of it as will do."""
+
+from __future__ import annotations
+
+from ptxc.application.entries import EntryBuilder, Source
+from ptxc.binaries import BinaryError, Image, Module, Region, fatbin, text
+from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.driver.compiler import Compiler
+from ptxc.driver.job import Job
+from ptxc.store import BASE, WHOLE, Entry, Store, kernel_part
+from ptxc.targets import Target
+
+
+def handed_over(data: bytes, name: str, link: bool) -> Image:
+    """Of containers and NUL-terminated texts, one after another."""
+    stream = Region.of_bytes(name, data)
+    modules: list[Module] = []
+    offset = 0
+    while offset < len(data) and (link or not modules):
+        own_name = f"{name}#{len(modules) + 1}" if link else name
+        if data.startswith(fatbin.MAGIC, offset):
+            piece = fatbin.container_at(stream, offset)
+            modules.append(fatbin.read_module(piece, own_name))
+        else:
+            piece = stream.part(offset, (data.find(b"\0", offset) + 1 or len(data)) - offset, "PTX")
+            modules.append(text.read_module(piece, own_name))
+        offset += piece.size
+    if not modules:
+        raise BinaryError(name, "the module is empty")
+    return Image.linked(name, modules) if link else Image.single(modules[0])
+
+
+def fill(
+    store: Store,
+    compiler: Compiler,
+    image: Image,
+    target: Target,
+    cc: int,
+    kernel: str | None = None,
+    whole: bool = False,
+) -> Entry:
+    """See that the store has the module, or its base and `kernel`. Refusals are stored too."""
+    builder = EntryBuilder(store, compiler, image, target, cc)
+    with store.lock(image.key):
+        if _is_served(builder, kernel, whole):
+            return builder.entry
+        try:
+            source = Source(image, cc)
+        except PtxError as error:
+            builder.save_error(error.diagnostics)
+            return builder.entry
+        crashes: list[Diagnostic] = []
+        for module in compiler.compile_all(_jobs(builder, source, kernel, whole)):
+            if module.crashed and (module.code is None or len(module.kernels) == 1):
+                crashes += module.diagnostics  # nothing of use, and the next try may succeed
+            else:
+                builder.save(module)
+        if crashes:
+            raise PtxError(*crashes)
+    return builder.entry
+
+
+def _has(builder: EntryBuilder, part: str) -> bool:
+    manifest = builder.store.load(builder.entry, part)
+    return manifest is not None and not manifest.retry
+
+
+def _is_served(builder: EntryBuilder, kernel: str | None, whole: bool) -> bool:
+    """What can be told without reading the PTX."""
+    if kernel is not None:
+        return _has(builder, BASE) and _has(builder, kernel_part(kernel))
+    return _has(builder, WHOLE) or (not whole and _has(builder, BASE))
+
+
+def _jobs(builder: EntryBuilder, source: Source, kernel: str | None, whole: bool) -> list[Job]:
+    if kernel is not None and kernel not in source.kernels:
+        raise PtxError(Diagnostic(f"the module has no kernel {kernel}", path=builder.image.name))
+    worth_dividing = source.divisible and len(source.kernels) > 1 and not whole
+    if not source.always_apart and not worth_dividing:
+        return [] if _has(builder, WHOLE) else [builder.whole_job(source)]
+    names = source.kernels if whole else [] if kernel is None else [kernel]
+    jobs = [] if _has(builder, BASE) else [builder.base_job(source)]
+    missing = (name for name in names if not _has(builder, kernel_part(name)))
+    return jobs + [builder.kernel_job(source, name) for name in missing]
