@@ -20,6 +20,7 @@ from ptxc.ir.nodes import (
     Address,
     Block,
     Function,
+    Immediate,
     Instruction,
     Negated,
     Operand,
@@ -58,6 +59,13 @@ def _from_operand(text: str, index: int) -> str:
         first = re.match(r"(?:[^,\[{]|\[[^]]*]|\{[^}]*})*+,", text)
         text = text[first.end() :] if first else text
     return text.lstrip()
+
+
+def _check_value(operand: Operand, allowed: tuple[int, ...]) -> None:
+    if isinstance(operand, Immediate) and allowed and operand.value not in allowed:
+        listed = " or ".join(map(str, allowed))
+        values = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 3 else listed
+        raise Mistake(f"the constant {operand.value} is not allowed here", f"use {values}")
 
 
 class BodyReader:
@@ -305,7 +313,9 @@ class BodyReader:
         """Give each operand the one shape that its role has in the IR."""
         adapted = list(operands)
         for index, (operand, change) in enumerate(zip(operands, changes, strict=True)):
-            if change == "unwrap" and isinstance(operand, Vector):
+            if isinstance(change, tuple):
+                _check_value(operand, change)
+            elif change == "unwrap" and isinstance(operand, Vector):
                 adapted[index] = operand.items[0]
             elif change == "wrap":
                 adapted[index] = Vector((operand,))

@@ -8,22 +8,24 @@ from functools import cache
 from typing import NamedTuple
 
 from ptxc.grammar.forms import expand
-from ptxc.grammar.kinds import Kind
+from ptxc.grammar.kinds import DOUBLE, SINGLE, Kind
 from ptxc.grammar.mistakes import Mistake
 from ptxc.ir.opcode import Opcode
-from ptxc.ir.types import F32, F64, PRED, TYPES, Type
+from ptxc.ir.types import B32, F32, F64, PRED, TYPES, Type
 
 # What the reader must do to an operand: "" nothing, "wrap" or "unwrap" a vector of one, "value"
 # take an element's address, or "u32" or "u64" first move an address into a register of that type.
-Fit = str
+# A tuple holds the values that a constant may have.
+Fit = str | tuple[int, ...]
 
 _ROLE = re.compile(
-    r"(?P<opening>[\[{#]?)(?P<allows>[-%&]*)(?P<name>\w+)(?P<coordinates>\{c:b32\})?"
+    r"(?P<opening>[\[{#]?)(?P<allows>[-%&]*)(?P<name>\w+)(?P<coordinates>\{c\})?"
     r"(?P<selects>\.sel)?(?::(?P<type>\w+))?(?P<wider>\+)?(?:\*(?P<count>\w+))?[\]}]?"
-    r"(?P<pair>[|&]p)?(?:(?P<optional>\?)(?P<when>.*))?"
+    r"(?:=(?P<values>[-|0-9]+))?(?P<pair>[|&]p)?(?:(?P<optional>\?)(?P<when>.*))?"
 )
 _DERIVED = {"wide": (2, 1), "half": (1, 2), "quarter": (1, 4)}
 _UNTYPED = ("any", "integer", "label", "labels", "call")
+_COORDINATES = {"1d": (1, 2, 4), "2d": (2, 4), "a1d": (2, 4)}
 _SELECTORS = {
     "": ("b[0-3]|h[01]", "b[0-3]|h[01]"),
     "2": ("h0|h1|h10", "h[0-3]{2}"),
@@ -43,6 +45,7 @@ class Role(NamedTuple):
     allows: str  # of "-%&", and "." for selectors
     pair: str  # "", "|" or "&"
     optional: bool
+    values: tuple[int, ...]  # those that a constant may have, if not all
 
     @property
     def is_result(self) -> bool:
@@ -83,7 +86,15 @@ def _role(opcode: Opcode, match: re.Match[str]) -> Role:
         match["allows"] + ("." if match["selects"] else ""),
         (match["pair"] or "")[:1],
         bool(match["optional"]) and not match["when"],
+        _values(match["values"] or ""),
     )
+
+
+def _values(text: str) -> tuple[int, ...]:
+    if "-" in text:
+        first, last = map(int, text.split("-"))
+        return tuple(range(first, last + 1))
+    return tuple(int(value) for value in text.split("|") if value)
 
 
 def _type(opcode: Opcode, word: str) -> Type:
@@ -103,7 +114,7 @@ def check(
         fits: list[Fit] = []
         try:
             for role, kind in zip(candidate, kinds, strict=True):
-                fits.append(_fit(opcode, role, kind))
+                fits.append(_fit(opcode, role, kind) or role.values)
         except _Misfit as misfit:
             if not furthest or len(fits) > furthest[0]:
                 furthest = len(fits), str(misfit)
@@ -163,6 +174,10 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
     elif role.shape == "texture":
         _require(kind.what == "texture" and len(kind.items) <= 2, "`[handle, {x, ...}]`", kind)
         _numbers(kind.items[-1])
+        geometry = opcode.which(*_COORDINATES)
+        lengths = _COORDINATES.get(geometry, (4,))
+        if (len(kind.items[-1].items) or 1) not in lengths:
+            raise _Misfit(f"a handle with a vector of {' or '.join(map(str, lengths))} coordinates")
     elif role.shape == "any":
         _numbers(kind)
     elif role.shape == "integer":
@@ -179,7 +194,7 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
 def _reaches(space: str, variable_space: str) -> bool:
     if not variable_space or space in ("any", variable_space):
         return True
-    return space == "local" if variable_space == "param" else not space
+    return not space and variable_space != "param"
 
 
 def _numbers(kind: Kind) -> None:
@@ -201,7 +216,9 @@ def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
     bits = role._replace(type=TYPES[f"b{max(8, role.type.bits)}"], allows=role.allows + "%")
     for item in kind.items:
         if item.what != "sink" or not role.is_result:
-            fit = _scalar(opcode, role if item.what in ("integer", "float") else bits, item)
+            if item.what == "float":  # it takes the size of the vector's registers
+                item = SINGLE if bits.type is B32 else DOUBLE
+            fit = _scalar(opcode, role if item.what == "integer" else bits, item)
             _require(not fit, "a vector of registers and constants", item)
     return ""
 
@@ -240,6 +257,8 @@ def _scalar(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         _require(
             is_address and type.kind in ("b", "u", "s") and 16 <= type.bits <= 64, wanted, kind
         )
+        if opcode.name == "cvta" and kind.space != opcode.space:
+            raise _Misfit(f"a register or a variable in `.{opcode.space}`")
         if "&" not in role.allows:
             return f"u{type.bits}"
         return "value" if what == "element" else ""

@@ -27,4 +27,4 @@ SCALARS: dict[str, Type] = {
 }
 
 # The reason for each is a key of the instruction table's refusals.
-REFUSED = {"perctamemoryoffset": "block_memory", "perctamemorysize": "block_memory"}
+REFUSED = dict.fromkeys(("perctamemoryoffset", "perctamemorysize"), "block_memory")

@@ -9,7 +9,6 @@ from ptxc.grammar.mistakes import Mistake, closest, suggestion
 from ptxc.ir.opcode import Opcode, opcode
 from ptxc.ir.types import TYPES
 
-_LARGEST_ACCESS = 256  # bits
 _MOST_MODIFIERS = 20
 
 
@@ -54,9 +53,16 @@ def entry(spelling: str) -> Entry:
         raise refuse(_short_name(decoded, refused), refused.refusal)
     if not matching:
         raise _misspelt(decoded)
-    if any(decoded.vector * type.bits > _LARGEST_ACCESS for type in decoded.types):
-        raise Mistake(f"the vector of `{decoded}` has more than {_LARGEST_ACCESS} bits")
+    _check_size(decoded)
     return KNOWN.setdefault(spelling, Entry(decoded, matching))
+
+
+def _check_size(decoded: Opcode) -> None:
+    """A rule that holds for every row: only global loads and stores move more than 128 bits."""
+    is_wide = decoded.name in ("ld", "st") and decoded.space in ("", "global")
+    most = 256 if is_wide and not decoded.which("async") else 128
+    if decoded.types and decoded.vector * decoded.types[0].bits > most:
+        raise Mistake(f"the vector of `{decoded}` has more than {most} bits")
 
 
 def _short_name(decoded: Opcode, form: Form) -> str:
