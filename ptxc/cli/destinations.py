@@ -47,13 +47,13 @@ def choose(
 
 
 def write(path: str, data: bytes) -> None:
-    if path == STANDARD:
-        # Unbuffered, so that nothing is left to fail again when Python exits.
-        view = memoryview(data)
-        while view:
-            view = view[os.write(sys.stdout.fileno(), view) :]
-    else:
+    if path != STANDARD:
         write_output(path, data)
+        return
+    # Past the buffer, so that nothing is left in it to fail again when Python exits.
+    stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(data)
+    while rest:
+        rest = rest[stream.write(rest) or 0 :]
 
 
 def _default(path: str, folder: str | None, suffix: str) -> str:

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
 
-_SOURCES = (".py", ".lark", ".ll")
+_NOT_COMPILER = {"__pycache__", "runtime_stub"}
 
 
 @cache
 def own_code() -> str:
-    """A digest of ptxc's source files."""
+    """A digest of ptxc's source and data files."""
     root = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for folder, folders, files in os.walk(root, followlinks=True):
-        folders[:] = sorted(set(folders) - {"__pycache__"})
-        for name in sorted(name for name in files if name.endswith(_SOURCES)):
+        folders[:] = sorted(set(folders) - _NOT_COMPILER)
+        for name in sorted(name for name in files if not name.startswith(".")):
             with open(os.path.join(folder, name), "rb") as file:
                 source = file.read()
             digest.update(f"{folder.removeprefix(str(root))}/{name} {len(source)}\n".encode())

@@ -1,0 +1,39 @@
+import pytest
+
+from ptxc.targets import TARGETS, TargetError, parse_target
+
+
+def test_every_promised_target_is_in_the_table():
+    promised = "906 908 90a 942 950 1010 1012 1030 1036 1100 1103 1150 1151 1200 1201"
+    generic = "9 9-4 10-1 10-3 11 12"
+    assert {f"gfx{name}" for name in promised.split()} <= TARGETS.keys()
+    assert {f"gfx{name}-generic" for name in generic.split()} <= TARGETS.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "spelt"),
+    [
+        ("GFX1100", "gfx1100"),
+        (" gfx90a ", "gfx90a"),
+        ("gfx942:xnack-:sramecc+", "gfx942:sramecc+:xnack-"),
+        ("amdgcn-amd-amdhsa--gfx906:xnack+", "gfx906:xnack+"),
+    ],
+)
+def test_a_target_has_one_spelling(text, spelt):
+    assert str(parse_target(text)) == spelt
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gfx11000", "did you mean gfx1100"),
+        ("sm_80", "an NVIDIA target"),
+        ("", "unknown target"),
+        ("gfx1100:xnack+", "has no feature 'xnack\\+'; it takes none"),
+        ("gfx942:xnack", "it takes sramecc\\+, sramecc-, xnack\\+, xnack-"),
+        ("gfx942:xnack+:xnack-", "twice"),
+    ],
+)
+def test_a_wrong_target_is_explained(text, message):
+    with pytest.raises(TargetError, match=message):
+        parse_target(text)
