@@ -76,7 +76,7 @@ class Cuda:
         if image.resource == "surface":
             return self._make("cuSurfObjectCreate", resource), storage
         flags = (not image.normalized_read) | image.normalized_coordinates << 1
-        flags |= image.srgb << 4 | image.exact_levels << 5
+        flags |= image.srgb << 4
         sampler = struct.pack(
             "<7I7f48x", *image.modes, image.linear_filter, flags, 0, image.linear_levels,
             *image.level_range, *image.border,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 ADDRESS_MODES = ("wrap", "clamp", "mirror", "border")
-_DESCRIPTOR = struct.Struct("<IIQ4IQ4I3II3f12x4f16x")
+_DESCRIPTOR = struct.Struct("<IIQ4IQ4I3II3fI8x4f16x")
 DESCRIPTOR_BYTES = _DESCRIPTOR.size
 
 
@@ -35,7 +35,6 @@ class Image:
     srgb: bool = False
     border: tuple[float, ...] = (0.0,) * 4
     level_range: tuple[float, ...] = (0.0, 0.0, 0.0)  # bias, least and most
-    exact_levels: bool = False  # CUDA's `disableTrilinearOptimization`
 
     @property
     def channel_bytes(self) -> int:
@@ -77,7 +76,7 @@ class Image:
         switches = (
             self.normalized_coordinates, self.normalized_read, self.linear_filter, self.srgb,
             self.resource == "linear", self.linear_levels, self.resource == "surface",
-            self.exact_levels,
+            self.layers > 0,
         )  # fmt: skip
         flags = sum(on << bit for bit, on in enumerate(switches))
         return b"".join(
@@ -85,7 +84,7 @@ class Image:
                 1, flags, data + offset, width, height, slices if len(self.size) == 3 else 1,
                 max(self.layers, 1), self.row_pitch(width) * height, self.row_pitch(width),
                 self.channels, self.channel_bytes, "suf".index(self.channel[0]), *self.modes,
-                self.levels, *self.level_range, *self.border,
+                self.levels, *self.level_range, len(self.size), *self.border,
             )
             for offset, width, height, slices in self.layout()[0]
         )  # fmt: skip

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, fields, replace
 
+import numpy as np
+
 from tests.conformance.cases import UNRECORDED, Arg
 from tests.conformance.generator.form import BLOCK, Form, expand, registers
 from tests.conformance.generator.values import column, packed
@@ -22,6 +24,7 @@ GEOMETRIES = {
     "acube": Image("array", (4, 4), cube=True, layers=2, normalized_coordinates=True),
 }
 BORDER = (0.25, -3.5, 0.7, 100.0)
+ODD_BORDER = (-0.3, 1e6, 1.1e-6, 0.0021)
 
 
 def filled(image: Image, pool: str = "") -> Arg:
@@ -29,6 +32,14 @@ def filled(image: Image, pool: str = "") -> Arg:
     size = image.layout()[1]
     spec = f"{image.channel}:{pool or 'within4'}" if image.channel[0] == "f" else "u32:any"
     return Arg(True, packed(column(spec, 0, 1, size, 1), spec)[:size], image=image)
+
+
+def numbered(image: Image) -> Arg:
+    """A half-precision image whose texels hold the number of their level."""
+    counts = [level.width * level.height * level.slices for level in image.layout()[0]]
+    return Arg(
+        True, np.repeat(np.arange(image.levels), counts).astype("<f2").tobytes(), image=image
+    )
 
 
 def _name(op: str, image: Image) -> str:
@@ -131,6 +142,13 @@ def formats() -> Iterator[Form]:
                 linear_filter=linear,
             ),
         )
+    for channel, linear in itertools.product(("u8", "s8", "s16", "f16"), (False, True)):
+        image = Image("array", (7, 5), channel, 4, address=("border",) * 3, border=ODD_BORDER)
+        image = replace(image, linear_filter=linear, normalized_read=linear and channel != "f16")
+        yield fetch("2d", image, label="odd")
+        if image.normalized_read and channel == "u8":
+            yield fetch("2d", replace(image, srgb=True, border=BORDER))
+            yield fetch("2d", replace(image, srgb=True, border=BORDER, linear_filter=False))
     every = Image("linear", (256,), "u8", 4, normalized_read=True, srgb=True)
     yield replace(
         fetch("1d", every, "s32"),
@@ -202,6 +220,13 @@ def addressing() -> Iterator[Form]:
         )
         yield fetch("1d", image, at=["f32"], label="at edge coordinates")
         yield fetch("1d", replace(image, size=(3001,), channel="f16"), label="wide")
+    for size in ((8192,), (8193,), (2, 9001)):  # coordinates gain a bit in large images
+        image = Image("array", size, "u8", address=("wrap",) * 3, normalized_coordinates=True)
+        yield fetch(
+            f"{len(size)}d",
+            replace(image, normalized_read=True, linear_filter=True),
+            label=f"of {size}",
+        )
     yield fetch("2d", replace(GEOMETRIES["2d"], linear_filter=True), "s32")
     yield fetch("1d", GEOMETRIES["2d"], at=["f32:from-2to9"], label="of a 2D image")
     yield fetch(
@@ -273,7 +298,7 @@ def mipmaps() -> Iterator[Form]:
         yield fetch(geometry, base, **level)
         yield fetch(
             geometry,
-            replace(base, linear_filter=True, linear_levels=True, exact_levels=True),
+            replace(base, linear_filter=True, linear_levels=True),
             **level,
         )
         count = 3 if base.cube else len(size)
@@ -283,9 +308,16 @@ def mipmaps() -> Iterator[Form]:
             + "}"
             for start in (0, count)
         ]
-        yield fetch(
-            geometry, base, op="tex.grad", tail="".join(slopes), more=["f32:within0.3"] * 2 * count
+        # The hardware estimates the level from the slopes, to about one step of its 256.
+        blended = replace(base, linear_levels=True)
+        sloped = fetch(
+            geometry,
+            blended,
+            op="tex.grad",
+            tail="".join(slopes),
+            more=["f32:within0.3"] * 2 * count,
         )
+        yield replace(sloped, image=numbered(blended), atol=3 / 256)
         if geometry == "2d":
             yield fetch(geometry, base)
             yield fetch(geometry, base, op="tex.base")
@@ -293,12 +325,10 @@ def mipmaps() -> Iterator[Form]:
             yield fetch(geometry, replace(base, linear_levels=True), **level)
             yield fetch(
                 geometry,
-                replace(base, channel="f32", linear_levels=True, exact_levels=True),
+                replace(base, channel="f32", linear_levels=True),
                 **level,
             )
-            limited = replace(
-                base, level_range=(0.75, 0.5, 2.25), linear_levels=True, exact_levels=True
-            )
+            limited = replace(base, level_range=(0.75, 0.5, 2.25), linear_levels=True)
             yield fetch(geometry, limited, **level)
             yield fetch(geometry, limited)
             yield fetch(geometry, GEOMETRIES["2d"], **level)
