@@ -33,6 +33,7 @@ class Target:
     matrix_unit: str = ""  # "wmma11", "wmma12", "mfma908", "mfma90a", "mfma942" or "mfma950"
     capabilities: frozenset[str] = frozenset()
     lds_size: int = 64 * 1024  # for one block
+    timer_period: int = 10  # nanoseconds a tick of the constant-rate counter
     code_object_version: int = 5
     settings: tuple[str, ...] = ()  # the features that a suffix may turn on or off
     features: tuple[str, ...] = ()  # the suffixes given, in AMD's order: ("sramecc+", "xnack-")
@@ -53,11 +54,11 @@ def _also(model: Target, *capabilities: str) -> Target:
     return replace(model, capabilities=model.capabilities.union(capabilities))
 
 
-_GCN = Target("", "GCN 5", "", 9, 64, settings=("xnack",))
+_GCN = Target("", "GCN 5", "", 9, 64, timer_period=40, settings=("xnack",))
 _VEGA20 = replace(_also(_GCN, "dot2_f16", "dot4_i8"), settings=("sramecc", "xnack"))
 _CDNA1 = replace(_VEGA20, family="CDNA 1", matrix_unit="mfma908")
 _CDNA2 = replace(_also(_CDNA1, "packed_f32"), family="CDNA 2", matrix_unit="mfma90a")
-_CDNA3 = replace(_CDNA2, family="CDNA 3", matrix_unit="mfma942")
+_CDNA3 = replace(_CDNA2, family="CDNA 3", matrix_unit="mfma942", timer_period=10)
 _CDNA4 = replace(_CDNA3, family="CDNA 4", matrix_unit="mfma950", lds_size=160 * 1024)
 _RDNA1 = _also(Target("", "RDNA 1", "", 10, 32, settings=("xnack",)), "permlanex16")
 _RDNA1_DOT = _also(_RDNA1, "dot2_f16", "dot4_i8")
