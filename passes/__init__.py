@@ -1,0 +1,30 @@
+"""The pipeline from the IR as read to the IR that the emitter takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ptxc.ir.nodes import Module
+from ptxc.passes.address_spaces import insert_address_space_casts
+from ptxc.passes.call_parameters import lower_call_parameters
+from ptxc.passes.denormal_mode import choose_denormal_mode
+from ptxc.passes.normalize import normalize
+from ptxc.passes.special_registers import lower_special_registers
+from ptxc.passes.traversal import Pass
+from ptxc.targets import Target
+
+PIPELINE: tuple[Pass, ...] = (
+    normalize,
+    lower_call_parameters,
+    lower_special_registers,
+    insert_address_space_casts,
+    choose_denormal_mode,
+)
+
+
+def run(module: Module, target: Target, after: Callable[[str, Module], None] | None = None) -> None:
+    """What a pass refuses goes into `Function.errors`. `after` sees each pass's name and result."""
+    for transform in PIPELINE:
+        transform(module, target)
+        if after:
+            after(transform.__name__, module)

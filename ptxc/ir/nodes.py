@@ -22,7 +22,7 @@ class Register:
 
 @dataclass(frozen=True, slots=True)
 class Immediate:
-    """A constant. `0f` and `0d` literals keep their bits: `value` is an int and `float_bits` set."""
+    """A constant. A `0f` or `0d` literal keeps its bits, as an int, and sets `float_bits`."""
 
     value: int | float
     float_bits: int = 0  # 32 or 64
@@ -164,6 +164,7 @@ class Function:
     path: str = ""
     line: int = 0
     errors: list[Diagnostic] = field(default_factory=list)  # any error refuses each kernel using it
+    normalized: bool = False  # no guards, and each block ends in its one terminator
     cooperative: str = ""  # why the kernel runs under the cooperative schedule, if it does
     flushes: bool = False  # the GPU's mode register flushes f32 subnormals while it runs
 

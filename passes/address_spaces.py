@@ -1,0 +1,202 @@
+"""Recover pointers from PTX's integer addresses, and make every change of space explicit.
+
+Needs `.param` to mean kernel arguments alone. Afterwards:
+
+- a generic access never names a variable: a `cvta` comes first;
+- a register that always points into one space says so in `Register.pointer`, and arithmetic that
+  moves such a pointer is an `offset` instruction, so LLVM can follow it to its object;
+- a generic access that can only reach global memory says `.global`.
+"""
+
+from __future__ import annotations
+
+from ptxc.ir.editing import compute
+from ptxc.ir.nodes import Address, Function, Immediate, Instruction, Operand, Register, Variable
+from ptxc.ir.opcode import opcode
+from ptxc.ir.registers import Definitions, definitions
+from ptxc.ir.types import U64
+from ptxc.passes.traversal import each_function, instructions
+
+# What a register holds, where that is not a pointer into a space ("" being the generic one).
+_NUMBER, _ARGUMENT, _UNKNOWN = "number", "kernel argument", "unknown"
+_PLAIN = (_NUMBER, _ARGUMENT, _UNKNOWN)
+_ACCESSES = ("ld", "ldu", "st", "atom", "red")
+_NUMERIC = ("mul", "shl", "shr", "div", "rem", "neg")
+
+
+@each_function
+def insert_address_space_casts(function: Function) -> None:
+    _cast_named_variables(function)
+    defined = definitions(function)
+    for parameter in function.parameters:
+        if isinstance(parameter, Register):
+            defined.pop(parameter, None)  # its first value is the caller's, and unknown
+    accesses = [(op, a) for op in instructions(function) for a in op.operands if type(a) is Address]
+    roots = [address.base for _, address in accesses]
+    roots += (op.operands[1] for op in instructions(function) if op.opcode.name == "cvta")
+    kinds = _infer(roots, defined)
+    for register, kind in kinds.items():
+        register.pointer = None if kind in _PLAIN else kind
+    _mark_offsets(function)
+
+    # Only `cvta` makes a generic address of shared or local memory.
+    windowless = function.is_kernel and not any(map(_may_open_window, instructions(function)))
+    for op, address in accesses:
+        if op.opcode.name in _ACCESSES and not op.opcode.space:
+            from_host = isinstance(address.base, Register) and kinds.get(address.base) == _ARGUMENT
+            if windowless or from_host:
+                name, _, rest = op.opcode.spelling.partition(".")
+                op.opcode = opcode(f"{name}.global.{rest}")
+
+
+def _may_open_window(op: Instruction) -> bool:
+    if op.opcode.name == "call":
+        return not isinstance(op.operands[1], Function) or bool(op.operands[1].blocks)
+    return op.opcode.name == "cvta" and op.opcode.space in ("shared", "local")
+
+
+def _cast_named_variables(function: Function) -> None:
+    for block in function.blocks:
+        for index in reversed(range(len(block.instructions))):
+            op = block.instructions[index]
+            if op.opcode.space or op.opcode.name in ("mov", "cvta"):
+                continue
+            for position, address in enumerate(op.operands):
+                if type(address) is Address and type(address.base) is Variable:
+                    variable = address.base
+                    if variable.type.kind == "opaque":
+                        continue
+                    generic = Register(f"%.generic.{block.name}.{index}.{position}", U64)
+                    cast = compute(op, f"cvta.{variable.space}.u64", generic, variable)
+                    block.instructions.insert(index, cast)
+                    moved = Address(generic, address.offset, address.rest)
+                    op.operands = (*op.operands[:position], moved, *op.operands[position + 1 :])
+
+
+def _carried(op: Instruction) -> tuple[Operand, ...]:
+    """The operands from which an address could flow into the result."""
+    name, types = op.opcode.name, op.opcode.types
+    if (
+        not types
+        or types[0].kind == "f"
+        or types[0].bits < 32
+        or type(op.operands[0]) is not Register
+    ):
+        return ()
+    if name in ("add", "sub", "selp") and not op.opcode.modifiers and types[0].lanes == 1:
+        return op.operands[1:3]
+    if name == "mov":
+        return op.operands[1:2]
+    if name == "mad" and op.opcode.modifiers <= {"lo", "wide"}:
+        return op.operands[3:4]
+    if name == "cvt" and not op.opcode.modifiers and types[1].kind != "f" and types[1].bits >= 32:
+        return op.operands[1:2]
+    return ()
+
+
+def _infer(roots: list[Operand | None], defined: Definitions) -> dict[Register, str]:
+    """What each register that an address is computed from holds. A cycle is judged hopefully."""
+    users: dict[Register, list[Register]] = {r: [] for r in roots if type(r) is Register}
+    order = list(users)
+    for register in order:
+        for op in defined.get(register, ()):
+            for source in _carried(op):
+                if type(source) is Register:
+                    if source not in users:
+                        users[source] = []
+                        order.append(source)
+                    users[source].append(register)
+    kinds: dict[Register, str] = {}
+    while order:
+        register = order.pop()
+        old = kind = kinds.get(register)
+        for op in defined.get(register, ()):
+            kind = _meet(kind, _result(op, kinds))
+        if register not in defined:
+            kind = _UNKNOWN
+        if kind is not None and kind != old:
+            kinds[register] = kind
+            order += users[register]
+    return kinds
+
+
+def _meet(first: str | None, second: str | None) -> str | None:
+    if first is None or second is None or first == second:
+        return second if first is None else first
+    return _ARGUMENT if {first, second} == {_NUMBER, _ARGUMENT} else _UNKNOWN
+
+
+def _kind(operand: Operand, kinds: dict[Register, str]) -> str | None:
+    if type(operand) is Register:
+        return kinds.get(operand)
+    variable = operand.base if type(operand) is Address else operand
+    if type(variable) is Variable:
+        return variable.space
+    return _NUMBER if type(operand) is Immediate else _UNKNOWN
+
+
+def _result(op: Instruction, kinds: dict[Register, str]) -> str | None:
+    name, space, result = op.opcode.name, op.opcode.space, op.operands[0]
+    sources = [_kind(source, kinds) for source in _carried(op)]
+    if not sources:
+        if name == "cvta":
+            return space if "to" in op.opcode.modifiers else ""
+        if name == "ld" and space == "param":
+            return _ARGUMENT
+        return "local" if name == "alloca" else _NUMBER if name in _NUMERIC else _UNKNOWN
+    assert isinstance(result, Register)
+    kind = sources[0]
+    if name == "selp":
+        kind = _meet(*sources)
+    elif name in ("add", "sub"):
+        kind = _sum(name, *sources)
+    narrowest = min(result.type.bits, *(type.bits for type in op.opcode.types))
+    if (
+        narrowest < 64
+        and "wide" not in op.opcode.modifiers
+        and kind not in ("shared", "local", None)
+    ):
+        return _NUMBER if name == "cvt" else _UNKNOWN
+    return kind
+
+
+def _sum(name: str, first: str | None, second: str | None) -> str | None:
+    if first is None or second is None:
+        return None
+    if second not in _PLAIN:
+        return second if name == "add" and first in _PLAIN else _UNKNOWN
+    return first if first not in _PLAIN else _meet(first, second)
+
+
+def _mark_offsets(function: Function) -> None:
+    for block in function.blocks:
+        rewritten: list[Instruction] = []
+        for op in block.instructions:
+            result = op.operands[0] if op.results else None
+            moves = op.opcode.name in ("add", "sub", "mad")
+            if moves and type(result) is Register and result.pointer is not None:
+                rewritten += _as_offset(op, result, f"%.distance.{block.name}.{len(rewritten)}")
+            else:
+                rewritten.append(op)
+        block.instructions = rewritten
+
+
+def _as_offset(op: Instruction, result: Register, spare: str) -> list[Instruction]:
+    name, bits = op.opcode.name, result.type.bits
+    spelling = ".".join(filter(None, ("offset", result.pointer, f"s{bits}")))
+    first, second = op.operands[1:3]
+    if name == "add":
+        is_pointer = (
+            first.pointer is not None if type(first) is Register else type(first) is not Immediate
+        )
+        return [
+            compute(op, spelling, result, *((first, second) if is_pointer else (second, first)))
+        ]
+    distance = Register(spare, result.type)
+    if name == "sub":
+        return [
+            compute(op, f"neg.s{bits}", distance, second),
+            compute(op, spelling, result, first, distance),
+        ]
+    product = compute(op, "mul" + op.opcode.spelling[3:], distance, first, second)
+    return [product, compute(op, spelling, result, op.operands[3], distance)]

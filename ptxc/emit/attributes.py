@@ -1,0 +1,59 @@
+"""A function's LLVM attributes: launch bounds, the denormal mode and the inputs it never reads.
+
+Stating the unread inputs here saves running LLVM's attributor. It also matters at run time: HIP
+sets up a heap or a host-call buffer for each kernel that does not rule them out.
+"""
+
+from __future__ import annotations
+
+import math
+
+from ptxc.ir.nodes import Function
+from ptxc.targets import Target
+
+MOST_THREADS = 1024
+PRIVATE_WINDOW = "private window"  # stands among a function's uses when it casts a stack address
+_PREFIX = "@llvm.amdgcn."
+_INPUTS = {
+    "dispatch-ptr": "dispatch.ptr",
+    "dispatch-id": "dispatch.id",
+    "implicitarg-ptr": "implicitarg.ptr",
+    **{
+        f"{kind}-id-{axis}": f"{kind}.id.{axis}"
+        for kind in ("workitem", "workgroup")
+        for axis in "xyz"
+    },
+}
+_NEVER = ("queue-ptr", "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id")
+
+
+def attributes(function: Function, uses: set[str], target: Target, calls: bool) -> str:
+    """`uses` covers everything that the function reaches."""
+    heap = any(name.startswith("@__ockl_dm_") for name in uses)
+    services = any(name.startswith("@__ockl_") for name in uses)
+    unread = [*_NEVER, *(f"cluster-id-{axis}" for axis in "xyz")]
+    if not heap:
+        unread.append("heap-ptr")
+    if not services:
+        unread.append("hostcall-ptr")
+        unread += (name for name, intrinsic in _INPUTS.items() if _PREFIX + intrinsic not in uses)
+        if not calls and PRIVATE_WINDOW not in uses:
+            unread.append("flat-scratch-init")
+    found = ["convergent", "nounwind", '"no-builtins"', '"uniform-work-group-size"="true"']
+    found += (f'"amdgpu-no-{name}"' for name in unread)
+    if target.matrix_unit != "mfma908":
+        # Later matrix units take ordinary registers, so none need be set aside for them.
+        found.append('"amdgpu-agpr-alloc"="0"')
+    if function.flushes:
+        found.append('"denormal-fp-math-f32"="preserve-sign,preserve-sign"')
+    if function.is_kernel:
+        least, most = block_size_range(function)
+        found.append(f'"amdgpu-flat-work-group-size"="{least},{most}"')
+    return " ".join(found)
+
+
+def block_size_range(kernel: Function) -> tuple[int, int]:
+    required = kernel.directives.get("reqntid")
+    most = math.prod(required or kernel.directives.get("maxntid") or (MOST_THREADS,))
+    most = min(max(most, 1), MOST_THREADS)
+    return most if required else 1, most

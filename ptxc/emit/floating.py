@@ -1,0 +1,140 @@
+"""Correctly rounded arithmetic on f16, bf16, f32 and f64, packed or not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ptxc.emit import rounding
+from ptxc.emit.builder import Builder, is_float, lowers
+from ptxc.emit.floats import (
+    flush,
+    flush_input,
+    flush_result,
+    is_nan,
+    limit,
+    narrow_keeping_subnormals,
+    read_float,
+    sign_bit,
+    to_bfloat,
+    truncate_to_bfloat,
+    widen_keeping_subnormals,
+)
+from ptxc.emit.values import FLOAT, HALF, Value, float_value, integer_like, lanes, number
+from ptxc.ir.nodes import Instruction
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import BF16, F32
+
+
+def _is_exact(opcode: Opcode) -> bool:
+    return is_float(opcode) and not opcode.which("approx", "full")
+
+
+def _sources(b: Builder, op: Instruction) -> list[Value]:
+    """With two types named, all operands but the last are of the second, narrower one."""
+    types, last = op.opcode.types, len(op.operands) - 1
+    values = []
+    for index in range(1, last + 1):
+        value = read_float(b, op.operands[index], types[0] if index == last else types[-1])
+        if value.type == HALF and types[0] is F32:
+            value = b.convert("fpext", value, FLOAT)
+        values.append(flush_input(b, op, value))
+    return values
+
+
+def _finish(b: Builder, op: Instruction, result: Value) -> Value:
+    result = limit(b, op, flush_result(b, op, result))
+    return to_bfloat(b, result) if op.opcode.types[0].element is BF16 else result
+
+
+def _each_lane(b: Builder, compute: Callable[..., Value], values: list[Value]) -> Value:
+    return b.pack([compute(*lane) for lane in zip(*map(b.unpack, values), strict=True)])
+
+
+@lowers("add", "sub", "mul", when=is_float)
+def arithmetic(b: Builder, op: Instruction) -> Value:
+    opcode, name = op.opcode, op.opcode.name
+    x, y = _sources(b, op)
+    if mode := opcode.which(*rounding.DIRECTED):
+        operation = rounding.multiply if name == "mul" else rounding.add
+        operands = [x, b.fneg(y) if name == "sub" else y]
+        result = _each_lane(b, lambda x, y: operation(b, x, y, mode), operands)
+        return _finish(b, op, flush(b, result) if "ftz" in opcode.modifiers else result)
+    if b.function.flushes and "ftz" not in opcode.modifiers and lanes(x.type)[1] == FLOAT:
+        wide = b.binary(f"f{name}", *(widen_keeping_subnormals(b, v) for v in (x, y)))
+        return _finish(b, op, narrow_keeping_subnormals(b, wide))
+    # Only an operation with no rounding modifier may fuse with its neighbour.
+    result = b.binary(f"f{name}" if "rn" in opcode.modifiers else f"f{name} contract", x, y)
+    if "ftz" in opcode.modifiers and (_is_neutral(x) or _is_neutral(y)):
+        result = flush(b, result)  # LLVM would drop the operation, and its flush with it
+    return _finish(b, op, result)
+
+
+def _is_neutral(x: Value) -> bool:
+    known = x.constant is not None and x.type == FLOAT
+    return known and abs(float_value(FLOAT, x.constant or 0)) in (0, 1)
+
+
+@lowers("fma", "mad", when=is_float)
+def fused_multiply_add(b: Builder, op: Instruction) -> Value:
+    values = _sources(b, op)
+    if mode := op.opcode.which(*rounding.DIRECTED):
+        result = _each_lane(b, lambda x, y, z: rounding.fused(b, x, y, z, mode), values)
+    elif op.opcode.types[0].element is BF16:
+        result = _each_lane(b, lambda x, y, z: rounding.fused_short(b, x, y, z), values)
+    else:
+        result = b.intrinsic("fma", *values)
+    if "oob" in op.opcode.modifiers:
+        raise op.error("fma.oob is for data from tensor maps, which AMD GPUs do not have")
+    return _finish(b, op, result)
+
+
+@lowers("div", "rcp", when=_is_exact)
+def divide(b: Builder, op: Instruction) -> Value:
+    *given, y = _sources(b, op)
+    x = given[0] if given else number(y.type, 1)
+    mode = op.opcode.which(*rounding.DIRECTED)
+    return _finish(b, op, rounding.divide(b, x, y, mode) if mode else b.binary("fdiv", x, y))
+
+
+@lowers("sqrt", when=_is_exact)
+def square_root(b: Builder, op: Instruction) -> Value:
+    (x,) = _sources(b, op)
+    mode = op.opcode.which(*rounding.DIRECTED)
+    return rounding.square_root(b, x, mode) if mode else b.intrinsic("sqrt", x)
+
+
+@lowers("abs", "neg", when=is_float)
+def change_sign(b: Builder, op: Instruction) -> Value:
+    type = op.opcode.types[0]
+    x = b.read(op.operands[1], type)
+    if type.element is BF16:
+        signs = 0x8000 if type.lanes == 1 else 0x80008000
+        return b.and_(x, ~signs) if op.opcode.name == "abs" else b.xor(x, signs)
+    if "ftz" in op.opcode.modifiers:
+        x = flush(b, x)
+    result = b.intrinsic("fabs", x) if op.opcode.name == "abs" else b.fneg(x)
+    result.flushed = x.flushed
+    return result
+
+
+@lowers("copysign")
+def copy_sign(b: Builder, op: Instruction) -> Value:
+    sign, magnitude = b.operands(op)
+    return b.intrinsic("copysign", magnitude, sign)
+
+
+@lowers("min", "max", when=is_float)
+def extreme(b: Builder, op: Instruction) -> Value:
+    modifiers = op.opcode.modifiers
+    values = _sources(b, op)
+    # Both intrinsics put -0 below +0, as PTX does.
+    name = op.opcode.name + ("imum" if "NaN" in modifiers else "imumnum")
+    result, *others = [b.intrinsic("fabs", v) for v in values] if "abs" in modifiers else values
+    for other in others:
+        result = b.intrinsic(name, result, other)
+    if "xorsign" in modifiers:
+        first, second, bits = (b.cast(v, integer_like(v.type)) for v in (*values, result))
+        signed = b.cast(b.or_(bits, b.and_(b.xor(first, second), sign_bit(result))), result.type)
+        result = b.select(is_nan(b, result), result, signed)
+    result.flushed = "ftz" in modifiers and not b.function.flushes
+    return truncate_to_bfloat(b, result) if op.opcode.types[0].element is BF16 else result

@@ -1,0 +1,143 @@
+"""Integer arithmetic, carry chains and dot products."""
+
+from __future__ import annotations
+
+from ptxc.emit.builder import Builder, lowers
+from ptxc.emit.code import Code
+from ptxc.emit.lanes import FALSE
+from ptxc.emit.values import I1, I8, I16, I32, I64, Value, constant, signed, width
+from ptxc.ir.nodes import Instruction
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import PRED, TYPES, U32
+
+
+@lowers("add", "sub")
+def add_or_subtract(b: Builder, op: Instruction) -> Value:
+    opcode = op.opcode
+    type = opcode.types[0]
+    x, y = b.read(op.operands[1], type), b.read(op.operands[2], type)
+    if "sat" in opcode.modifiers:
+        return b.intrinsic(f"{type.kind}{opcode.name}.sat", x, y)
+    return b.binary(opcode.name, x, y)
+
+
+def _product(b: Builder, op: Instruction) -> Value:
+    type, modifiers = op.opcode.types[0], op.opcode.modifiers
+    x, y = b.read(op.operands[1], type), b.read(op.operands[2], type)
+    is_signed = type.kind == "s"
+    if op.opcode.name.endswith("24"):
+        x, y = (b.resize(b.resize(v, "i24"), I64, is_signed) for v in (x, y))
+        return b.resize(b.lshr(b.mul(x, y), 16 if "hi" in modifiers else 0), I32)
+    if "hi" not in modifiers and "wide" not in modifiers:
+        return b.mul(x, y)
+    wide = f"i{2 * type.bits}"
+    product = b.mul(b.resize(x, wide, is_signed), b.resize(y, wide, is_signed))
+    return product if "wide" in modifiers else b.resize(b.lshr(product, type.bits), x.type)
+
+
+@lowers("mul", "mul24")
+def multiply(b: Builder, op: Instruction) -> Value:
+    return _product(b, op)
+
+
+@lowers("mad", "mad24")
+def multiply_add(b: Builder, op: Instruction) -> Value:
+    product = _product(b, op)
+    addend = b.read(op.operands[3], TYPES[f"b{width(product.type)}"])
+    if "sat" in op.opcode.modifiers:
+        return b.intrinsic("sadd.sat", product, addend)
+    return b.add(product, addend)
+
+
+def _carries(opcode: Opcode) -> bool:
+    return "cc" in opcode.modifiers
+
+
+@lowers("addc", "subc", "madc")
+@lowers("add", "sub", "mad", when=_carries)
+def add_with_carry(b: Builder, op: Instruction) -> Value:
+    """As on NVIDIA's hardware, the flag after a subtraction is the borrow's complement."""
+    name, type = op.opcode.name, op.opcode.types[0]
+    x = _product(b, op) if name.startswith("mad") else b.read(op.operands[1], type)
+    y = b.read(op.operands[-1], type)
+    subtracts = name.startswith("sub")
+    intrinsic = f"llvm.u{'sub' if subtracts else 'add'}.with.overflow.{x.type}"
+
+    def step(left: Value, right: Value) -> tuple[Value, Value]:
+        pair = b.call(intrinsic, f"{{ {x.type}, i1 }}", left, right)
+        return b.emit(x.type, f"extractvalue {pair}, 0"), b.emit(I1, f"extractvalue {pair}, 1")
+
+    result, out = step(x, y)
+    if name.endswith("c"):
+        flag = b.read(b.carry, PRED)
+        result, again = step(result, b.resize(b.not_(flag) if subtracts else flag, x.type))
+        out = b.or_(out, again)
+    if _carries(op.opcode):
+        b.write(b.carry, b.not_(out) if subtracts else out)
+    return result
+
+
+@lowers("div", "rem")
+def divide(b: Builder, op: Instruction) -> Value:
+    """Dividing by zero gives all ones, as on NVIDIA's hardware. Nothing is undefined."""
+    type, name = op.opcode.types[0], op.opcode.name
+    x, y = b.operands(op)
+    if y.constant is not None and signed(y.constant, type.bits) not in (0, -1):
+        return b.binary(type.kind + name, x, y)
+    by_zero = b.icmp("eq", y, 0)
+    if type.kind == "u":
+        result = b.binary(f"u{name}", x, b.select(by_zero, 1, y))
+    else:
+        # Dividing the magnitudes is what the GPU does anyway, and MIN / -1 cannot overflow.
+        size, divisor = (b.intrinsic("abs", value, FALSE) for value in (x, y))
+        sign = b.ashr(b.xor(x, y) if name == "div" else x, type.bits - 1)
+        result = b.binary(f"u{name}", size, b.select(by_zero, 1, divisor))
+        result = b.sub(b.xor(result, sign), sign)
+    return b.select(by_zero, -1, result)
+
+
+@lowers("abs")
+def absolute(b: Builder, op: Instruction) -> Value:
+    return b.intrinsic("abs", b.operands(op)[0], FALSE)
+
+
+@lowers("neg")
+def negate(b: Builder, op: Instruction) -> Value:
+    return b.sub(0, b.operands(op)[0])
+
+
+@lowers("min", "max")
+def extreme(b: Builder, op: Instruction) -> Value:
+    result = b.intrinsic(op.opcode.types[0].kind + op.opcode.name, *b.operands(op))
+    return b.intrinsic("smax", result, 0) if "relu" in op.opcode.modifiers else result
+
+
+@lowers("sad")
+def sum_of_absolute_difference(b: Builder, op: Instruction) -> Value:
+    x, y, total = b.operands(op)
+    kind = op.opcode.types[0].kind
+    return b.add(b.sub(b.intrinsic(f"{kind}max", x, y), b.intrinsic(f"{kind}min", x, y)), total)
+
+
+@lowers("dp4a", "dp2a")
+def dot_product(b: Builder, op: Instruction) -> Value:
+    x, y, total = b.operands(op, U32)
+    x_signed, y_signed = (type.kind == "s" for type in op.opcode.types)
+    if op.opcode.name == "dp4a":
+        return dot4(b, x, y, total, x_signed, y_signed)
+    factors = b.split(y, I8)[2:] if "hi" in op.opcode.modifiers else b.split(y, I8)[:2]
+    for half, byte in zip(b.split(x, I16), factors, strict=True):
+        total = b.add(b.mul(b.resize(half, I32, x_signed), b.resize(byte, I32, y_signed)), total)
+    return total
+
+
+def dot4(b: Code, x: Value, y: Value, total: Value, x_signed: bool, y_signed: bool) -> Value:
+    """`total` plus the products of the four bytes of `x` and of `y`, wrapping."""
+    if "dot4_iu8" in b.target.capabilities:
+        flags = constant(I1, x_signed), constant(I1, y_signed)
+        return b.call("llvm.amdgcn.sudot4", I32, flags[0], x, flags[1], y, total, FALSE)
+    if "dot4_i8" in b.target.capabilities and x_signed == y_signed:
+        return b.call(f"llvm.amdgcn.{'s' if x_signed else 'u'}dot4", I32, x, y, total, FALSE)
+    for left, right in zip(b.split(x, I8), b.split(y, I8), strict=True):
+        total = b.add(b.mul(b.resize(left, I32, x_signed), b.resize(right, I32, y_signed)), total)
+    return total

@@ -1,0 +1,180 @@
+"""A module as LLVM IR: the kernels that lower, and everything that they reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.emit.attributes import attributes
+from ptxc.emit.builder import Builder, unsupported
+from ptxc.emit.code import Symbols
+from ptxc.emit.debug_info import DebugInfo
+from ptxc.emit.function import Body, emit_body
+from ptxc.emit.services import builtin
+from ptxc.emit.signatures import returned_as
+from ptxc.emit.values import GENERIC, POINTERS, Value, identifier
+from ptxc.emit.variables import define_variable, is_dynamic
+from ptxc.ir.calls import CallGraph
+from ptxc.ir.nodes import Function, Module, Variable
+from ptxc.targets import Target
+
+_HEADER = (
+    'target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32'
+    "-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64"
+    '-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"\n'
+    'target triple = "amdgcn-amd-amdhsa"'
+)
+
+
+@dataclass(frozen=True)
+class Emitted:
+    text: str
+    refused: dict[str, list[Diagnostic]]  # by kernel; these are not in `text`
+    cooperative: dict[str, str]  # the kernels under the cooperative schedule, and why
+    libraries: frozenset[str]  # the device libraries that `text` calls
+
+
+def emit_module(
+    module: Module, target: Target, *, debug: bool = False, annotate: bool = False
+) -> Emitted:
+    """`debug` adds line tables; `annotate` adds a `; ptx:LINE` comment before each line's code."""
+    return _Emitter(module, target, debug, annotate).run()
+
+
+class _Emitter:
+    def __init__(self, module: Module, target: Target, debug: bool, annotate: bool) -> None:
+        self.module = module
+        self.symbols = Symbols(target)
+        self.debug = DebugInfo(module) if debug else None
+        self.annotate = annotate
+        self.calls = CallGraph(module)
+        self.owners = {variable: f for f in module.functions for variable in f.variables}
+        self.entities: dict[str, Variable | Function] = {}  # by LLVM name
+        self.bodies: dict[str, Body] = {}
+        self.errors: dict[str, list[Diagnostic]] = {}
+
+    def run(self) -> Emitted:
+        refused, cooperative = {}, {}
+        roots = []
+        for kernel in (f for f in self.module.functions if f.is_kernel and (f.blocks or f.errors)):
+            name = self.locate(kernel).name
+            reached = self.reach([name])
+            errors = [error for symbol in reached for error in self.errors.get(symbol, ())]
+            if errors := errors or self.check_shared_memory(kernel, reached):
+                refused[kernel.name] = [
+                    replace(e, kernel=kernel.name, path=e.path or kernel.path or self.module.path)
+                    for e in dict.fromkeys(errors)
+                ]
+                continue
+            roots.append(name)
+            if kernel.cooperative:
+                cooperative[kernel.name] = kernel.cooperative
+        # The host may look up a variable that no kernel uses.
+        for variable in self.module.variables:
+            if variable.space in ("global", "const") and not variable.elsewhere:
+                name = self.locate(variable).name
+                if not any(symbol in self.errors for symbol in self.reach([name])):
+                    roots.append(name)
+        kept = self.reach(roots)
+        libraries = {lib for lib in ("ocml", "ockl") for n in kept if n.startswith(f"@__{lib}_")}
+        return Emitted(self.assemble(kept), refused, cooperative, frozenset(libraries))
+
+    def locate(self, entity: Variable | Function) -> Value:
+        if isinstance(entity, Function):
+            # A prefix keeps a program's `sqrt` or `memcpy` from meaning anything to LLVM.
+            name, type = entity.name if entity.is_kernel else f"func.{entity.name}", GENERIC
+        elif entity.space in ("local", "param"):
+            raise unsupported(f"a .{entity.space} variable must be declared inside a function")
+        else:
+            owner = self.owners.get(entity)
+            name = f"{owner.name}.{entity.name}" if owner else entity.name
+            type = POINTERS[entity.space]
+        symbol = identifier("@", name)
+        self.entities[symbol] = entity
+        return Value(type, symbol)
+
+    def reach(self, roots: Iterable[str]) -> list[str]:
+        """The roots and all that they use, each lowered the first time that it is met."""
+        found = list(roots)
+        seen = set(found)
+        for symbol in found:
+            if symbol in self.entities and symbol not in self.symbols.uses:
+                self.define(symbol, self.entities[symbol])
+            new = sorted(self.symbols.uses.get(symbol, set()) - seen)
+            seen.update(new)
+            found += new
+        return found
+
+    def define(self, symbol: str, entity: Variable | Function) -> None:
+        uses = self.symbols.uses[symbol] = set()
+
+        def locate(other: Variable | Function) -> Value:
+            value = self.locate(other)
+            uses.add(value.name)
+            if isinstance(other, Function) and other.is_kernel:
+                help = "AMD GPUs cannot launch a kernel from the device; launch it from the host"
+                raise unsupported(f"the address of kernel {other.name} is not available", help)
+            if isinstance(other, Function) and not (other.blocks or other.errors):
+                builtin(other)
+            return value
+
+        try:
+            if isinstance(entity, Variable):
+                self.symbols.text[symbol] = define_variable(entity, symbol, locate)
+                return
+            errors = entity.errors
+            if not errors:
+                defined = entity if entity.blocks else builtin(entity)
+                b = Builder(self.symbols, self.module, defined, locate)
+                body = self.bodies[symbol] = emit_body(b, self.debug, self.annotate)
+                uses |= body.uses
+                errors = body.errors
+        except PtxError as error:
+            errors = [replace(e, line=e.line or entity.line) for e in error.diagnostics]
+        if errors:
+            path = entity.path if isinstance(entity, Function) else ""
+            self.errors[symbol] = [replace(e, path=e.path or path) for e in errors]
+
+    def check_shared_memory(self, kernel: Function, reached: list[str]) -> list[Diagnostic]:
+        variables = (self.entities.get(symbol) for symbol in reached)
+        shared = [v for v in variables if isinstance(v, Variable) and v.space == "shared"]
+        size = sum(variable.size for variable in shared if not is_dynamic(variable))
+        target = self.symbols.target
+        if size <= target.lds_size:
+            return []
+        message = f"needs {size} bytes of static shared memory; {target.name} has {target.lds_size}"
+        help = "build the program with smaller tiles, or use a GPU with more shared memory"
+        return [Diagnostic(f"the kernel {message}", kernel.line, 1, help)]
+
+    def assemble(self, kept: list[str]) -> str:
+        definitions, others = [], []
+        for symbol in kept:
+            function = self.entities.get(symbol)
+            if isinstance(function, Function):
+                definitions.append(self.function_text(symbol, function))
+            elif text := self.symbols.text.get(symbol):
+                (definitions if text.startswith("define") else others).append(text)
+        version = self.symbols.target.code_object_version * 100
+        flags = [f'!0 = !{{i32 1, !"amdhsa_code_object_version", i32 {version}}}']
+        if self.debug:
+            flags.append('!1 = !{i32 2, !"Debug Info Version", i32 3}')
+        listed = ", ".join(f"!{index}" for index in range(len(flags)))
+        metadata = [f"!llvm.module.flags = !{{{listed}}}", *flags]
+        metadata += self.debug.lines() if self.debug else ()
+        parts = (_HEADER, "\n".join(sorted(others)), *definitions, "\n".join(metadata))
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def function_text(self, symbol: str, function: Function) -> str:
+        body = self.bodies[symbol]
+        callees = self.calls.below(function)
+        reached = self.reach([symbol, *(self.locate(callee).name for callee in callees)])
+        listed = attributes(function, set(reached), self.symbols.target, bool(callees))
+        kind = "protected amdgpu_kernel" if function.is_kernel else "internal"
+        head = f"define {kind} {returned_as(function.results)} {symbol}({body.parameters}) {listed}"
+        if required := function.directives.get("reqntid"):
+            sizes = ", ".join(f"i32 {size}" for size in (*required, 1, 1)[:3])
+            head += f" !reqd_work_group_size !{{{sizes}}}"
+        if self.debug:
+            head += f" !dbg {self.debug.subprogram(function)}"
+        return "\n".join((head + " {", *body.lines, "}"))

@@ -1,0 +1,73 @@
+"""The functions that PTX declares `.extern` and expects the system to supply."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ptxc.emit.builder import Builder, lowers, unsupported
+from ptxc.emit.printf import print_formatted, report_assertion
+from ptxc.emit.values import I64, VOID, Value
+from ptxc.ir.editing import compute, perform
+from ptxc.ir.nodes import Block, Function, Instruction, Register, Sink
+from ptxc.ir.opcode import opcode
+from ptxc.ir.types import U32, U64, Type
+
+# Parameters, results, and whether it returns.
+_SIGNATURES: dict[str, tuple[tuple[Type, ...], tuple[Type, ...], bool]] = {
+    "vprintf": ((U64, U64), (U32,), True),
+    "malloc": ((U64,), (U64,), True),
+    "free": ((U64,), (), True),
+    "__assertfail": ((U64, U64, U32, U64, U64), (), False),
+    "__cxa_pure_virtual": ((), (), False),
+    "__cxa_deleted_virtual": ((), (), False),
+}
+BUILTINS = frozenset(_SIGNATURES)
+
+
+def builtin(declared: Function) -> Function:
+    """A body for a function that the module only declares. It raises if there is none."""
+    name = declared.name
+    if name not in _SIGNATURES:
+        raise unsupported(*_missing(name))
+    types, result_types, returns = _SIGNATURES[name]
+    if (len(declared.parameters), len(declared.results)) != (len(types), len(result_types)):
+        raise unsupported(f"{name} is declared with other parameters than CUDA's")
+    parameters = [Register(f"%a{index}", type) for index, type in enumerate(types)]
+    results = [Register("%result", type) for type in result_types]
+    at = Instruction(opcode("ret"), (), 0, declared.line)
+    work = compute(at, f"service.{name}", results[0] if results else Sink(), *parameters)
+    entry = Block("entry", [work, perform(at, "ret" if returns else "trap")])
+    return replace(declared, parameters=[*parameters], results=[*results], blocks=[entry])
+
+
+def _missing(name: str) -> tuple[str, str]:
+    if name.startswith(("_optix", "_rt_")):
+        return (
+            f"{name} is an OptiX call, which needs NVIDIA's ray-tracing runtime",
+            "use the program's CUDA or HIP back end in place of its OptiX one",
+        )
+    if name.lstrip("_").startswith(("cuda", "cnp")):
+        return (
+            f"{name} is part of CUDA's device runtime, and AMD GPUs cannot launch from the device",
+            "build the program without dynamic parallelism, so that the host launches each kernel",
+        )
+    return (
+        f"function {name} is declared but not defined",
+        "it is relocatable device code: compile the library or program that defines it",
+    )
+
+
+@lowers("service")
+def service(b: Builder, op: Instruction) -> Value | None:
+    arguments = op.operands[1:]
+    match op.opcode.words[0]:
+        case "vprintf":
+            return print_formatted(b, b.pointer(arguments[0], ""), b.pointer(arguments[1], ""))
+        case "malloc":
+            return b.call("__ockl_dm_alloc", I64, b.read(arguments[0], U64))
+        case "free":
+            b.call("__ockl_dm_dealloc", VOID, b.read(arguments[0], U64))
+        case "__assertfail":
+            message, file, function = (b.pointer(arguments[index], "") for index in (0, 1, 3))
+            report_assertion(b, message, file, b.read(arguments[2], U32), function)
+    return None

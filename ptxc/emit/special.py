@@ -1,0 +1,76 @@
+"""`sreg`: the values that only the hardware or the launch can give.
+
+`lower_special_registers` builds PTX's other special registers from these.
+"""
+
+from __future__ import annotations
+
+from ptxc.emit import lanes
+from ptxc.emit.builder import Builder, lowers
+from ptxc.emit.values import CONSTANT, GLOBAL, I16, I32, I64, Value
+from ptxc.ir.nodes import Instruction
+
+# Offsets into the hidden arguments of code object version 5, and into HSA's dispatch packet.
+_BLOCK_COUNT, _GROUP_SIZE = 0, 12
+_GROUP_SEGMENT_SIZE, _KERNEL_OBJECT = 28, 32
+_CYCLES_A_TICK = 20  # a 2 GHz clock from the 100 MHz counter
+
+
+def _field(b: Builder, record: str, offset: int, type: str) -> Value:
+    pointer = b.once(record, lambda: b.call(f"llvm.amdgcn.{record}.ptr", CONSTANT))
+    return b.load(type, b.offset(pointer, offset), invariant=True)
+
+
+@lowers("sreg")
+def special_register(b: Builder, op: Instruction) -> Value:
+    match op.opcode.words:
+        case "tid", axis:
+            return b.call(f"llvm.amdgcn.workitem.id.{axis}", I32)
+        case "ctaid", axis:
+            return b.call(f"llvm.amdgcn.workgroup.id.{axis}", I32)
+        case "ntid", axis:
+            return b.resize(_field(b, "implicitarg", _GROUP_SIZE + 2 * "xyz".index(axis), I16), I32)
+        case "nctaid", axis:
+            return _field(b, "implicitarg", _BLOCK_COUNT + 4 * "xyz".index(axis), I32)
+        case ("laneid",):
+            return lanes.lane(b)
+        case ("gridid",):
+            return b.call("llvm.amdgcn.dispatch.id", I64)
+        case ("total_smem_size",):
+            return _field(b, "dispatch", _GROUP_SEGMENT_SIZE, I32)
+        case ("static_smem_size",):
+            # It is the first word of the kernel descriptor.
+            return b.load(I32, _field(b, "dispatch", _KERNEL_OBJECT, CONSTANT), invariant=True)
+        case ("smid",):
+            return _compute_unit(b)
+        case ("globaltimer",):
+            return b.mul(b.call("llvm.readsteadycounter", I64), b.target.timer_period)
+        case ("clock64",):
+            return _clock(b)
+        case ("grid_workspace",):
+            # Cooperative groups keep a grid's barrier here, and leave it ready for the next one.
+            definition = (
+                "internal addrspace(1) externally_initialized global [2 x i64] zeroinitializer"
+            )
+            return b.cast(b.variable("grid", GLOBAL, definition), I64)
+    raise op.error(f"{op.opcode.spelling} is not supported")
+
+
+def _clock(b: Builder) -> Value:
+    if b.target.generation < 11:
+        return b.call("llvm.amdgcn.s.memtime", I64)
+    if b.target.generation == 11:
+        # Its cycle counter has 20 bits, and a loop that waits for a later time would never end.
+        return b.mul(b.call("llvm.readsteadycounter", I64), _CYCLES_A_TICK)
+    return b.call("llvm.readcyclecounter", I64)
+
+
+def _compute_unit(b: Builder) -> Value:
+    """A number below 256, from the hardware's ID register."""
+
+    def bits(register: int, start: int, count: int) -> Value:
+        return b.call("llvm.amdgcn.s.getreg", I32, register | start << 6 | (count - 1) << 11)
+
+    if b.target.generation < 10:
+        return bits(4, 8, 8)
+    return b.or_(b.or_(bits(23, 10, 4), b.shl(bits(23, 16, 1), 4)), b.shl(bits(23, 18, 3), 5))
