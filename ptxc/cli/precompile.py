@@ -191,8 +191,9 @@ def _summarise(results: list[Result], targets: list[Target], store: Store) -> No
         built = sum(result.built and not result.error for result in own)
         failed = sum(bool(result.error) for result in own)
         listing.line(
-            f"{target}: {terminal.count(len(kernels) - refused, 'kernel')} ready, {refused:,} refused; "
-            f"{terminal.count(built, 'module')} compiled, {len(own) - built - failed:,} up to date"
+            f"{target}: {terminal.count(len(kernels) - refused, 'kernel')} ready, "
+            f"{refused:,} refused; {terminal.count(built, 'module')} compiled, "
+            f"{len(own) - built - failed:,} up to date"
             + (f", {failed:,} failed" if failed else "")
         )
     listing.line(f"store: {store.path}")

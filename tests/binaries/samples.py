@@ -13,7 +13,8 @@ LZ4, ZSTD, SPECIFIC = 0x2000, 0x8000, 0x100000
 def kernel(name, body="", parameters=".param .u64 out"):
     return (
         f".visible .entry {name}({parameters})\n{{\n.reg .b32 %r<4>;\n.reg .b64 %rd<4>;\n"
-        f"ld.param.u64 %rd1, [out];\nmov.u32 %r1, %tid.x;\n{body}\nst.global.u32 [%rd1], %r1;\nret;\n}}\n"
+        f"ld.param.u64 %rd1, [out];\nmov.u32 %r1, %tid.x;\n{body}\n"
+        "st.global.u32 [%rd1], %r1;\nret;\n}\n"
     )
 
 
