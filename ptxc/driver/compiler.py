@@ -15,7 +15,15 @@ from ptxc.driver.cache import Cache
 from ptxc.driver.job import CompiledModule, Job
 from ptxc.driver.machine_limits import default_jobs
 from ptxc.driver.pool import Pool, Replies
-from ptxc.driver.tasks import CompileTask, Outcome, Product, Task, from_entry, to_entry
+from ptxc.driver.tasks import (
+    CompileTask,
+    Outcome,
+    Product,
+    Task,
+    from_entry,
+    names_places,
+    to_entry,
+)
 from ptxc.targets import Target
 from ptxc.toolchain.libraries import find_libraries
 from ptxc.toolchain.linker import find_linker
@@ -98,8 +106,8 @@ class _Run:
     def __init__(self, compiler: Compiler, progress: Progress | None) -> None:
         self._compiler, self._pool, self._progress = compiler, compiler.pool, progress
         self._replies: Replies = SimpleQueue()
-        # Identical tasks run once, and all that asked for one wait under its ticket.
-        self._waiting: dict[object, list[tuple[_Active, int]]] = {}
+        # Identical tasks run once, and all that asked for one wait under its key.
+        self._waiting: dict[str, list[tuple[_Active, int]]] = {}
         self._waiting_bytes = 0
         self._started = self._unfinished = 0
         self._finished: list[CompiledModule] = []
@@ -146,27 +154,33 @@ class _Run:
             entry = cache.get(key) if cache else None
             if entry and (product := from_entry(task, entry)):
                 self._settle(active, index, Outcome(product, cached=True))
-                continue
-            waiting = self._waiting.setdefault((key, task.positions()), [])
-            if not waiting:
-                self._waiting_bytes += task.size
-                # Earlier modules go first, so that each is finished and let go of soon.
-                rank = (active.number if isinstance(task, CompileTask) else -1, -task.size)
-                self._pool.submit(task, rank, (key, task.positions()), self._replies)
-            waiting.append((active, index))
+            else:
+                self._submit(active, index, key)
+
+    def _submit(self, active: _Active, index: int, key: str) -> None:
+        task, waiting = active.tasks[index], self._waiting.setdefault(key, [])
+        if not waiting:
+            self._waiting_bytes += task.size
+            # Earlier modules go first, so that each is finished and let go of soon.
+            rank = (active.number if isinstance(task, CompileTask) else -1, -task.size)
+            self._pool.submit(task, rank, key, self._replies)
+        waiting.append((active, index))
 
     def _receive(self) -> None:
-        ticket, outcome = self._replies.get()
+        key, outcome = self._replies.get()
         if isinstance(outcome, Exception):
             raise outcome
-        (active, index), *others = self._waiting.pop(ticket)
+        (active, index), *others = self._waiting.pop(key)
         task, cache = active.tasks[index], self._cache_for(active)
         self._waiting_bytes -= task.size
         if cache and isinstance(outcome.result, Product):
-            cache.put(task.key(active.identity), to_entry(task, outcome.result))
+            cache.put(key, to_entry(task, outcome.result))
         self._settle(active, index, outcome)
         for active, index in others:
-            self._settle(active, index, replace(outcome, cpu_seconds={}))
+            if names_places(outcome.result) and active.tasks[index].positions() != task.positions():
+                self._submit(active, index, key)
+            else:
+                self._settle(active, index, replace(outcome, cpu_seconds={}))
 
     def _settle(self, active: _Active, index: int, outcome: Outcome) -> None:
         active.outcomes[index] = outcome

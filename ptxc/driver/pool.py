@@ -22,7 +22,7 @@ from ptxc.diagnostics import ToolchainError
 from ptxc.driver.tasks import Failure, Outcome, Task
 
 # A ticket that the caller chose, with the outcome of its task.
-Replies = SimpleQueue[tuple[object, Outcome | Exception]]
+Replies = SimpleQueue[tuple[str, Outcome | Exception]]
 
 _IDLE_SECONDS = 30
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ptxc.driver.worker import main; main()"
@@ -34,13 +34,13 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._changed = threading.Condition()
-        self._queue: list[tuple[tuple[int, int], int, Task, object, Replies]] = []
+        self._queue: list[tuple[tuple[int, int], int, Task, str, Replies]] = []
         self._numbers = itertools.count()
         self._serving: dict[_Worker, Replies | None] = {}
         self._threads: list[threading.Thread] = []
         self._closed = False
 
-    def submit(self, task: Task, rank: tuple[int, int], ticket: object, replies: Replies) -> None:
+    def submit(self, task: Task, rank: tuple[int, int], ticket: str, replies: Replies) -> None:
         """Queue a task. Lower ranks go first."""
         with self._changed:
             heapq.heappush(self._queue, (rank, next(self._numbers), task, ticket, replies))

@@ -100,9 +100,14 @@ class Outcome:
     cached: bool = False
 
 
+def names_places(result: Product | Failure) -> bool:
+    """Whether the result holds paths and lines, which a task's key leaves out."""
+    kernels = result.kernels if isinstance(result, Product) else ()
+    return bool(result.errors) or any(kernel.errors for kernel in kernels)
+
+
 def to_entry(task: Task, product: Product) -> bytes:
-    has_errors = product.errors or any(kernel.errors for kernel in product.kernels)
-    positions = task.positions() if has_errors else ""
+    positions = task.positions() if names_places(product) else ""
     return bytes(msgpack.packb((positions, *astuple(product)), unicode_errors="surrogatepass"))
 
 

@@ -21,7 +21,8 @@ _RELEASE = "rocm-device-libs-6.4.3"
 _PACKAGE = f"linux-64/{_RELEASE}-hc43e286_0.conda"  # bitcode alone, so it suits every host
 _PACKAGE_SHA256 = "40ffc06c3bd954d703d98287ef7c9d412684b5cbf6466d012accbed6d9cff1af"
 _RELEASE_DIGEST = "442c91293f14d1a9d24304c0711d9a53ee9a269ca130d97964008b003d289f32"
-_DOWNLOAD_SECONDS = 120
+_PACKAGE_BYTES = 560_187
+_SILENT_SECONDS = 30
 
 
 class DeviceLibraries(NamedTuple):
@@ -131,7 +132,7 @@ def _download(folders: tuple[Path, ...]) -> Path:
                 if _digest(folder) != _RELEASE_DIGEST:
                     _unpack_package(Path(scratch))
                     shutil.rmtree(folder, ignore_errors=True)
-                    Path(scratch, "lib/amdgcn/bitcode").rename(folder)
+                    Path(scratch, "package/lib/amdgcn/bitcode").rename(folder)
                 return folder
         except OSError as error:
             problem = problem or f"{folder.parent}: {error.strerror}"
@@ -139,20 +140,21 @@ def _download(folders: tuple[Path, ...]) -> Path:
 
 
 def _unpack_package(folder: Path) -> None:
-    import asyncio
+    from urllib.request import urlopen
 
     try:
         from rattler import Channel
-        from rattler.networking import Client
-        from rattler.package_streaming import download_and_extract
+        from rattler.package_streaming import extract
 
         url = Channel(os.environ.get("PTXC_CONDA_CHANNEL", "conda-forge")).base_url + _PACKAGE
-        download = download_and_extract(Client(), url, folder, bytes.fromhex(_PACKAGE_SHA256))
-        sha256, _ = asyncio.run(asyncio.wait_for(download, _DOWNLOAD_SECONDS))
-    except Exception as error:  # rattler's errors share no class
-        raise _unavailable(str(error).partition("\n")[0] or "it timed out") from error
-    if sha256.hex() != _PACKAGE_SHA256:
+        with urlopen(url, timeout=_SILENT_SECONDS) as response:
+            package = response.read(_PACKAGE_BYTES)
+    except Exception as error:  # rattler's and urllib's errors share no class
+        raise _unavailable(str(error).partition("\n")[0]) from error
+    if hashlib.sha256(package).hexdigest() != _PACKAGE_SHA256:
         raise _unavailable("its checksum is wrong")
+    (archive := folder / "package.conda").write_bytes(package)
+    extract(archive, folder / "package")
 
 
 def _unavailable(problem: str) -> ToolchainError:

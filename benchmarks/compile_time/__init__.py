@@ -1,0 +1,1 @@
+"""`make bench`: ptxc's compile time beside that of NVIDIA's ptxas, in one run."""

@@ -1,0 +1,134 @@
+"""Each group of figures that `make bench` prints, beside the project's aim for it."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchmarks.compile_time import generated, plot
+from benchmarks.compile_time.running import Run, compile_files, ptxc, run
+from ptxc.driver.timing import TOOL_STAGES
+
+ARCHS = ("gfx1100", "gfx942")
+_OLDEST_SM = 75  # that the ptxas of CUDA 13 takes
+_EXAMPLE = Path(__file__).parents[2] / "examples/vector_add.ptx"
+
+
+def figure(name: str, value: float, unit: str, *, most: float = 0, least: float = 0) -> None:
+    met = value <= most if most else value >= least
+    aim = f"at most {most:g}" if most else f"at least {least:g}"
+    print(
+        f"  {name:<58}{value:7.2f}{unit:<5} aim: {aim:<13}{'met' if met else 'MISSED'}", flush=True
+    )
+
+
+class Figures:
+    def __init__(self, files: list[Path], scratch: Path, ptxas: str, plot_path: Path) -> None:
+        self._files, self._scratch, self._ptxas, self._plot = files, scratch, ptxas, plot_path
+
+    def sections(self) -> dict[str, Callable[[], None]]:
+        methods = (self.ratio, self.parallel, self.warm, self.start, self.growth)
+        return {method.__name__: method for method in methods}
+
+    def ratio(self) -> None:
+        """CPU time beside ptxas -O3, one process at a time, cache off"""
+        runs = [self._run_ptxas(file) for file in self._files]
+        theirs = sum(each.cpu for each in runs)
+        failed = sum(bool(each.status) for each in runs)
+        print(f"  ptxas: {theirs:.1f} s; it rejects {failed} of {len(runs)} files", flush=True)
+        bars = {"ptxas -O3": {"ptxas": theirs}}
+        for arch in ARCHS:
+            done, report = self._serial if arch == ARCHS[0] else self._compile(arch, 1)
+            kernels, stages = report["kernels"], report["stages"]
+            compiled = sum(kernel["status"] == "compiled" for kernel in kernels)
+            print(f"  {arch}: {done.cpu:.1f} s; {compiled} of {len(kernels)} kernels compile")
+            shares = (f"{stage} {spent / done.cpu:.1%}" for stage, spent in stages.items())
+            print(f"    {', '.join(shares)}")
+            outside = 1 - sum(stages[stage] for stage in TOOL_STAGES) / done.cpu
+            figure(f"{arch}: CPU time over ptxas's", done.cpu / theirs, "x", most=1.5)
+            figure(f"{arch}: time outside LLVM and ld.lld", 100 * outside, "%", most=25)
+            figure(f"{arch}: largest process", done.memory / 2**30, " GiB", most=2)
+            bars[f"ptxc, {arch}"] = plot.groups(stages, done.cpu)
+        self._plot.parent.mkdir(parents=True, exist_ok=True)
+        self._plot.write_text(plot.svg(f"CPU time to compile {len(runs)} modules", bars))
+        print(f"  the plot is in {self._plot}")
+
+    def parallel(self) -> None:
+        """Wall time with -j1 over that with -j2"""
+        figure("all files", self._serial[0].wall / self._cold.wall, "x", least=1.8)
+        largest = max(self._files, key=lambda file: file.stat().st_size)
+        one, two = (
+            compile_files([largest], "--arch", ARCHS[0], "-j", jobs)[0].wall for jobs in (1, 2)
+        )
+        name = f"the largest module ({largest.stat().st_size / 1e6:.1f} MB; {one:.1f} s with -j1)"
+        figure(name, one / two, "x", least=1.8)
+
+    def warm(self) -> None:
+        """A warm cache over a cold one, with -j2"""
+        cold, warm = self._cold, self._compile(ARCHS[0], 2, self._scratch / "cache")[0]
+        figure(f"CPU time ({warm.cpu:.2f} s)", 100 * warm.cpu / cold.cpu, "%", most=5)
+        figure(f"wall time ({warm.wall:.2f} s)", 100 * warm.wall / cold.wall, "%", most=5)
+
+    def start(self) -> None:
+        """One small kernel over `python -c "import llvmlite.binding"`, medians of 11, cache off"""
+        output = self._scratch / "small.hsaco"
+        pairs = [
+            (
+                ptxc("compile", _EXAMPLE, "-o", output, "--arch", ARCHS[0], "--no-cache"),
+                run([sys.executable, "-c", "import llvmlite.binding"]),
+            )
+            for _ in range(11)
+        ]
+        if failure := next((each for pair in pairs for each in pair if each.status), None):
+            sys.exit(failure.printed)
+        for clock, name in (("wall", "wall"), ("cpu", "CPU")):
+            ours, base = (
+                statistics.median(getattr(each, clock) for each in runs)
+                for runs in zip(*pairs, strict=True)
+            )
+            figure(f"{name} time ({ours:.3f} s and {base:.3f} s)", ours / base, "x", most=4)
+
+    def growth(self) -> None:
+        """Ten times the input, -j1, cache off"""
+        for name, small, large in (
+            ("100 to 1,000 kernels", (100, 100, 25), (1000, 100, 25)),
+            ("10,000 to 100,000 instructions, branching", (1, 10_000, 100), (1, 100_000, 100)),
+            ("10,000 to 100,000 instructions, one block", (1, 10_000, 0), (1, 100_000, 0)),
+        ):
+            before, after = self._generated(*small), self._generated(*large)
+            print(f"  {name}: {before.cpu:.1f} to {after.cpu:.1f} s")
+            figure("  CPU time", after.cpu / before.cpu, "x", most=15)
+            figure("  memory", after.memory / before.memory, "x", most=10)
+            figure("  largest process", after.memory / 2**30, " GiB", most=2)
+
+    @cached_property
+    def _serial(self) -> tuple[Run, dict[str, Any]]:
+        return self._compile(ARCHS[0], 1)
+
+    @cached_property
+    def _cold(self) -> Run:
+        return self._compile(ARCHS[0], 2, self._scratch / "cache")[0]
+
+    def _compile(
+        self, arch: str, jobs: int, cache: Path | None = None
+    ) -> tuple[Run, dict[str, Any]]:
+        return compile_files(self._files, "--arch", arch, "-j", jobs, cache=cache)
+
+    def _generated(self, kernels: int, instructions: int, block: int) -> Run:
+        path = self._scratch / "generated.ptx"
+        path.write_text(generated.module(kernels, instructions, block))
+        return compile_files([path], "--arch", ARCHS[0], "-j", 1)[0]
+
+    def _run_ptxas(self, file: Path) -> Run:
+        """Relocatable device code is tried again as such, and the first try is not counted."""
+        target = re.search(rb"^\s*\.target\s+sm_(\d+)(\w*)", file.read_bytes(), re.MULTILINE)
+        number, suffix = (int(target[1]), target[2].decode()) if target else (0, "")
+        arch = f"-arch=sm_{max(number, _OLDEST_SM)}{suffix}"
+        command = [self._ptxas, "-O3", arch, file, "-o", self._scratch / "out.cubin"]
+        done = run(command)
+        return run([*command, "--compile-only"]) if done.status else done

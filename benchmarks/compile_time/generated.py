@@ -1,0 +1,60 @@
+"""Seeded PTX of any size, to see how time and memory grow."""
+
+from __future__ import annotations
+
+import random
+
+_HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
+_LIVE = 16  # values that a kernel works on at once
+
+
+def module(kernels: int, instructions: int, block: int = 0) -> str:
+    """Distinct kernels, each with a branch after every `block` instructions, or with none."""
+    return _HEADER + "".join(_kernel(index, instructions, block) for index in range(kernels))
+
+
+def _kernel(index: int, instructions: int, block: int) -> str:
+    """Like an unrolled loop: three in four instructions compute, and the rest load and store."""
+    choose = random.Random(index)
+    floats, integers = list(range(_LIVE)), list(range(_LIVE))
+    lines = [f"ld.global.f32 %f{n}, [%rd2+{4 * n}];" for n in floats]
+    lines += [f"ld.global.u32 %r{n}, [%rd2+{64 + 4 * n}];" for n in integers]
+    for new in range(_LIVE, instructions):
+        slot, offset = choose.randrange(_LIVE), 4 * choose.randrange(1 << 16)
+        f, r = choose.sample(floats, 2), choose.sample(integers, 2)
+        kind = choose.randrange(8)
+        if block and new % block == 0:
+            lines += (f"setp.eq.u32 %p{new}, %r{r[0]}, {new};", f"@%p{new} bra skip{new};")
+            lines += (f"st.global.f32 [%rd2+{offset}], %f{f[0]};", f"skip{new}:")
+        elif kind < 3:
+            lines.append(f"fma.rn.f32 %f{new}, %f{f[0]}, %f{f[1]}, %f{floats[slot]};")
+            floats[slot] = new
+        elif kind < 6:
+            operation = ("add.u32", "xor.b32", "mul.lo.u32")[kind - 3]
+            lines.append(f"{operation} %r{new}, %r{integers[slot]}, %r{r[0]};")
+            integers[slot] = new
+        elif kind == 6:
+            value = choose.choice(
+                (f".f32 [%rd2+{offset}], %f{f[0]}", f".u32 [%rd2+{offset}], %r{r[0]}")
+            )
+            lines.append(f"st.global{value};")
+        else:
+            is_float = choose.random() < 0.5
+            lines.append(f"ld.global.{'f32 %f' if is_float else 'u32 %r'}{new}, [%rd2+{offset}];")
+            (floats if is_float else integers)[slot] = new
+    body = "\n    ".join(lines)
+    return f"""
+.visible .entry kernel{index}(.param .u64 data)
+{{
+    .reg .pred %p<{instructions}>;
+    .reg .b32 %thread, %r<{instructions}>;
+    .reg .f32 %f<{instructions}>;
+    .reg .b64 %rd<3>;
+    ld.param.u64 %rd0, [data];
+    cvta.to.global.u64 %rd1, %rd0;
+    mov.u32 %thread, %tid.x;
+    mad.wide.u32 %rd2, %thread, 4, %rd1;
+    {body}
+    ret;
+}}
+"""
