@@ -36,13 +36,17 @@ def _printable(text: str) -> str:
 
 def closest(word: str, choices: Iterable[str]) -> str:
     """The choice that `word` most likely misspells, or ""."""
-    from difflib import get_close_matches
+    from difflib import SequenceMatcher
 
-    by_lower = {choice.lower(): choice for choice in sorted(choices)}
     word = word[:200].lower()
-    swapped = [choice for choice in by_lower if sorted(choice) == sorted(word)]
-    matches = get_close_matches(word, swapped, 1, 0.5) or get_close_matches(word, by_lower, 1)
-    return by_lower[matches[0]] if matches else ""
+
+    def likeness(choice: str) -> tuple[float, bool]:
+        lower = choice[:200].lower()
+        swapped = sorted(lower) == sorted(word)
+        return SequenceMatcher(None, lower, word).ratio() + 0.2 * swapped, lower[:1] == word[:1]
+
+    best = max(sorted(choices), key=likeness, default="")
+    return best if likeness(best)[0] >= 0.6 else ""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

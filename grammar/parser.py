@@ -43,8 +43,8 @@ _parse_short = lru_cache(maxsize=4096)(_parse)
 
 def _syntax_error(error: lark.UnexpectedInput, text: str, start: str) -> Mistake:
     at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
-    position = len(text.rstrip()) if at_end else error.pos_in_stream or 0
-    found = text[position : position + 30].split()
+    position = max(0, len(text.rstrip()) - 1) if at_end else error.pos_in_stream or 0
+    found = [] if at_end else text[position : position + 30].split()
     what = f"`{found[0]}`" if found else "end of the statement"
     advice = ""
     if start in ("operands", "call") and found and "\n" in text[:position]:

@@ -40,7 +40,7 @@ class Role(NamedTuple):
     shape: str  # "value", "constant", "address", "texture", or one of _UNTYPED
     type: Type | None
     space: str  # of an address
-    count: int  # of a vector; 0 for a scalar
+    length: int  # of a vector; 0 for a scalar
     wider: bool
     allows: str  # of "-%&", and "." for selectors
     pair: str  # "", "|" or "&"
@@ -141,7 +141,7 @@ def _usage(role: Role) -> str:
     name = role.name.rstrip("_") + ("|p" if role.pair == "&" else "")
     if role.shape in ("address", "texture"):
         return f"[{name}]"
-    return f"{{{name}, ...}}" if role.count else name
+    return f"{{{name}, ...}}" if role.length else name
 
 
 def _without_optional(full: tuple[Role, ...]) -> list[tuple[Role, ...]]:
@@ -165,7 +165,7 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         return ""
     _require(role.pair != "&", "a pair `d|p`", kind)
     if role.shape == "value":
-        return _vector(opcode, role, kind) if role.count else _scalar(opcode, role, kind)
+        return _vector(opcode, role, kind) if role.length else _scalar(opcode, role, kind)
     if role.shape == "address":
         _require(kind.what in ("address", "element"), "an address in brackets", kind)
         if not _reaches(role.space, kind.space):
@@ -206,11 +206,11 @@ def _numbers(kind: Kind) -> None:
 def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
     if kind.what == "sink" and role.name == "d_":
         return ""
-    if role.count == 1 and kind.what != "vector":
+    if role.length == 1 and kind.what != "vector":
         _require(not _scalar(opcode, role, kind), "a register", kind)
         return "wrap"
-    wanted = f"a vector of {role.count}"
-    _require(kind.what == "vector" and len(kind.items) == role.count, wanted, kind)
+    wanted = f"a vector of {role.length}"
+    _require(kind.what == "vector" and len(kind.items) == role.length, wanted, kind)
     # ptxas checks only the size of the registers in a vector.
     assert role.type
     bits = role._replace(type=TYPES[f"b{max(8, role.type.bits)}"], allows=role.allows + "%")
