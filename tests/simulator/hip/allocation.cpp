@@ -1,0 +1,145 @@
+// HIP's calls that allocate, register, free and describe memory.
+#include "hip/runtime.h"
+
+using namespace sim;
+
+namespace {
+
+u64 freeBytes(int device) {
+  u64 used = 0;
+  for (const auto &[base, region] : runtime().memory.all())
+    if (region.device == device && (region.kind == Region::Device || region.kind == Region::Mapped)) used += region.size;
+  return DEVICE_BYTES - std::min(used, DEVICE_BYTES);
+}
+
+void allocate(void **pointer, size_t size, Region::Kind kind, int device, unsigned flags = 0) {
+  require(pointer);
+  *pointer = nullptr;
+  if (!size) return;
+  require(size <= (kind == Region::Device ? freeBytes(device) : DEVICE_BYTES), hipErrorOutOfMemory);
+  Memory &memory = runtime().memory;
+  require(*pointer = memory.allocate(size, kind, device, kind == Region::Device ? 256 : 4096), hipErrorOutOfMemory);
+  memory.find(u64(*pointer))->flags = flags;
+}
+
+const Region &regionOf(const void *pointer, hipError_t otherwise = hipErrorInvalidValue) {
+  const Region *region = runtime().memory.find(u64(pointer));
+  require(region, otherwise);
+  return *region;
+}
+
+bool isHost(const Region &region) { return region.kind == Region::Pinned || region.kind == Region::Registered; }
+
+void release(void *pointer) {
+  if (!pointer) return;
+  const Region &region = regionOf(pointer);
+  require(region.base == u64(pointer) && region.kind <= Region::Managed && region.kind != Region::Registered);
+  runtime().memory.release(region.base);
+}
+
+void requireRange(const void *pointer, size_t size) { require(size && regionOf(pointer).holds(u64(pointer), size)); }
+
+}  // namespace
+
+hipError_t hipMalloc(void **pointer, size_t size) {
+  return api([&] { allocate(pointer, size, Region::Device, currentDevice); });
+}
+
+hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
+  return api([&] {
+    require(pitch && !((width | height) >> 31));
+    allocate(pointer, (*pitch = roundUp(width, 256)) * height, Region::Device, currentDevice);
+  });
+}
+
+hipError_t hipHostMalloc(void **pointer, size_t size, unsigned flags) {
+  return api([&] { allocate(pointer, size, Region::Pinned, currentDevice, flags); });
+}
+
+hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
+  return api([&] {
+    require(size && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
+    allocate(pointer, size, Region::Managed, currentDevice, flags);
+  });
+}
+
+hipError_t hipFree(void *pointer) { return api([&] { release(pointer); }); }
+hipError_t hipHostFree(void *pointer) {
+  return api([&] { require(!pointer || regionOf(pointer).kind == Region::Pinned), release(pointer); });
+}
+
+// A graph's allocation is made when it is captured and stays for all its launches.
+hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
+  return api([&] {
+    allocate(pointer, size, Region::Device, streamOf(stream).device);
+    submit(stream, {hipGraphNodeTypeMemAlloc});
+  });
+}
+
+hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
+  return api([&] {
+    if (streamOf(stream).capture) regionOf(pointer), submit(stream, {hipGraphNodeTypeMemFree});
+    else release(pointer);
+  });
+}
+
+hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
+  return api([&] {
+    require(pointer && size);
+    require(runtime().memory.add({u64(pointer), size, Region::Registered, currentDevice, true, true, flags}),
+            hipErrorHostMemoryAlreadyRegistered);
+  });
+}
+
+hipError_t hipHostUnregister(void *pointer) {
+  return api([&] {
+    const Region &region = regionOf(pointer, hipErrorHostMemoryNotRegistered);
+    require(region.kind == Region::Registered && region.base == u64(pointer), hipErrorHostMemoryNotRegistered);
+    runtime().memory.remove(region.base);
+  });
+}
+
+hipError_t hipHostGetDevicePointer(void **onDevice, void *pointer, unsigned flags) {
+  return query(onDevice, [&] { return require(!flags && regionOf(pointer).isFineGrained()), pointer; });
+}
+
+hipError_t hipHostGetFlags(unsigned *flags, void *pointer) {
+  return query(flags, [&] { return require(isHost(regionOf(pointer))), regionOf(pointer).flags; });
+}
+
+hipError_t hipMemGetInfo(size_t *available, size_t *total) {
+  return api([&] {
+    if (available) *available = freeBytes(currentDevice);
+    if (total) *total = DEVICE_BYTES;
+  });
+}
+
+hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t pointer) {
+  return api([&] {
+    const Region &region = regionOf(pointer, hipErrorNotFound);
+    if (base) *base = reinterpret_cast<void *>(region.base);
+    if (size) *size = region.size;
+  });
+}
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *pointer) {
+  return query(attributes, [&]() -> hipPointerAttribute_t {
+    const Region *region = runtime().memory.find(u64(pointer));
+    if (!region) return {hipMemoryTypeUnregistered, hipInvalidDeviceId, nullptr, nullptr, 0, 0};
+    const bool managed = region->kind == Region::Managed;
+    void *address = const_cast<void *>(pointer);
+    return {managed ? hipMemoryTypeManaged : isHost(*region) ? hipMemoryTypeHost : hipMemoryTypeDevice,
+            region->device, address, region->isFineGrained() ? address : nullptr, managed, region->flags};
+  });
+}
+
+// All memory is the host's, so these three have nothing to move.
+hipError_t hipMemPrefetchAsync(const void *pointer, size_t size, int device, hipStream_t stream) {
+  return api([&] { requireRange(pointer, size), streamOf(stream), deviceAt(device == hipCpuDeviceId ? 0 : device); });
+}
+hipError_t hipMemAdvise(const void *pointer, size_t size, hipMemoryAdvise, int) {
+  return api([&] { requireRange(pointer, size); });
+}
+hipError_t hipStreamAttachMemAsync(hipStream_t stream, void *pointer, size_t, unsigned) {
+  return api([&] { streamOf(stream), require(regionOf(pointer).kind == Region::Managed); });
+}

@@ -1,0 +1,38 @@
+#include "machine/wave.h"
+
+namespace sim {
+
+u8 *Launch::lookUp(u64 address, u64 size, bool write) {
+  const Region *region = memory.find(address);
+  auto fail = [&](const std::string &why) {
+    return Fault{Fault::Address, (write ? "write of " : "read of ") + std::to_string(size) +
+                                     " bytes at " + hex(address) + " " + why};
+  };
+  if (!region) throw fail("is outside every allocation");
+  if (!region->holds(address, size) && !memory.covers(address, size))
+    throw fail("runs outside the allocation of " + std::to_string(region->size) + " bytes at " +
+               hex(region->base));
+  if (!region->readable) throw fail("is in mapped memory with no access granted");
+  if (region->kind == Region::Device && !(reachableDevices >> region->device & 1))
+    throw fail("is on another device, with no peer access");
+  if (write && !region->writable) throw fail("is in read-only memory");
+  if (region->isFineGrained())
+    changes++;
+  else
+    recent[nextRecent++ % std::size(recent)] = *region;
+  return (u8 *)address;
+}
+
+u32 *Wave::indexedRow(u64 reg) const {
+  if (reg >= vgprLimit)
+    throw Fault{Fault::Instruction, "v" + std::to_string(reg) + " is past the descriptor's " +
+                                        std::to_string(vgprLimit) + " vector registers"};
+  return row(reg);
+}
+
+void Wave::outside(const char *space, u32 address, u32 size, u64 limit) {
+  throw Fault{Fault::Address, "access of " + std::to_string(size) + " bytes at " + hex(address) +
+                                  " is outside the " + std::to_string(limit) + " bytes of " + space};
+}
+
+}  // namespace sim
