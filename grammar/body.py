@@ -49,6 +49,10 @@ class Broken(Mistake):
         self.diagnostic = diagnostic
 
 
+class _TooLarge(Mistake):
+    """Nothing after it is read."""
+
+
 class _GiveUp(Exception):
     pass
 
@@ -123,7 +127,7 @@ class BodyReader:
         ):
             return
         errors.append(mistake.at(self.function.path, line, column, text))
-        if len(errors) >= limits.ERRORS:
+        if len(errors) >= limits.ERRORS or isinstance(mistake, _TooLarge):
             raise _GiveUp
 
     def _place(self, token: Any) -> tuple[int, int]:
@@ -191,7 +195,7 @@ class BodyReader:
                 raise Mistake("this needs the C preprocessor", "run the file through `cpp -P`")
             if text != ";":
                 what = "does not end with `;`" if text[-1] != ";" else "is not a statement"
-                raise Mistake(f"syntax error: `{text.strip()[:60]}` {what}")
+                raise Mistake(f"syntax error: `{text.splitlines()[0].strip()[:60]}` {what}")
         elif token_type == "LABELLED":
             self._labelled(parse(text, "labelled"))
         elif _FUNCTION.match(text):
@@ -200,6 +204,9 @@ class BodyReader:
             declaration = parse(text, "declaration")
             variables = [x for x in self._declare(declaration, line) if isinstance(x, Variable)]
             self.function.variables += variables
+            if len(self.function.variables) > limits.VARIABLES:
+                limit = limits.VARIABLES
+                raise _TooLarge(f"the function has more variables than the limit of {limit:,}")
 
     def _inner_prototype(self, header: Header) -> None:
         if header.name not in self.operands.module:

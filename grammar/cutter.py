@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.grammar import header, limits
@@ -19,6 +20,7 @@ _SPACES = ("global", "const", "shared", "local", "tex", "reg", "param")
 _DIRECTIVES = ("version", "target", "address_size", "file", "section", "pragma", "alias")
 
 _COMMENT_OR_STRING = re.compile(r'/(?:/[^\n]*+|\*(?s:.*?)(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*+"?')
+_SPACE = re.compile(r"\s*+")
 _BLANK = re.compile(r"[\s;]*+")
 _FIRST_WORDS = re.compile(rf"(?:\.({'|'.join(_LINKAGES)})\b\s*+)?(?:\.(\w*+))?")
 _VALUE = re.compile(r"\s*+([\w.]++)")
@@ -183,7 +185,8 @@ class _Cutter:
         else:
             match = self._expect(_ALIAS, position, "`.alias NAME, FUNCTION;`")
             declared = self.items.get(match[1])
-            self._add("alias", match[1], match.end(), declared.linkage if declared else "")
+            text = self.text[self.start : match.end()]
+            self._add("alias", match[1], text, declared.linkage if declared else "")
         return match.end()
 
     def _close(self, position: int, what: str) -> int:
@@ -201,7 +204,7 @@ class _Cutter:
         match = self._expect(_FUNCTION, position, f"the {kind}'s name, parameters and body")
         name, defined = match[1], match[2] == "{"
         end = self._close(match.end(), f"the body of `{name}`") if defined else match.end()
-        self._add(kind, name, end, linkage, defined=defined)
+        self._add(kind, name, self.text[self.start : end], linkage, defined=defined)
         return end
 
     def _variables(self, space: str, linkage: str, position: int) -> int:
@@ -216,20 +219,22 @@ class _Cutter:
             names += [f"{name}{index}" for index in range(int(count))] if count else [name]
             if self.text.startswith("{", position):
                 position = self._close(position + 1, f"the initialiser of `{name}`")
-                position = self._expect(re.compile(r"\s*+"), position, "").end()
+                position = self._expect(_SPACE, position, "").end()
             if not self.text.startswith(",", position):
                 break
             position += 1
         if not self.text.startswith(";", position) or _NEXT_ITEM.search(match[0], 1):
             raise Mistake(f"syntax error: the declaration of `{name}` does not end with `;`")
+        text = self.text[self.start : position + 1]
         for name in names:
-            self._add("variable", name, position + 1, linkage, space, linkage != "extern")
+            self._add("variable", name, text, linkage, space, linkage != "extern")
         return position + 1
 
     def _add(
-        self, kind: str, name: str, end: int, linkage: str, space: str = "", defined: bool = True
+        self, kind: str, name: str, text: str, linkage: str, space: str = "", defined: bool = True
     ) -> None:
-        text = self.text[self.start : end]
+        if len(self.items) >= limits.VARIABLES:
+            raise Mistake(f"the module has more names than the limit of {limits.VARIABLES:,}")
         item = Item(kind, name, text, self.path, self.line, self.column, linkage, space, defined)
         earlier = self.items.setdefault(name, item)
         if earlier is item:
@@ -245,25 +250,28 @@ def with_references(items: list[Item]) -> tuple[Item, ...]:
     """Fill in what each item names. A local name that hides an item counts too, harmlessly."""
     names = {item.name.encode() for item in items}
     functions = {item.name for item in items if item.kind != "variable"}
-    return tuple(_refer(item, names, functions) for item in items)
+
+    @lru_cache(maxsize=1)  # variables declared together share their text
+    def scan(kind: str, text: str) -> tuple[set[str], frozenset[str], bool]:
+        return _scan(kind, text, names, functions)
+
+    def refer(item: Item) -> Item:
+        used, addresses, indirect = scan(item.kind, item.text)
+        references = frozenset(used - {item.name} | addresses)
+        return replace(item, references=references, addresses=addresses, calls_indirectly=indirect)
+
+    return tuple(map(refer, items))
 
 
-def _refer(item: Item, names: set[bytes], functions: set[str]) -> Item:
+def _scan(
+    kind: str, text: str, names: set[bytes], functions: set[str]
+) -> tuple[set[str], frozenset[str], bool]:
+    """The names in `text`, the functions named but to call, and whether a call is indirect."""
     # What comes before a body or an initialiser declares names and uses none.
-    opening = {"variable": "=", "alias": ","}.get(item.kind, "{")
-    body = item.text.partition(opening)[2]
+    opening = {"variable": "=", "alias": ","}.get(kind, "{")
+    body = text.partition(opening)[2]
     words = body.encode().translate(_SEPARATORS).split()
-    used = {name.decode() for name in names.intersection(words)}
-    calls = Counter(_CALLEE.findall(body)) if opening == "{" else Counter()
-    addresses: set[str] = set()
-    if (named := used & functions) and item.kind != "alias":
-        mentions = Counter(filter(names.__contains__, words))
-        addresses = {name for name in named if mentions[name.encode()] > calls[name]}
-    if not used and not calls:
-        return item
-    return replace(
-        item,
-        references=frozenset(used - {item.name} | addresses),
-        addresses=frozenset(addresses),
-        calls_indirectly=not functions.issuperset(calls),
-    )
+    mentions = Counter(map(bytes.decode, filter(names.__contains__, words)))
+    calls = Counter(_CALLEE.findall(body) if opening == "{" else ())
+    addresses = functions.intersection(mentions - calls) if kind != "alias" else ()
+    return set(mentions), frozenset(addresses), not functions.issuperset(calls)

@@ -19,8 +19,10 @@ _FILE_NUMBER = re.compile(r"(\.loc\s+|\binlined_at\s+)([0-9]{1,9})\b")
 def join(modules: list[Outline]) -> Outline:
     """Of the copies of a module for several targets take the best, and link those that remain."""
     chosen: list[Outline] = []
+    targets: dict[frozenset[str], str] = {}
     for module in sorted(modules, key=_preference):
-        if not any(_is_copy(module, other) for other in chosen):
+        exports = frozenset(x.name for x in module.items if x.defined and not _is_private(x))
+        if targets.setdefault(exports, module.target) == module.target:
             chosen.append(module)
     chosen.sort(key=lambda module: module.items[0].line if module.items else 0)
     return link(chosen, "write each module to a file of its own with `cuobjdump -xptx all`")
@@ -52,13 +54,6 @@ def _preference(module: Outline) -> tuple[bool, int]:
     """Later targets bring instructions that AMD has no match for."""
     number = _number(module.target)
     return (False, -number) if number <= _LAST_PORTABLE_TARGET else (True, number)
-
-
-def _is_copy(module: Outline, other: Outline) -> bool:
-    def exports(outline: Outline) -> set[str]:
-        return {item.name for item in outline.items if item.defined and not _is_private(item)}
-
-    return module.target != other.target and exports(module) == exports(other)
 
 
 def _is_private(item: Item) -> bool:

@@ -139,5 +139,13 @@ def test_the_limit_on_registers_in_use(monkeypatch):
     assert "the limit of 2" in errors(in_kernel("add.s32 %r1, %r2, %r3;"))[0].message
 
 
+def test_the_limit_on_variables(monkeypatch):
+    monkeypatch.setattr(limits, "VARIABLES", 4)
+    assert errors(in_kernel(".local .u8 x<4>;", ".global .u8 y<3>;")) == []
+    [error] = errors(in_kernel(".local .u8 x<5>; .local .u8 y;"))
+    assert "more variables than the limit of 4" in error.message
+    assert "more names than the limit of 4" in errors(f"{HEADER}.global .u8 y<5>;")[0].message
+
+
 def test_deep_expressions_need_no_recursion():
     assert errors(in_kernel(f"mov.b32 %r1, {'(-' * 5000}1{')' * 5000};")) == []
