@@ -1,0 +1,5 @@
+"""Textures and surfaces, through the descriptor that docs/textures.md lays out."""
+
+from ptxc.emit.images import fetch, query, surface
+
+__all__ = ["fetch", "query", "surface"]

@@ -1,0 +1,123 @@
+"""`tex` and `tld4`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from ptxc.emit.builder import Builder, items, lowers, unsupported
+from ptxc.emit.code import Code
+from ptxc.emit.images import levels, sampling
+from ptxc.emit.images.cube import Face
+from ptxc.emit.images.descriptor import Descriptor, Geometry, geometry_of, handle_of
+from ptxc.emit.images.sampling import TEXEL, Request
+from ptxc.emit.values import FLOAT, HALF, I1, I32, LLVM_TYPES, Value, constant
+from ptxc.ir.nodes import Address, Instruction, Operand, Pair, Vector
+from ptxc.ir.types import TYPES, Type
+
+_F32, _S32 = TYPES["f32"], TYPES["s32"]
+
+
+@lowers("tex")
+def fetch(b: Builder, op: Instruction) -> None:
+    request = _request(b, op)
+    if op.opcode.types[-1] is _F32:
+        texel = _call(b, "sample", sampling.at_point, request)
+    elif request.geometry.name == "1d":
+        index = b.add(request.coordinates[0], request.offsets[0])
+        texel = [
+            b.helper(
+                f"tex.linear.{k}",
+                I32,
+                [request.handle, index],
+                partial(sampling.linear_channel, number=k),
+            )
+            for k in range(4)
+        ]
+    else:
+        texel = _call(b, "load", sampling.at_indices, request)
+    _write(b, op, texel)
+
+
+@lowers("tld4")
+def gather(b: Builder, op: Instruction) -> None:
+    channel = constant(I32, "rgba".index(op.opcode.which(*"rgba")))
+    _write(b, op, _call(b, "gather", sampling.gathered, _request(b, op), channel))
+
+
+def _request(b: Builder, op: Instruction) -> Request:
+    geometry, type = geometry_of(op.opcode), op.opcode.types[-1]
+    _, address, *rest = op.operands
+    handle = handle_of(b, address)
+    assert isinstance(address, Address)
+    if type is not _F32 and (geometry.cube or "grad" in op.opcode.modifiers):
+        raise unsupported("this fetch needs floating-point coordinates")
+    given = list(items(address.rest[0]))
+    layer = b.read(given.pop(0), _S32) if geometry.layered else constant(I32, 0)
+    coordinates = _read(b, Vector(tuple(given)), geometry, type)
+    level = constant(LLVM_TYPES[type], 0)
+    if "level" in op.opcode.modifiers:
+        level = b.read(rest.pop(0), type)
+    elif "grad" in op.opcode.modifiers:
+        slopes = [_read(b, rest.pop(0), geometry, _F32) for _ in range(2)]
+        if geometry.cube:
+            slopes = [_on_face(b, coordinates, slope) for slope in slopes]
+        level = levels.from_slopes(Descriptor(b, handle), *slopes)
+    # What may follow the offsets is a depth to compare with, which CUDA's textures ignore.
+    offsets = [constant(I32, 0)] * geometry.axes
+    if rest and isinstance(rest[0], Vector):
+        offsets = _read(b, rest[0], geometry, _S32)
+        offsets = (
+            [b.ashr(b.shl(offset, 28), 28) for offset in offsets]
+            if op.opcode.name == "tex"
+            else offsets
+        )
+    return Request(geometry, handle, layer, coordinates, offsets, level)
+
+
+def _read(b: Builder, vector: Operand, geometry: Geometry, type: Type) -> list[Value]:
+    """One value for each axis; what pads the vector is not read."""
+    parts = items(vector)
+    if len(parts) < geometry.axes:
+        raise unsupported(f"a .{geometry.name} fetch needs {geometry.axes} values in each vector")
+    return [b.read(part, type) for part in parts[: geometry.axes]]
+
+
+def _on_face(b: Builder, direction: list[Value], slope: list[Value]) -> list[Value]:
+    """How far a step of a direction moves its point, in widths of a face."""
+    face = Face(b, direction)
+    start, end = face.unfolded(direction), face.unfolded(list(map(b.fadd, direction, slope)))
+    return [b.fmul(b.fsub(to, at), 0.5) for at, to in zip(start, end, strict=True)]
+
+
+def _call(
+    b: Builder, name: str, body: Callable[..., Value], request: Request, *extra: Value
+) -> list[Value]:
+    """One copy of each kind of fetch serves the whole module: they are long."""
+    axes = request.geometry.axes
+
+    def define(c: Code, handle: Value, layer: Value, level: Value, *rest: Value) -> Value:
+        inner = Request(request.geometry, handle, layer, rest[:axes], rest[axes : 2 * axes], level)
+        return body(c, inner, *rest[2 * axes :])
+
+    arguments = [
+        request.handle,
+        request.layer,
+        request.level,
+        *request.coordinates,
+        *request.offsets,
+        *extra,
+    ]
+    return b.unpack(
+        b.helper(f"tex.{name}.{request.geometry.name}", TEXEL, arguments, define, inline=False)
+    )
+
+
+def _write(b: Builder, op: Instruction, texel: list[Value]) -> None:
+    results, type = op.operands[0], op.opcode.types[0]
+    if isinstance(results, Pair):
+        b.write(results.second, constant(I1, 1))  # every texel is resident
+        results = results.first
+    if type.name.startswith("f16"):
+        texel = [b.convert("fptrunc", b.cast(channel, FLOAT), HALF) for channel in texel]
+    b.write_all(results, [b.pack(texel[:2]), b.pack(texel[2:])] if type.lanes == 2 else texel)
