@@ -27,11 +27,15 @@ class Exclusion:
 EXCLUSIONS: list[Exclusion] = []
 
 
+def entries(case: Case) -> list[Exclusion]:
+    return [entry for entry in EXCLUSIONS if re.fullmatch(entry.cases, case.name)]
+
+
 def excluded(case: Case, index: int) -> np.ndarray:
     """Which elements of an argument count as passing, whatever they hold."""
     mask = np.zeros(_patterns(case, index).size, bool)
-    for entry in EXCLUSIONS:
-        if entry.arg == index and re.fullmatch(entry.cases, case.name):
+    for entry in entries(case):
+        if entry.arg == index:
             given = [k for k, arg in enumerate(case.args) if arg.expected is None and not arg.image]
             threads = entry.threads([_patterns(case, k) for k in given])
             mask |= np.repeat(threads, mask.size // threads.size)
@@ -43,7 +47,7 @@ def count(cases: Iterable[Case]) -> int:
     return sum(
         int(excluded(case, index).sum())
         for case in cases
-        for index in {entry.arg for entry in EXCLUSIONS if re.fullmatch(entry.cases, case.name)}
+        for index in {entry.arg for entry in entries(case)}
     )
 
 

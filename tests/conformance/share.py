@@ -1,0 +1,35 @@
+"""The seeded part of the suites that `make test` runs."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections import defaultdict
+from functools import cache
+
+from tests.conformance import cases
+from tests.conformance.cases import Case
+from tests.conformance.runner import TARGETS
+
+# The most cases of a group that one target runs. Whole programs take longer to compile.
+_MOST = {"debug": 3, "lineinfo": 1, "fastmath": 1, "program": 6, "random": 8, "machine": 6}
+_MOST_OTHERWISE = 24
+
+
+@cache
+def groups() -> dict[str, list[Case]]:
+    found = defaultdict(list)
+    for name in cases.suite_names():
+        for case in cases.suite(name):
+            found[case.group].append(case)
+    return dict(found)
+
+
+def share(group: str, arch: str, seed: int) -> list[Case]:
+    """Each target takes its own stretch of the shuffled group, so together they cover the most."""
+    eligible = [case for case in groups()[group] if case.arch in ("", arch)]
+    random.Random(f"{seed} {group}").shuffle(eligible)
+    ways = 1 if group == "machine" else 3  # the two wave sizes each see all of a small group
+    count = min(_MOST.get(group, _MOST_OTHERWISE), math.ceil(len(eligible) / ways))
+    start = count * (TARGETS.index(arch) if arch in TARGETS else 0)
+    return [eligible[(start + k) % len(eligible)] for k in range(count)]
