@@ -22,7 +22,8 @@ def texts(module: Module, cc: int) -> Iterator[tuple[str, bytes]]:
 
 def cut(image: Image, cc: int) -> list[Outline]:
     """A link goes on without its members that have no PTX: only their callers are refused."""
-    parts = [outline_of(text, name) for each in image.modules for name, text in texts(each, cc)]
+    modules = sorted(image.modules, key=lambda module: module.key)  # as the key has them
+    parts = [outline_of(text, name) for each in modules for name, text in texts(each, cc)]
     if not parts:
         raise PtxError(no_ptx(image.modules[0], cc))
     return parts

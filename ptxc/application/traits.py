@@ -42,7 +42,7 @@ def kernel_traits(outline: Outline, target: Target) -> dict[str, Traits]:
             shared += own[item.name][1]
             pending += [items[name] for name in item.references - reached]
             reached |= item.references
-        if shared > target.lds_size / 2:  # the compiler may need some for itself
+        if shared > target.lds_size * 7 / 8:  # the compiler may need some for itself
             found.add(f"shared {outline.path} {kernel.name}".encode(errors="replace"))
         traits[kernel.name] = frozenset(found)
     return traits

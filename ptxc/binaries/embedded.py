@@ -28,6 +28,7 @@ class Embedded:
         self.relocatable: list[Module] = []
         self.errors: list[BinaryError] = []
         self.registers_kernels = any(each.region.size for each in self._sections(_WRAPPERS))
+        self.has_device_link = False
         self._count = 0
         self._addresses: dict[str, int] = {}
         for section in host.sections:
@@ -91,6 +92,7 @@ class Embedded:
             for section in self._sections(_WRAPPERS)
             for offset in section.region.find_all(_LINK_WRAPPER)
         ]
+        self.has_device_link = bool(pointers)
         bare = [module for module in self.whole if not module.ptx]
         if all(pointers):
             results = [module for module in bare if self._addresses.get(module.name) in pointers]

@@ -53,11 +53,10 @@ class Image:
 
     @classmethod
     def linked(cls, name: str, modules: Iterable[Module]) -> Image:
-        """The order of the modules is the linker's whim, so neither key nor code depends on it."""
+        """The order of the modules is the linker's whim, so the key does not depend on it."""
         distinct = {module.key: module for module in modules}
-        keys = sorted(distinct)
-        key = hashlib.sha256(b"link" + bytes.fromhex("".join(keys))).hexdigest()
-        return cls(key, name, tuple(distinct[key] for key in keys))
+        key = hashlib.sha256(b"link" + bytes.fromhex("".join(sorted(distinct)))).hexdigest()
+        return cls(key, name, tuple(distinct.values()))
 
     def ptx_size(self, cc: int) -> int:
         return sum(ptx.size for module in self.modules for ptx in module.choose(cc))

@@ -71,15 +71,24 @@ def _kind(name: str, head: bytes) -> str:
     )
 
 
+@dataclass
+class _Objects:
+    """What some object files add up to."""
+
+    relocatable: list[Module] = field(default_factory=list)
+    has_device_link: bool = False
+    imports: set[str] = field(default_factory=set)
+    definitions: set[str] = field(default_factory=set)
+
+
 class _Scanner:
     def __init__(self) -> None:
         self.contents = Contents()
-        self.unlinked: list[Module] = []
         self.visited: set[tuple[int, int]] = set()
-        self.objects: list[Host] = []  # of the archive being read
+        self.objects = _Objects()  # of the archive being read, else those outside any
 
     def finish(self) -> Contents:
-        for image in unlinked.link_together(self.unlinked):
+        for image in unlinked.link_together(self.objects.relocatable):
             self._add(image)
         return self.contents
 
@@ -167,18 +176,21 @@ class _Scanner:
             return
         members: Iterator[Region | BinaryError]
         members = archives.ar_members(file) if kind == "ar" else self.unpacker.zip_members(file)
-        outer, self.objects = self.objects, []
+        outer, self.objects = self.objects, _Objects()
         try:
             for each in members:
                 self._guarded(each, depth)
         finally:
             objects, self.objects = self.objects, outer
-        imports = {name for host in objects for name in host.imports}
-        imports -= {name for host in objects for name in host.definitions}
-        if imports:
-            self.contents.linkages.append(
-                Linkage(file.name, "archive", False, (), tuple(sorted(imports)))
-            )
+            self._gather(file.name, objects)
+
+    def _gather(self, archive: str, objects: _Objects) -> None:
+        if objects.has_device_link and objects.relocatable:
+            self._add(Image.linked(f"{archive} (device link)", objects.relocatable))
+        else:
+            self.objects.relocatable += objects.relocatable
+        if imports := tuple(sorted(objects.imports - objects.definitions)):
+            self.contents.linkages.append(Linkage(archive, "archive", False, (), imports))
 
     def _fatbin(self, file: Region) -> None:
         found = list(fatbin.containers(file))
@@ -202,10 +214,11 @@ class _Scanner:
             for modules in embedded.links():
                 self._add(Image.linked(f"{file.name} (device link)", modules))
         else:
-            self.unlinked += embedded.relocatable
+            self.objects.relocatable += embedded.relocatable
+            self.objects.has_device_link |= embedded.has_device_link
         needs = linkage.of_host(file.name, host, embedded.registers_kernels)
         if depth and not host.linked:
-            defined = set(filter(linkage.library_of, host.definitions))
-            self.objects.append(Host("elf", False, [], "", [], set(needs.imports), defined))
+            self.objects.imports.update(needs.imports)
+            self.objects.definitions.update(filter(linkage.library_of, host.definitions))
         elif needs.static_runtime or needs.libraries or needs.imports:
             self.contents.linkages.append(needs)

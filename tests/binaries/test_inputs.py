@@ -136,6 +136,16 @@ def test_objects_are_linked_together_unless_they_define_the_same_name():
     assert set(found(s.ar(members))) == {link_key(FATBIN, OTHER), link_key(rival, OTHER)}
 
 
+def test_an_archive_with_its_own_device_link_is_linked_alone():
+    def relocatable(container):
+        return s.elf({"__nv_relfatbin": container}, linked=False)
+
+    link = {".nv_fatbin": s.fatbin(s.machine_code()), ".nvFatBinSegment": s.wrapper(2)}
+    archive = s.ar({"a.o": relocatable(FATBIN), "link.o": s.elf(link, linked=False)})
+    package = s.wheel({"a.a": archive, "b.o": relocatable(OTHER)})
+    assert set(found(package)) == {link_key(FATBIN), link_key(OTHER)}
+
+
 def test_libraries_imports_and_a_static_runtime_are_told():
     sections = {".nv_fatbin": FATBIN, ".nvFatBinSegment": s.wrapper()}
     symbols = ["cudaMalloc", "__cudaRegisterFatBinary", "cublasSgemm_v2", "curl_easy_init", "puts"]
