@@ -7,17 +7,23 @@ from collections.abc import Callable
 from ptxc.ir.nodes import Module
 from ptxc.passes.address_spaces import insert_address_space_casts
 from ptxc.passes.call_parameters import lower_call_parameters
+from ptxc.passes.clusters import check_clusters
+from ptxc.passes.cooperative import schedule_cooperatively
 from ptxc.passes.denormal_mode import choose_denormal_mode
+from ptxc.passes.inline import inline_waiting_functions
 from ptxc.passes.normalize import normalize
 from ptxc.passes.special_registers import lower_special_registers
 from ptxc.passes.traversal import Pass
 from ptxc.targets import Target
 
 PIPELINE: tuple[Pass, ...] = (
+    check_clusters,
     normalize,
     lower_call_parameters,
+    inline_waiting_functions,
     lower_special_registers,
     insert_address_space_casts,
+    schedule_cooperatively,
     choose_denormal_mode,
 )
 

@@ -20,9 +20,10 @@ from ptxc.targets import Target
 
 # Roughly, in instructions: flushing by hand, and arithmetic that goes through f64.
 _FLUSH, _EMULATE = 5, 40
-_ARITHMETIC = frozenset(
-    "add sub mul fma mad div rcp sqrt rsqrt ex2 lg2 min max set setp slct redux".split()
-)
+_ARITHMETIC = {
+    *("add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "ex2", "lg2"),
+    *("min", "max", "set", "setp", "slct", "redux"),
+}
 
 
 def choose_denormal_mode(module: Module, target: Target) -> None:
@@ -64,7 +65,7 @@ def _saving(opcode: Opcode) -> float:
 def _converts_alike(opcode: Opcode) -> bool:
     """Whether a conversion gives the same in both modes."""
     target, source = (type.element for type in opcode.types[:2])
-    if source not in (F32, BF16) and source.bits <= 16 or source.kind != "f":
+    if (source not in (F32, BF16) and source.bits <= 16) or source.kind != "f":
         return True
     if opcode.which("rni", "rzi") or (target is F16 and not opcode.which("rm", "rp")):
         return True

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from os.path import basename
+
 from ptxc.emit.values import escaped
 from ptxc.ir.nodes import Function, Instruction, Module
 
@@ -10,13 +12,14 @@ class DebugInfo:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._numbers: dict[str, str] = {}
+        file = self._file(basename(module.path))
         self.compile_unit = self._node(
-            f"distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: {self._file(module.path)}"
+            f"distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: {file}"
             ', producer: "ptxc", isOptimized: true, emissionKind: LineTablesOnly)'
         )
 
     def subprogram(self, function: Function) -> str:
-        file = self._file(function.path or self._module.path)
+        file = self._file(basename(function.path or self._module.path))
         return self._node(
             f'distinct !DISubprogram(name: "{escaped(function.name.encode())}", scope: {file}, '
             f"file: {file}, line: {function.line}, type: !DISubroutineType(types: !{{}}), "

@@ -121,7 +121,8 @@ class _Emitter:
 
         try:
             if isinstance(entity, Variable):
-                self.symbols.text[symbol] = define_variable(entity, symbol, locate)
+                in_function = entity in self.owners
+                self.symbols.text[symbol] = define_variable(entity, symbol, in_function, locate)
                 return
             errors = entity.errors
             if not errors:

@@ -10,7 +10,7 @@ from ptxc.ir.nodes import Function, Relocation, Variable
 
 
 def define_variable(
-    variable: Variable, name: str, locate: Callable[[Variable | Function], Value]
+    variable: Variable, name: str, in_function: bool, locate: Callable[[Variable | Function], Value]
 ) -> str:
     space = POINTERS[variable.space].removeprefix("ptr ")
     align = f"align {variable.align}"
@@ -31,7 +31,9 @@ def define_variable(
     type = "<{ " + ", ".join(piece.type for piece in pieces) + " }>"
     value = "<{ " + ", ".join(map(str, pieces)) + " }>"
     initial = pieces[0] if len(pieces) == 1 else f"{type} {value}"
-    return f"{name} = protected {space} externally_initialized global {initial}, {align}"
+    # Each unit that has a copy of a function defines the variables in its body.
+    linkage = "weak " if in_function else ""
+    return f"{name} = {linkage}protected {space} externally_initialized global {initial}, {align}"
 
 
 def is_dynamic(variable: Variable) -> bool:

@@ -74,6 +74,15 @@ class Flow:
                 found[header] = self._loop(header, latches)
         return found
 
+    @cached_property
+    def enclosing(self) -> dict[Block, list[Block]]:
+        """The headers of the loops that hold each block, outermost first."""
+        found: dict[Block, list[Block]] = {}
+        for header, body in self.loops.items():
+            for block in body:
+                found.setdefault(block, []).append(header)
+        return found
+
     def _loop(self, header: Block, latches: list[Block]) -> set[Block]:
         first = self.position[header]
 
@@ -81,7 +90,8 @@ class Flow:
             sources = () if block is header else self.predecessors[block]
             return [source for source in sources if self.position[source] >= first]
 
-        return reachable([header, *latches], earlier)
+        leading = reachable([header, *latches], earlier)
+        return reachable([header], lambda block: leading.intersection(self.successors[block]))
 
     @cached_property
     def dominated(self) -> dict[Block, range]:

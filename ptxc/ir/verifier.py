@@ -16,6 +16,8 @@ class InvalidIr(Exception):
 
 def verify(module: Module) -> None:
     known = {*module.functions, *module.variables}
+    # An inlined function's shared variables stay its own.
+    known.update(v for f in module.functions for v in f.variables if v.space != "local")
     for function in module.functions:
         if not function.errors:
             for problem in _problems(function, known):

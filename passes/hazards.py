@@ -1,0 +1,193 @@
+"""Find what lockstep execution of a wave would get wrong.
+
+A wave runs the two sides of a branch one after the other, and a loop until its last lane leaves.
+That differs from NVIDIA's independent threads only where lanes wait for lanes of their own wave
+that are somewhere else: at another barrier, at another warp operation, or in a polling loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations, product
+
+from ptxc.ir.flow import Flow
+from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
+from ptxc.ir.registers import Definitions, constant, definitions, original
+from ptxc.passes.polling import may_starve, polling_loops
+from ptxc.passes.synchronisation import FULL_MASK, Waits, is_aligned, thread_count, waits
+from ptxc.passes.uniformity import WARP, Uniformity
+
+Sites = dict[Instruction, Block]
+# Where a thread next waits: an instruction, or some instruction in the next round of a loop.
+Stop = Instruction | Block
+
+
+class Hazards:
+    """`as_barriers` are calls to functions that may hold a barrier."""
+
+    def __init__(self, function: Function, wave_size: int, as_barriers: set[Instruction]) -> None:
+        self.function, self.wave_size = function, wave_size
+        self.sites: dict[Waits, Sites] = {kind: {} for kind in Waits}
+        for block in function.blocks:
+            for op in block.instructions:
+                if kind := Waits.BARRIER if op in as_barriers else waits(op.opcode):
+                    self.sites[kind][op] = block
+        self._uniformities: dict[tuple[int, bool], Uniformity] = {}
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.function)
+
+    @cached_property
+    def defined(self) -> Definitions:
+        return definitions(self.function)
+
+    def uniformity(self, threads: int = WARP, trusting: bool = False) -> Uniformity:
+        if (threads, trusting) not in self._uniformities:
+            found = Uniformity(self.function, self.flow, self.defined, threads, trusting)
+            self._uniformities[threads, trusting] = found
+        return self._uniformities[threads, trusting]
+
+    def find(self) -> tuple[Instruction, str] | None:
+        """The first instruction that needs the cooperative schedule, and why."""
+        return next(self._reasons(), None)
+
+    def _reasons(self) -> Iterator[tuple[Instruction, str]]:
+        if self.counted:
+            yield self.counted[0], "a barrier for a part of the block"
+        for header, poll in self.polling.items():
+            within_warps = self.wave_size == WARP and self.holds_whole_warp(header)
+            if not within_warps and may_starve(self.flow, header, self.uniformity(self.wave_size)):
+                yield poll, "a loop that waits for another thread"
+        if self.meeting:
+            yield (
+                min(self.meeting, key=lambda op: op.line),
+                "warp operations that meet across branches",
+            )
+        barriers = self.sites[Waits.BARRIER]
+        if self.wave_size > WARP or not all(is_aligned(op.opcode) for op in barriers):
+            for block, stops in self._partings(barriers):
+                if block in self.uniformity(self.wave_size).diverging:
+                    named = (
+                        stop for pair in stops for stop in pair if isinstance(stop, Instruction)
+                    )
+                    yield (
+                        next(named, block.instructions[-1]),
+                        "threads of a wave at different barriers",
+                    )
+
+    @cached_property
+    def counted(self) -> list[Instruction]:
+        barriers = (op for op in self.sites[Waits.BARRIER] if op.opcode.name != "call")
+        return [op for op in barriers if thread_count(op) is not None]
+
+    @cached_property
+    def polling(self) -> dict[Block, Instruction]:
+        polls = self.sites[Waits.POLL]
+        return polling_loops(self.flow, self.defined, polls) if polls and self.flow.loops else {}
+
+    def mask(self, op: Instruction) -> int | Operand:
+        known = constant(op.operands[-1], self.defined)
+        return original(op.operands[-1], self.defined) if known is None else known
+
+    def holds_whole_warp(self, header: Block) -> bool:
+        """Whether a loop has an operation of the whole warp, and all lanes leave it together."""
+        members, body = self.sites[Waits.MEMBERS], self.flow.loops[header]
+        whole = any(block in body and self.mask(op) == FULL_MASK for op, block in members.items())
+        return whole and header not in self.uniformity(trusting=True).ragged_loops
+
+    @cached_property
+    def meeting(self) -> set[Instruction]:
+        """The warp operations whose partners may be at another instruction, or in another round."""
+        found: set[Instruction] = set()
+        for sites in self._families():
+            for block, stops in self._partings(sites):
+                if any(self._may_meet(block, first, second, sites) for first, second in stops):
+                    found.update(sites)
+                    break
+        return found
+
+    def _families(self) -> Iterator[Sites]:
+        """Operations meet only their like, with the same mask."""
+        alike: dict[object, dict[int | None, Sites]] = {}
+        for op, block in self.sites[Waits.MEMBERS].items():
+            mask = self.mask(op)
+            writers = self.defined.get(mask, ()) if isinstance(mask, Register) else ()
+            if writers and all(writer.opcode.name == "activemask" for writer in writers):
+                continue  # it names those that are here already
+            kind = op.opcode.name, op.opcode.modifiers, op.opcode.types
+            alike.setdefault(kind, {}).setdefault(mask if isinstance(mask, int) else None, {})[
+                op
+            ] = block
+        for by_mask in alike.values():
+            for mask, sites in by_mask.items():
+                if mask is not None or len(by_mask) == 1:
+                    yield sites | by_mask.get(None, {})
+
+    def _may_meet(self, branch: Block, first: Stop, second: Stop, sites: Sites) -> bool:
+        if isinstance(first, Instruction) and isinstance(second, Instruction):
+            if not self._leads_to(sites[first], sites[second]) and not self._leads_to(
+                sites[second], sites[first]
+            ):
+                return branch in self.uniformity().diverging
+            if self.mask(first) != self.mask(second):
+                return False
+        # One side only skips ahead. Nearly always it is whole warps that do.
+        return branch in self.uniformity(trusting=True).diverging
+
+    def _leads_to(self, source: Block, target: Block) -> bool:
+        return bool(self._descendants[source] >> self.flow.position[target] & 1)
+
+    @cached_property
+    def _descendants(self) -> dict[Block, int]:
+        found: dict[Block, int] = {}
+        for block in reversed(self.flow.order):
+            found[block] = 1 << self.flow.position[block]
+            for successor in self.flow.successors[block]:
+                if successor is not block:
+                    found[block] |= found.get(successor, 0)
+        return found
+
+    def _partings(self, sites: Sites) -> Iterator[tuple[Block, Iterator[tuple[Stop, Stop]]]]:
+        """The branches whose sides wait next in different places, each with such pairs of places.
+
+        Sides that wait in the same places have met again by then, and one that ends waits nowhere.
+        """
+        if not sites:
+            return
+        flow = self.flow
+        own: dict[Block, Instruction] = {}
+        for op, block in sorted(sites.items(), key=lambda site: site[0].line):
+            own.setdefault(block, op)
+        repeating = {header for block in own for header in flow.enclosing.get(block, ())}
+        stops: dict[Block, frozenset[Stop]] = {block: frozenset([op]) for block, op in own.items()}
+
+        def along(source: Block, target: Block) -> frozenset[Stop]:
+            if target in repeating and flow.goes_back(source, target):
+                return frozenset([target])
+            return stops.get(target, frozenset())
+
+        changed = True
+        while changed:
+            changed = False
+            for block in reversed(flow.order):
+                if block not in own and flow.successors[block]:
+                    first, *others = (along(block, to) for to in flow.successors[block])
+                    merged = (
+                        first if all(other is first for other in others) else first.union(*others)
+                    )
+                    if len(merged) > len(stops.get(block, ())):
+                        stops[block], changed = merged, True
+        for block in flow.order:
+            sides = dict.fromkeys(along(block, to) for to in flow.successors[block])
+            for left, right in combinations(filter(None, sides), 2):
+                pairs = product(sorted(left, key=_place), sorted(right, key=_place))
+                yield (
+                    block,
+                    ((x, y) for x, y in pairs if x not in right or y not in left if x is not y),
+                )
+
+
+def _place(stop: Stop) -> int:
+    return (stop if isinstance(stop, Instruction) else stop.instructions[0]).line

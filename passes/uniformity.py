@@ -1,0 +1,243 @@
+"""Which branches may send the threads of one warp, or of one wave, different ways.
+
+This is divergence analysis (after Coutinho et al., PACT 2011) on registers that are not in SSA
+form: a register varies if a varying value flows into it, or if threads that took different paths
+meet while it is live. Only what some branch depends on is analysed.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from ptxc.ir.flow import Flow, reachable
+from ptxc.ir.nodes import Block, Function, Instruction, Register
+from ptxc.ir.registers import Definitions, constant, read, written
+from ptxc.passes.synchronisation import FULL_MASK, Waits, waits
+
+WARP = 32
+# LINEAR is %tid.x plus something uniform: its low five bits are all that vary within a warp.
+_UNIFORM, _LINEAR, _VARYING = 0, 1, 2
+_ALWAYS_VARYING = frozenset(("atom", "call", "alloca", "addc", "subc", "madc", "elect", "named"))
+Edge = tuple[Block, Block]
+
+
+class Uniformity:
+    """`threads` is 32 for a warp and 64 for a wave that holds two.
+
+    `trusting` assumes that a block is laid out as its code suggests: that rows are whole warps,
+    so that `%tid.y` or `%tid.x / 32` numbers a warp. `.reqntid` can prove the same.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        flow: Flow,
+        defined: Definitions,
+        threads: int,
+        trusting: bool = False,
+    ) -> None:
+        self.diverging: set[Block] = set()  # end in a branch that may split the threads
+        self.divided: set[Block] = set()  # may run while threads that have not exited are elsewhere
+        self.ragged_loops: set[Block] = (
+            set()
+        )  # headers of loops that threads leave at different times
+        self._flow, self._defined, self._threads = flow, defined, threads
+        width, *rows = function.directives.get("reqntid", (1, 0))
+        self._whole_rows = threads == WARP and (trusting or width % WARP == 0 or set(rows) <= {1})
+        self._trusting = trusting
+        self._levels: dict[Register, int] = {}
+        self._users: dict[Register, list[Instruction]] = defaultdict(list)
+        self._home = {op: block for block in flow.order for op in block.instructions}
+        self._written_in: dict[Block, list[Register]] = defaultdict(list)
+        self._live: dict[Register, set[Block]] = {}
+        self._work = self._slice()
+        for parameter in function.parameters:
+            if isinstance(parameter, Register):
+                self._raise(parameter, _VARYING)
+        while self._work:
+            self._visit(self._work.pop())
+
+    def _slice(self) -> list[Instruction]:
+        flow = self._flow
+        found = [block.instructions[-1] for block in flow.order if len(flow.successors[block]) > 1]
+        seen = set(found)
+        for op in found:
+            if op.opcode.name in _ALWAYS_VARYING or waits(op.opcode) is Waits.WARP:
+                continue
+            for register in read(op):
+                if register not in self._users:
+                    for source in self._defined.get(register, ()):
+                        self._written_in[self._home[source]].append(register)
+                        if source not in seen:
+                            seen.add(source)
+                            found.append(source)
+                self._users[register].append(op)
+        return found
+
+    def _raise(self, register: Register, level: int) -> None:
+        if level > self._levels.get(register, _UNIFORM):
+            self._levels[register] = level
+            self._work += self._users.get(register, ())
+
+    def _visit(self, op: Instruction) -> None:
+        level = self._level(op)
+        if op.results:
+            for register in written(op) if level else ():
+                self._raise(register, level)
+        elif level and (block := self._home[op]) not in self.diverging:
+            self.diverging.add(block)
+            self._spread(
+                [(block, to) for to in self._flow.successors[block]], self._loop_around(block)
+            )
+
+    # Values
+
+    def _level(self, op: Instruction) -> int:
+        opcode, name = op.opcode, op.opcode.name
+        if name == "sreg":
+            if opcode.words[0] == "tid" and self._whole_rows:
+                return _LINEAR if opcode.words[1] == "x" else _UNIFORM
+            return _VARYING if opcode.words[0] in ("tid", "laneid") else _UNIFORM
+        kind = waits(opcode)
+        if (
+            name in _ALWAYS_VARYING
+            or kind is Waits.WARP
+            or (name == "ld" and opcode.space in ("", "local"))
+        ):
+            return _VARYING
+        if name == "mbarrier" and kind is None:
+            return _VARYING
+        if kind is Waits.BARRIER:
+            return _UNIFORM
+        levels = [self._levels.get(register, _UNIFORM) for register in read(op)]
+        if name in ("vote", "shfl", "match", "redux", "activemask"):
+            return _UNIFORM if self._same_in_warp(op, any(levels)) else _VARYING
+        level = max(levels, default=_UNIFORM)
+        return self._from_linear(op, levels) if level == _LINEAR else level
+
+    def _same_in_warp(self, op: Instruction, operands_vary: bool) -> bool:
+        name = op.opcode.name
+        if self._threads > WARP or (name == "shfl" and not isinstance(op.operands[0], Register)):
+            return self._threads == WARP and self._broadcasts(op)
+        if name == "shfl":
+            return not operands_vary or self._broadcasts(op)
+        whole = (
+            "sync" not in op.opcode.modifiers
+            or constant(op.operands[-1], self._defined) == FULL_MASK
+        )
+        return whole and not (name == "match" and operands_vary)
+
+    def _broadcasts(self, shuffle: Instruction) -> bool:
+        index = shuffle.operands[2]
+        same_index = not isinstance(index, Register) or not self._levels.get(index)
+        whole_warp = constant(shuffle.operands[3], self._defined) == WARP - 1
+        return "idx" in shuffle.opcode.modifiers and same_index and whole_warp
+
+    def _from_linear(self, op: Instruction, levels: list[int]) -> int:
+        name, operands = op.opcode.name, op.operands
+        integral = op.results and all(type.kind != "f" for type in op.opcode.types)
+        if sum(levels) > _LINEAR or not integral or not isinstance(operands[0], Register):
+            return _VARYING
+        if name in ("mov", "cvt"):
+            return _LINEAR
+        if self._trusting and (name == "add" or (name == "mad" and operands[3] in self._levels)):
+            return _LINEAR
+        other = constant(operands[2], self._defined) if len(operands) == 3 else None
+        if other is None:
+            return _VARYING
+        if name == "setp":
+            # x < 64 and x <= 63 fall between two warps.
+            other += bool(op.opcode.which("le", "ls", "gt", "hi"))
+            same = other % WARP == 0 and not op.opcode.which("eq", "ne")
+        else:
+            same = other >= 5 if name == "shr" else name in ("and", "div") and other % WARP == 0
+        return _UNIFORM if same else _VARYING
+
+    # Paths
+
+    def _loop_around(self, block: Block, outside: Block | None = None) -> Block | None:
+        """The header of the innermost loop that holds the block, other than `outside`."""
+        headers = self._flow.enclosing.get(block, ())
+        return next((header for header in reversed(headers) if header is not outside), None)
+
+    def _spread(self, edges: Iterable[Edge], header: Block | None) -> None:
+        """Threads set out along these edges: follow them through one round of the loop."""
+        flow = self._flow
+        body = flow.loops[header] if header else flow.position
+        arriving: dict[Block, set[object]] = defaultdict(set)
+        groups: Counter[object] = Counter()  # of threads still apart, and how many edges each holds
+        repeating: set[object] = set()
+        queue: list[int] = []
+        leaves = False
+
+        def follow(source: Block, target: Block, group: object) -> None:
+            nonlocal leaves
+            if not flow.successors[target]:
+                self.divided.add(target)  # these threads end, and meet nobody
+                return
+            if target is header or target not in body:
+                leaves |= target is not header
+                repeating.update([group] if target is header else ())
+                groups[group] += 1
+            elif not flow.goes_back(source, target) and group not in arriving[target]:
+                if not arriving[target]:
+                    heapq.heappush(queue, flow.position[target])
+                arriving[target].add(group)
+                groups[group] += 1
+
+        for edge in edges:
+            follow(*edge, edge)
+        region: list[Register] = []
+        while queue and len(groups) > 1:
+            block = flow.order[heapq.heappop(queue)]
+            met = arriving[block]
+            group = next(iter(met)) if len(met) == 1 else block
+            if len(met) > 1:
+                self._meet(block, region)
+            groups -= Counter(met)
+            if groups:
+                self.divided.update(flow.loops.get(block, (block,)))
+            for member in flow.loops.get(block, (block,)):
+                region += (r for r in self._written_in.get(member, ()) if len(self._defined[r]) > 1)
+            for successor in flow.successors[block]:
+                follow(block, successor, group)
+        if header and len(repeating) > 1:
+            self._meet(header, region)
+        if header and leaves and len(groups) > 1:
+            self._leave_apart(header)
+
+    def _leave_apart(self, header: Block) -> None:
+        if header in self.ragged_loops:
+            return
+        self.ragged_loops.add(header)
+        body = self._flow.loops[header]
+        self.divided |= body
+        exits = [(b, to) for b in body for to in self._flow.successors[b] if to not in body]
+        inside = [register for block in body for register in self._written_in.get(block, ())]
+        for target in {target for _, target in exits}:
+            self._meet(target, inside)
+        self._spread(exits, self._loop_around(header, outside=header))
+
+    def _meet(self, join: Block, registers: list[Register]) -> None:
+        for register in registers:
+            if self._levels.get(register) != _VARYING and join in self._live_in(register):
+                self._raise(register, _VARYING)
+
+    def _live_in(self, register: Register) -> set[Block]:
+        if register not in self._live:
+            writers = self._defined[register]
+            killing = {self._home[op] for op in writers}
+            exposed = set()
+            for user in self._users[register]:
+                block = self._home[user]
+                if block not in killing or _comes_first(user, writers, block):
+                    exposed.add(block)
+            sources = self._flow.predecessors
+            self._live[register] = reachable(exposed, lambda b: set(sources[b]) - killing)
+        return self._live[register]
+
+
+def _comes_first(user: Instruction, writers: list[Instruction], block: Block) -> bool:
+    return next(op for op in block.instructions if op is user or op in writers) is user
