@@ -1,0 +1,1 @@
+"""ptxc's code beside a native compiler's. See docs/benchmarks.md."""
