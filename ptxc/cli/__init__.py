@@ -20,6 +20,9 @@ COMMANDS = (
     "store",
     "cache",
     "jit",
+    "run",
+    "env",
+    "bundle",
     "targets",
     "doctor",
 )

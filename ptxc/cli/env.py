@@ -1,0 +1,26 @@
+"""`ptxc env`: print the settings of `ptxc run`."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import click
+
+from ptxc.cli import application_options as shared
+from ptxc.cli import stub_options
+
+
+@click.command("env")
+@shared.store
+@stub_options.no_jit
+@stub_options.cc
+@click.option("--service", is_flag=True, help="Write a systemd EnvironmentFile, not a script.")
+def command(store_path: Path | None, no_jit: bool, cc: int | None, service: bool) -> None:
+    """Print the settings of `ptxc run`, for `eval "$(ptxc env)"` or a service."""
+    for name, value in stub_options.stub_settings(store_path, no_jit, cc).items():
+        escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)
+        line = f'{name}="{escaped}"' if service else f"export {name}={shlex.quote(value)}"
+        click.echo(os.fsencode(line))

@@ -1,0 +1,42 @@
+"""`ptxc run`: start a CUDA program on the runtime stub."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from ptxc.cli import application_options as shared
+from ptxc.cli import stub_options, terminal
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@shared.store
+@stub_options.no_jit
+@stub_options.cc
+@click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
+def command(store_path: Path | None, no_jit: bool, cc: int | None, words: tuple[str, ...]) -> None:
+    """Run a CUDA program with the stub in place of NVIDIA's libraries."""
+    if not words[0]:
+        raise click.UsageError("the program's name is empty")
+    become(words, stub_options.stub_settings(store_path, no_jit, cc))
+
+
+def become(words: tuple[str, ...], changes: dict[str, str]) -> None:
+    """The program replaces this process, so its streams, signals and exit status are its own."""
+    environment = os.environ | changes
+    # Undo what Python does to its process as it starts.
+    with suppress(OSError):
+        if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
+            environment.pop("LC_CTYPE", None)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(words[0], words, environment)
+    except OSError as error:
+        terminal.error(f"cannot run {words[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)

@@ -1,0 +1,48 @@
+"""The environment variables that put a program on the stub."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from ptxc.diagnostics import ToolchainError
+from ptxc.runtime.build import AUDIT
+
+_LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
+
+
+def settings(
+    stub: Path, store: Path, environment: Mapping[str, str], jit: bool = True, cc: int | None = None
+) -> dict[str, str]:
+    """What to change in `environment`. Applying the result twice is the same as once."""
+    audit = stub / "lib" / AUDIT
+    if set(str(stub)) & set(":;") or len(os.fsencode(audit)) > _LONGEST_AUDIT_PATH:
+        raise ToolchainError(
+            f"the dynamic loader cannot use {stub}, which is very long or has a `:` or `;` in it: "
+            "set XDG_CACHE_HOME to another folder"
+        )
+
+    def first(name: str, path: Path, default: str = "") -> str:
+        before = environment.get(name, default)
+        others = before.split(":") if before else []
+        kept = (each for each in others if each != str(path) and not each.endswith(f"/{AUDIT}"))
+        return ":".join([str(path), *kept])
+
+    changes = {
+        "LD_AUDIT": first("LD_AUDIT", audit),
+        "LD_LIBRARY_PATH": first("LD_LIBRARY_PATH", stub / "lib"),
+        "PATH": first("PATH", stub / "bin", os.defpath),
+        "PTXC_PYTHON": sys.executable,
+        "PTXC_STORE": str(store.absolute()),
+    }
+    if not jit:
+        changes["PTXC_NO_JIT"] = "1"
+    if cc is not None:
+        changes["PTXC_CC"] = str(cc)
+    # The program may change its folder before it starts CUDA.
+    for name in ("PTXC_HIP_LIBRARY", "PTXC_HIPBLAS_LIBRARY"):
+        if library := environment.get(name):
+            changes[name] = os.path.abspath(library) if os.path.exists(library) else library
+    return changes

@@ -1,0 +1,77 @@
+/* An LD_AUDIT module that makes the dynamic loader take the stub's libraries for NVIDIA's, even
+ * where an RPATH, a full path or a wheel's renamed copy would win over LD_LIBRARY_PATH.
+ * It is loaded into every process of the program, so it uses no C library. */
+#include <link.h>
+#include <stdbool.h>
+
+#include "common/signature.h"
+
+/* SONAMES comes from the build: the stub's libraries, the newest version of each first. */
+static const char *const LIBRARIES[] = {SONAMES};
+static const char SELF[] = "/libptxc-audit.so";
+
+static char paths[LENGTH(LIBRARIES)][512];
+
+/* The text after the prefix, or NULL. */
+static const char *after(const char *text, const char *prefix) {
+    while (*prefix)
+        if (*text++ != *prefix++) return NULL;
+    return text;
+}
+
+static void set_folder(const char *folder, size_t length) {
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && length < sizeof *paths - 64; i++) {
+        char *at = paths[i];
+        for (size_t k = 0; k < length; k++) *at++ = folder[k];
+        *at++ = '/';
+        for (const char *name = LIBRARIES[i]; *name;) *at++ = *name++;
+    }
+}
+
+/* The libraries lie beside this module, which LD_AUDIT names. */
+__attribute__((constructor)) static void find_folder(int count, char **words, char **environment) {
+    (void)count, (void)words;
+    for (; environment && *environment; environment++) {
+        const char *start = after(*environment, "LD_AUDIT=");
+        for (const char *at = start; at && *at; at++) {
+            if (*at == ':') start = at + 1;
+            if (after(at, SELF)) return set_folder(start, (size_t)(at - start));
+        }
+    }
+}
+
+/* Whether the file is a version of the library: libcudart.so.12.9.79, libcudart.so or
+ * libcudart-d0da41ae.so.12 for libcudart.so.12. */
+static bool is_copy_of(const char *file, const char *library, bool *renamed) {
+    while (*library != '.')
+        if (*file++ != *library++) return false;
+    *renamed = *file == '-';
+    for (file += *renamed; *renamed && ((*file >= '0' && *file <= '9') || (*file >= 'a' && *file <= 'f'));)
+        file++;
+    if (!(file = after(file, ".so"))) return false;
+    if (!*file) return true;
+    /* The major version decides. */
+    library += sizeof ".so" - 1;
+    do
+        if (*file++ != *library++) return false;
+    while (*library && *library != '.');
+    return !*file || *file == '.';
+}
+
+EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
+    (void)cookie;
+    const char *file = name;
+    for (const char *at = name; *at; at++)
+        if (*at == '/') file = at + 1;
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && *paths[i]; i++) {
+        bool renamed;
+        if (!is_copy_of(file, LIBRARIES[i], &renamed)) continue;
+        /* The loader must remember a renamed copy's name to check its symbol versions, and does so
+         * only when the name is replaced in the course of a search. */
+        if (renamed && file == name && stage == LA_SER_ORIG) break;
+        return paths[i];
+    }
+    return (char *)name;
+}

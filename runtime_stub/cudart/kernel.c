@@ -1,0 +1,151 @@
+/* What nvcc's generated code calls to register and launch kernels, and the calls about kernels. */
+#include "cudart/runtime.h"
+
+EXPORT CUmodule __cudaRegisterFatBinary(const void *wrapper) { return ptxc_register_module(wrapper); }
+EXPORT void __cudaUnregisterFatBinary(CUmodule module) { ptxc_unregister_module(module); }
+
+/* Loading waits for the module's first use, so its registration's end needs no action. */
+EXPORT void __cudaRegisterFatBinaryEnd(CUmodule module) { (void)module; }
+
+/* The further arguments of these three repeat what the PTX says. */
+EXPORT void __cudaRegisterFunction(CUmodule module, const void *host, char *same, const char *name) {
+    (void)same;
+    ptxc_register_kernel(module, host, name);
+}
+
+EXPORT void __cudaRegisterVar(CUmodule module, const void *host, char *same, const char *name) {
+    (void)same;
+    ptxc_register_variable(module, host, name);
+}
+
+EXPORT void __cudaRegisterManagedVar(CUmodule module, void **host, char *same, const char *name) {
+    (void)same;
+    ptxc_register_managed(module, host, name);
+}
+
+/* The host calls this before it touches a managed variable. */
+EXPORT char __cudaInitModule(CUmodule module) { return !ENTER(ptxc_load_module(module)); }
+
+/* `f<<<...>>>(arguments)` pushes a shape, and f's host function pops it. The arguments may launch
+ * kernels themselves, hence a stack. */
+static __thread struct shape { dim3 grid, block; size_t shared; CUstream stream; } shapes[16];
+static __thread unsigned depth;
+
+EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
+    if (depth == LENGTH(shapes))
+        return (unsigned)record(ptxc_unsupported("nesting 16 launches in each other's arguments"));
+    shapes[depth++] = (struct shape){grid, block, shared, stream};
+    return 0;
+}
+
+EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
+                                              CUstream *stream) {
+    if (!depth) return record(cudaErrorMissingConfiguration);
+    const struct shape *shape = &shapes[--depth];
+    *grid = shape->grid, *block = shape->block, *shared = shape->shared, *stream = shape->stream;
+    return 0;
+}
+
+static cudaError_t find_kernel(CUfunction *kernel, const void *host) {
+    if ((*kernel = ptxc_find_kernel(host))) return 0;
+    return host ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
+}
+
+/* Calls a driver function with the kernel that a host function stands for. */
+#define WITH_KERNEL(host, call) \
+    CUfunction kernel;          \
+    return ENTER(find_kernel(&kernel, host) ?: call)
+
+static cudaError_t launch_kernel(const void *host, struct launch *launch) {
+    cudaError_t error = ptxc_enter() ?: find_kernel(&launch->kernel, host) ?: ptxc_launch(launch);
+    if (CUDART_MAJOR >= 13 && error == cudaErrorInvalidConfiguration) error = cudaErrorInvalidValue;
+    return record(error);
+}
+
+#define LAUNCH(name, is_cooperative)                                                            \
+    EXPORT cudaError_t name(const void *host, dim3 grid, dim3 block, void **arguments,          \
+                            size_t shared, CUstream stream) {                                   \
+        return launch_kernel(host, &(struct launch){NULL, grid, block, shared, stream, arguments, \
+                                                    .cooperative = is_cooperative});            \
+    }                                                                                           \
+    PER_THREAD(name, const void *, dim3, dim3, void **, size_t, CUstream)
+LAUNCH(cudaLaunchKernel, false)
+LAUNCH(cudaLaunchCooperativeKernel, true)
+ALIAS(__cudaLaunchKernel, cudaLaunchKernel);
+ALIAS(__cudaLaunchKernel_ptsz, cudaLaunchKernel_ptsz);
+
+/* Generated code passes this handle only to __cudaLaunchKernel. */
+EXPORT cudaError_t __cudaGetKernel(const void **handle, const void *host) {
+    *handle = host;
+    return 0;
+}
+
+EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *host, void **arguments) {
+    if (!c) return record(cudaErrorInvalidValue);
+    return launch_kernel(host, &(struct launch){NULL, c->gridDim, c->blockDim, c->dynamicSmemBytes,
+                                                c->stream, arguments, NULL, false, c->attrs, c->numAttrs});
+}
+
+EXPORT cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *given, const void *host,
+                                            void **arguments) {
+    if (!given) return record(cudaErrorInvalidValue);
+    cudaLaunchConfig_t config = *given;
+    to_own_stream(&config.stream);
+    return cudaLaunchKernelExC(&config, host, arguments);
+}
+
+EXPORT cudaError_t cudaGetKernel(CUfunction *kernel, const void *host) {
+    if (!kernel) return record(cudaErrorInvalidValue);
+    return ENTER((*kernel = ptxc_hand_out_kernel(host)) ? 0 : cudaErrorInvalidDeviceFunction);
+}
+ALIAS(cudaGetFuncBySymbol, cudaGetKernel);
+
+static cudaError_t get_attributes(struct cudaFuncAttributes *out, CUfunction kernel) {
+    int v[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT + 1];
+    if (!out) return cudaErrorInvalidValue;
+    for (int i = 0; i < (int)LENGTH(v); i++) TRY(cuFuncGetAttribute(&v[i], i, kernel));
+    *out = (struct cudaFuncAttributes){
+        .sharedSizeBytes = (size_t)v[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES],
+        .constSizeBytes = (size_t)v[CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES],
+        .localSizeBytes = (size_t)v[CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES],
+        .maxThreadsPerBlock = v[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK],
+        .numRegs = v[CU_FUNC_ATTRIBUTE_NUM_REGS],
+        .ptxVersion = v[CU_FUNC_ATTRIBUTE_PTX_VERSION],
+        .binaryVersion = v[CU_FUNC_ATTRIBUTE_BINARY_VERSION],
+        .cacheModeCA = v[CU_FUNC_ATTRIBUTE_CACHE_MODE_CA],
+        .maxDynamicSharedSizeBytes = v[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES],
+        .preferredShmemCarveout = v[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT],
+    };
+    return 0;
+}
+
+EXPORT cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *host) {
+    WITH_KERNEL(host, get_attributes(out, kernel));
+}
+
+EXPORT cudaError_t cudaFuncSetAttribute(const void *host, int attribute, int value) {
+    WITH_KERNEL(host, cuFuncSetAttribute(kernel, attribute, value));
+}
+
+EXPORT cudaError_t cudaFuncSetCacheConfig(const void *host, int preference) {
+    WITH_KERNEL(host, cuFuncSetCacheConfig(kernel, preference));
+}
+
+EXPORT cudaError_t cudaFuncGetName(const char **name, const void *host) {
+    WITH_KERNEL(host, cuFuncGetName(name, kernel));
+}
+
+EXPORT cudaError_t cudaFuncGetParamInfo(const void *host, size_t index, size_t *offset, size_t *size) {
+    WITH_KERNEL(host, cuFuncGetParamInfo(kernel, index, offset, size));
+}
+
+EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    int *blocks, const void *host, int threads, size_t shared, unsigned flags) {
+    WITH_KERNEL(host, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads,
+                                                                           shared, flags));
+}
+
+EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *host,
+                                                                 int threads, size_t shared) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, host, threads, shared, 0);
+}

@@ -1,0 +1,29 @@
+/* The runtime API, on top of libcuda.so.1. It is built once for each CUDART_MAJOR. */
+#pragma once
+#include "abi/cudart.h"
+#include "common/libcuda.h"
+
+extern __thread cudaError_t last_error;
+
+/* Keeps an error for cudaGetLastError. "Not ready" is an answer, not an error. */
+static inline cudaError_t record(cudaError_t error) {
+    if (error && error != cudaErrorNotReady) last_error = error;
+    return error;
+}
+
+/* What a call returns: the expression's result, evaluated once the thread has a context. */
+#define ENTER(expression) record(ptxc_enter() ?: (expression))
+
+/* A call that is another function's, under the runtime's rules. */
+#define CALL(name, function, ...)                            \
+    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {       \
+        return ENTER(function(ARGUMENTS(__VA_ARGS__)));      \
+    }
+#define CALL_STREAM(name, function, ...) \
+    CALL(name, function, __VA_ARGS__) PER_THREAD(name, __VA_ARGS__)
+
+/* texture.c */
+cudaError_t texel_size(size_t *size, CUarray array);
+
+/* copy.c */
+cudaError_t to_driver_copy(CUDA_MEMCPY3D *copy, const struct cudaMemcpy3DParms *given);

@@ -1,0 +1,187 @@
+/* Copies and fills. Addresses are unified, so HIP works out each copy's direction. */
+#include "driver/driver.h"
+
+CUresult cuMemcpy(void *to, const void *from, size_t size) {
+    return size ? CALL_HIP(in_context, hipMemcpy(to, from, size, hipMemcpyDefault)) : in_context();
+}
+ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
+ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
+ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
+
+CUresult cuMemcpyAsync(void *to, const void *from, size_t size, CUstream stream) {
+    if (!size) return started();
+    return CALL_HIP(started, hipMemcpyAsync(to, from, size, hipMemcpyDefault, hip_stream(stream)));
+}
+PER_THREAD(cuMemcpyAsync, void *, const void *, size_t, CUstream)
+
+#define DIRECTED(name)          \
+    ALIAS(name, cuMemcpyAsync); \
+    ALIAS(name##_ptsz, cuMemcpyAsync_ptsz)
+DIRECTED(cuMemcpyHtoDAsync_v2);
+DIRECTED(cuMemcpyDtoHAsync_v2);
+DIRECTED(cuMemcpyDtoDAsync_v2);
+
+CUresult cuMemcpyPeerAsync(void *to, CUcontext receiver, const void *from, CUcontext sender,
+                           size_t size, CUstream stream) {
+    if (!receiver || !sender) return CUDA_ERROR_INVALID_CONTEXT;
+    return CALL_HIP(started, hipMemcpyPeerAsync(to, receiver->device->card, from,
+                                                sender->device->card, size, hip_stream(stream)));
+}
+PER_THREAD(cuMemcpyPeerAsync, void *, CUcontext, const void *, CUcontext, size_t, CUstream)
+
+/* This copy comes after all earlier work of both devices, and before all later work. */
+CUresult cuMemcpyPeer(void *to, CUcontext receiver, const void *from, CUcontext sender,
+                      size_t size) {
+    TRY(cuCtxSynchronize_v2(sender));
+    TRY(cuCtxSynchronize_v2(receiver));
+    TRY(cuMemcpyPeerAsync(to, receiver, from, sender, size, NULL));
+    return cuStreamSynchronize(NULL);
+}
+
+/* One end of a CUDA_MEMCPY3D, whose two halves have the same layout. */
+struct place {
+    size_t x, y, z;
+    int type;
+    const void *host, *device;
+    CUarray array;
+    size_t pitch, height;
+};
+
+#define PLACE(copy, end)                                                                    \
+    (struct place){copy->end##XInBytes, copy->end##Y, copy->end##Z, copy->end##MemoryType, \
+                   copy->end##Host, copy->end##Device, copy->end##Array, copy->end##Pitch, \
+                   copy->end##Height}
+
+static bool fits(size_t start, size_t length, size_t limit) {
+    return start <= limit && length <= limit - start;
+}
+
+static CUresult find_end(struct end *end, struct place place, const CUDA_MEMCPY3D *copy) {
+    const void *base = place.type == CU_MEMORYTYPE_HOST ? place.host : place.device;
+    if (place.type < CU_MEMORYTYPE_HOST || place.type > CU_MEMORYTYPE_UNIFIED)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (place.type == CU_MEMORYTYPE_ARRAY) {
+        CUarray array = place.array;
+        if (!array) return CUDA_ERROR_INVALID_HANDLE;
+        base = array->data;
+        place.pitch = array->row_pitch;
+        place.height = array->slice_pitch / array->row_pitch;
+        if (!fits(place.x, copy->WidthInBytes, place.pitch) ||
+            !fits(place.y, copy->Height, place.height) ||
+            !fits(place.z, copy->Depth, array->shape.Depth ? array->shape.Depth : 1))
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!place.pitch && !place.y && copy->Height == 1) place.pitch = copy->WidthInBytes;
+    if (!base || place.pitch < copy->WidthInBytes || (copy->Depth > 1 && place.height < copy->Height))
+        return CUDA_ERROR_INVALID_VALUE;
+    end->row_pitch = place.pitch;
+    end->slice_pitch = place.pitch * place.height;
+    end->at = (CUdeviceptr)base + place.z * end->slice_pitch + place.y * place.pitch + place.x;
+    return CUDA_SUCCESS;
+}
+
+CUresult find_ends(struct end *to, struct end *from, const CUDA_MEMCPY3D *copy) {
+    TRY(find_end(to, PLACE(copy, dst), copy));
+    return find_end(from, PLACE(copy, src), copy);
+}
+
+/* Without a stream, waits for the copy. */
+static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
+    TRY(stream ? started() : in_context());
+    if (!copy) return CUDA_ERROR_INVALID_VALUE;
+    size_t width = copy->WidthInBytes, height = copy->Height;
+    if (!width || !height || !copy->Depth) return CUDA_SUCCESS;
+    struct end to, from;
+    TRY(find_ends(&to, &from, copy));
+    for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
+        TRY(driver_error(stream ? hip.hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch,
+                                                       width, height, hipMemcpyDefault,
+                                                       hip_stream(*stream))
+                                : hip.hipMemcpy2D(to.at, to.row_pitch, from.at, from.row_pitch,
+                                                  width, height, hipMemcpyDefault)));
+    return CUDA_SUCCESS;
+}
+
+#define SAME_END(flat, end)                                                               \
+    .end##XInBytes = flat->end##XInBytes, .end##Y = flat->end##Y,                         \
+    .end##MemoryType = flat->end##MemoryType, .end##Host = flat->end##Host,               \
+    .end##Device = flat->end##Device, .end##Array = flat->end##Array, .end##Pitch = flat->end##Pitch
+
+static CUresult copy_rectangle(const CUDA_MEMCPY2D *flat, const CUstream *stream) {
+    if (!flat) return CUDA_ERROR_INVALID_VALUE;
+    CUDA_MEMCPY3D copy = {SAME_END(flat, src), SAME_END(flat, dst),
+                          .WidthInBytes = flat->WidthInBytes, .Height = flat->Height, .Depth = 1};
+    return copy_box(&copy, stream);
+}
+
+#define COPIES(name, function, type)                                                             \
+    EXPORT CUresult name##_v2(const type *copy) { return function(copy, NULL); }                 \
+    EXPORT CUresult name##Async_v2(const type *copy, CUstream s) { return function(copy, &s); } \
+    WAITS(name##_v2); \
+    PER_THREAD(name##Async_v2, const type *, CUstream)
+COPIES(cuMemcpy2D, copy_rectangle, CUDA_MEMCPY2D)
+COPIES(cuMemcpy3D, copy_box, CUDA_MEMCPY3D)
+ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2);
+
+static CUresult check_span(CUarray array, size_t offset, size_t size) {
+    if (!array) return CUDA_ERROR_INVALID_HANDLE;
+    return fits(offset, size, array->slice_pitch) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyHtoA_v2(CUarray to, size_t offset, const void *from, size_t size) {
+    TRY(check_span(to, offset, size));
+    return cuMemcpy(to->data + offset, from, size);
+}
+ALIAS(cuMemcpyDtoA_v2, cuMemcpyHtoA_v2);
+
+CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t offset, size_t size) {
+    TRY(check_span(from, offset, size));
+    return cuMemcpy(to, from->data + offset, size);
+}
+ALIAS(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2);
+
+/* The four fills of one element size: a row or a rectangle, in a stream or waited for. */
+#define FILLS(bits, type)                                                                         \
+    EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value,            \
+                                             size_t width, size_t height, CUstream stream) {      \
+        TRY(started());                                                                           \
+        stream = hip_stream(stream);                                                              \
+        if (!width || !height) return CUDA_SUCCESS;                                               \
+        if ((uintptr_t)to % sizeof value || (height > 1 && pitch / sizeof value < width))         \
+            return CUDA_ERROR_INVALID_VALUE;                                                      \
+        if (bits == 8 && height > 1)                                                              \
+            return driver_error(hip.hipMemset2DAsync(to, pitch, value, width, height, stream));   \
+        for (size_t y = 0; y < height; y++)                                                       \
+            TRY(driver_error(hip.hipMemsetD##bits##Async(to + y * pitch, value, width, stream))); \
+        return CUDA_SUCCESS;                                                                      \
+    }                                                                                             \
+    EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value,              \
+                                           size_t width, size_t height) {                         \
+        TRY(in_context());                                                                        \
+        TRY(cuMemsetD2D##bits##Async(to, pitch, value, width, height, NULL));                     \
+        return cuStreamSynchronize(NULL);                                                         \
+    }                                                                                             \
+    EXPORT CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream s) { \
+        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, s);                               \
+    }                                                                                             \
+    EXPORT CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count) {              \
+        return cuMemsetD2D##bits##_v2(to, 0, value, count, 1);                                    \
+    }                                                                                             \
+    WAITS(cuMemsetD2D##bits##_v2); \
+    WAITS(cuMemsetD##bits##_v2); \
+    PER_THREAD(cuMemsetD2D##bits##Async, CUdeviceptr, size_t, type, size_t, size_t, CUstream)     \
+    PER_THREAD(cuMemsetD##bits##Async, CUdeviceptr, type, size_t, CUstream)
+FILLS(8, unsigned char)
+FILLS(16, unsigned short)
+FILLS(32, unsigned)
+
+WAITS(cuMemcpy);
+WAITS(cuMemcpyPeer);
+WAITS(cuMemcpyHtoD_v2);
+WAITS(cuMemcpyDtoH_v2);
+WAITS(cuMemcpyDtoD_v2);
+WAITS(cuMemcpy2DUnaligned_v2);
+WAITS(cuMemcpyHtoA_v2);
+WAITS(cuMemcpyDtoA_v2);
+WAITS(cuMemcpyAtoH_v2);
+WAITS(cuMemcpyAtoD_v2);

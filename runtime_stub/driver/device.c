@@ -1,0 +1,191 @@
+/* Devices, and what they say of themselves. */
+#include <limits.h>
+#include <string.h>
+
+#include "common/identity.h"
+#include "driver/driver.h"
+#include "store/store.h"
+
+#define FIELD(name) offsetof(hipDeviceProp_tR0600, name)
+
+void adapt_properties(hipDeviceProp_tR0600 *p) {
+    p->warpSize = 32;
+    p->major = store_cc() / 10;
+    p->minor = store_cc() % 10;
+    /* All of a block's shared memory is there without opting in. */
+    p->sharedMemPerBlockOptin = p->sharedMemPerBlock;
+    p->reservedSharedMemPerBlock = 0;
+    if (p->sharedMemPerMultiprocessor < p->sharedMemPerBlock)
+        p->sharedMemPerMultiprocessor = p->sharedMemPerBlock;
+    if (p->regsPerMultiprocessor < p->regsPerBlock) p->regsPerMultiprocessor = p->regsPerBlock;
+    for (int i = 1; i < 3; i++)
+        if (p->maxGridSize[i] > 65535) p->maxGridSize[i] = 65535;
+    p->unifiedAddressing = 1;
+
+    /* Textures are plain memory, so the card's limits for images do not apply. */
+    const int extent = 32768;
+    for (size_t at = FIELD(maxTexture1D); at < FIELD(surfaceAlignment); at += sizeof extent)
+        memcpy((char *)p + at, &extent, sizeof extent);
+    p->maxTexture1DLinear = 1 << 28;
+    p->maxTexture2DLinear[2] = 1 << 21;
+    p->textureAlignment = p->surfaceAlignment = 256;
+    p->texturePitchAlignment = 32;
+
+    /* What the card may have, but the stub does not pass on. */
+    p->cooperativeMultiDeviceLaunch = p->persistingL2CacheMaxSize = p->accessPolicyMaxWindowSize = 0;
+    p->sparseHipArraySupported = p->timelineSemaphoreInteropSupported = 0;
+    memset((char *)p + FIELD(gpuDirectRDMASupported), 0,
+           FIELD(hipReserved) - FIELD(gpuDirectRDMASupported));
+}
+
+CUresult find_device(struct device **device, int ordinal) {
+    TRY(started());
+    if (ordinal < 0 || ordinal >= device_count) return CUDA_ERROR_INVALID_DEVICE;
+    *device = devices[ordinal];
+    return CUDA_SUCCESS;
+}
+
+CUresult to_card(int *ordinal) {
+    struct device *device;
+    TRY(find_device(&device, *ordinal));
+    *ordinal = device->card;
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxc_properties(const hipDeviceProp_tR0600 **properties, int ordinal) {
+    TRY(to_card(&ordinal));
+    *properties = ptxc_card_properties(ordinal);
+    return CUDA_SUCCESS;
+}
+
+const hipDeviceProp_tR0600 *ptxc_card_properties(int card) { return &cards[card].properties; }
+
+CUresult ptxc_card_memory(int card, size_t *available, size_t *total) {
+    int before;
+    TRY(ptxc_cards(&before));
+    TRY(driver_error(hip.hipGetDevice(&before)));
+    TRY(driver_error(hip.hipSetDevice(card)));
+    int error = hip.hipMemGetInfo(available, total);
+    hip.hipSetDevice(before);
+    return driver_error(error);
+}
+
+/* The properties of a device that is asked a question, whose answer needs a place. */
+static CUresult ask(const hipDeviceProp_tR0600 **properties, int ordinal, const void *answer) {
+    TRY(ptxc_properties(properties, ordinal));
+    return answer ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+#define ASK(ordinal, answer)           \
+    const hipDeviceProp_tR0600 *card; \
+    TRY(ask(&card, ordinal, answer))
+
+static const struct {
+    size_t offset, element;
+    int attributes[4]; /* one for each element; the list ends with 0 */
+} PROPERTIES[] = {
+#define AT(name, number) CU_DEVICE_ATTRIBUTE_##name,
+#define PROPERTY(type, field, extent, attributes) {FIELD(field), sizeof(type), {attributes 0}},
+#define RETIRED PROPERTY
+#include "abi/properties.def"
+};
+
+static int read_property(const hipDeviceProp_tR0600 *card, int attribute) {
+    for (size_t i = 0; i < LENGTH(PROPERTIES); i++)
+        for (size_t k = 0; PROPERTIES[i].attributes[k]; k++) {
+            if (PROPERTIES[i].attributes[k] != attribute) continue;
+            const void *field = (const char *)card + PROPERTIES[i].offset;
+            if (PROPERTIES[i].element == sizeof(int)) return ((const int *)field)[k];
+            return *(const size_t *)field > INT_MAX ? INT_MAX : (int)*(const size_t *)field;
+        }
+    /* The other attributes are features that the stub does not offer. */
+    return attribute == CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER;
+}
+
+CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
+    ASK(ordinal, value);
+    if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
+    *value = read_property(card, attribute);
+    if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED &&
+        hip.hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported,
+                                  devices[ordinal]->card))
+        *value = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+    if (!version) return CUDA_ERROR_INVALID_VALUE;
+    *version = DRIVER_VERSION;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    ASK(0, count);
+    *count = device_count;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGet(int *device, int ordinal) {
+    ASK(ordinal, device);
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetName(char *name, int size, int ordinal) {
+    ASK(ordinal, size > 0 ? name : NULL);
+    snprintf(name, (size_t)size, "%s", card->name);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetUuid_v2(CUuuid *uuid, int ordinal) {
+    ASK(ordinal, uuid);
+    *uuid = card->uuid;
+    return CUDA_SUCCESS;
+}
+ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
+
+EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, int ordinal) {
+    ASK(ordinal, bytes);
+    *bytes = card->totalGlobalMem;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceComputeCapability(int *major, int *minor, int ordinal) {
+    ASK(ordinal, major ? minor : NULL);
+    *major = card->major;
+    *minor = card->minor;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *text, int size, int ordinal) {
+    ASK(ordinal, size > 0 ? text : NULL);
+    snprintf(text, (size_t)size, "%s", pci_text(card, 4).text);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetByPCIBusId(int *ordinal, const char *text) {
+    ASK(0, text ? ordinal : NULL);
+    unsigned domain, bus, slot;
+    if (sscanf(text, "%x:%x:%x", &domain, &bus, &slot) != 3) {
+        domain = 0;
+        if (sscanf(text, "%x:%x", &bus, &slot) != 2) return CUDA_ERROR_INVALID_VALUE;
+    }
+    for (int i = 0; i < device_count; i++) {
+        card = &devices[i]->properties;
+        if (card->pciDomainID == (int)domain && card->pciBusID == (int)bus &&
+            card->pciDeviceID == (int)slot)
+            return cuDeviceGet(ordinal, i);
+    }
+    return CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, int device, int peer) {
+    TRY(to_card(&device));
+    TRY(to_card(&peer));
+    return driver_error(hip.hipDeviceCanAccessPeer(can, device, peer));
+}
+
+CUresult cuDeviceGetDefaultMemPool(Handle *pool, int device) {
+    TRY(to_card(&device));
+    return driver_error(hip.hipDeviceGetDefaultMemPool(pool, device));
+}

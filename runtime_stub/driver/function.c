@@ -1,0 +1,166 @@
+/* What a kernel says of itself: attributes, parameters and occupancy. */
+#include "driver/module.h"
+
+CUresult find_compiled(const struct function **function, CUfunction kernel) {
+    TRY(find_function(function, kernel));
+    if ((*function)->general) return CUDA_SUCCESS;
+    ptxc_say("kernel %s was refused by the compiler\n%s", kernel->name,
+             text_of(field((*function)->facts, "refused")));
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static int constant_bytes(CUmodule module) {
+    const struct value *variables =
+        field(&module->instances[current->device->ordinal].entry.manifest, "variables");
+    uint64_t total = 0;
+    for (size_t i = 0; i < length_of(variables); i++)
+        if (*text_of(field(item(variables, i), "space")) == 'c')
+            total += number_of(field(item(variables, i), "size"));
+    return (int)total;
+}
+
+static int ptx_target(const struct function *function) {
+    return function->facts ? (int)number_of(field(function->facts, "ptx_target")) : store_cc();
+}
+
+CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction kernel) {
+    const struct function *function;
+    TRY(find_compiled(&function, kernel));
+    if (!value || attribute < 0 || attribute >= CU_FUNC_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
+    int room = (int)(current->device->properties.sharedMemPerBlock - function->static_shared);
+    switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = (int)function->max_threads; break;
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = (int)function->static_shared; break;
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: *value = constant_bytes(kernel->module); break;
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+        return driver_error(hip.hipFuncGetAttribute(value, attribute, function->general));
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: *value = ptx_target(function); break;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: *value = store_cc(); break;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        *value = kernel->dynamic_shared_limit ? kernel->dynamic_shared_limit - 1 : room;
+        if (*value > room) *value = room;
+        break;
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: *value = kernel->carveout - 1; break;
+    default: *value = 0; /* cache mode and clusters */
+    }
+    return CUDA_SUCCESS;
+}
+
+/* This compiles nothing, since programs set attributes of many kernels that they never launch. */
+CUresult cuFuncSetAttribute(CUfunction kernel, int attribute, int value) {
+    TRY(in_context());
+    if (!kernel) return CUDA_ERROR_INVALID_HANDLE;
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0) {
+        TRY(check_shared(kernel, (size_t)value));
+        kernel->dynamic_shared_limit = value + 1;
+    } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 &&
+               value <= 100) {
+        kernel->carveout = value + 1;
+    } else if (attribute > CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
+               attribute < CU_FUNC_ATTRIBUTE_MAX) {
+        return ptxc_unsupported("setting a kernel's cluster attributes");
+    } else {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+}
+
+/* A preference, which CUDA too may ignore: AMD's cache and shared memory are separate. */
+CUresult cuFuncSetCacheConfig(CUfunction kernel, int preference) {
+    TRY(in_context());
+    if (!kernel) return CUDA_ERROR_INVALID_HANDLE;
+    bool known = preference >= 0 && preference <= CU_FUNC_CACHE_PREFER_EQUAL;
+    return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* A function's call, for a kernel on a device. */
+#define ON_DEVICE(name, call, ...)                                           \
+    EXPORT CUresult name(PARAMETERS(__VA_ARGS__), int ordinal) { \
+        struct device *device;                                            \
+        TRY(find_device(&device, ordinal));                               \
+        TRY(cuCtxPushCurrent_v2(&device->primary));                       \
+        CUresult error = call(ARGUMENTS(__VA_ARGS__));        \
+        cuCtxPopCurrent_v2(NULL);                                         \
+        return error;                                                     \
+    }
+
+static CUresult set_kernel_attribute(int attribute, int value, CUfunction kernel) {
+    return cuFuncSetAttribute(kernel, attribute, value);
+}
+ON_DEVICE(cuKernelGetAttribute, cuFuncGetAttribute, int *, int, CUfunction)
+ON_DEVICE(cuKernelSetAttribute, set_kernel_attribute, int, int, CUfunction)
+ON_DEVICE(cuKernelSetCacheConfig, cuFuncSetCacheConfig, CUfunction, int)
+
+CUresult cuFuncGetName(const char **name, CUfunction kernel) {
+    if (!name || !kernel) return CUDA_ERROR_INVALID_VALUE;
+    *name = kernel->name;
+    return CUDA_SUCCESS;
+}
+ALIAS(cuKernelGetName, cuFuncGetName);
+
+EXPORT CUresult cuFuncGetModule(CUmodule *module, CUfunction kernel) {
+    if (!module || !kernel) return CUDA_ERROR_INVALID_VALUE;
+    *module = kernel->module;
+    return CUDA_SUCCESS;
+}
+ALIAS(cuKernelGetLibrary, cuFuncGetModule);
+
+CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, size_t *size) {
+    const struct function *function;
+    TRY(find_compiled(&function, kernel));
+    if (!function->facts) return ptxc_unsupported("listing the parameters in a bare code object");
+    const struct value *parameter = item(field(function->facts, "parameters"), index);
+    if (!parameter || !offset) return CUDA_ERROR_INVALID_VALUE;
+    *offset = number_of(item(parameter, 0));
+    if (size) *size = number_of(item(parameter, 1));
+    return CUDA_SUCCESS;
+}
+ALIAS(cuKernelGetParamInfo, cuFuncGetParamInfo);
+
+EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel, int threads,
+                                                     size_t shared) {
+    const struct function *function;
+    TRY(find_compiled(&function, kernel));
+    if (!blocks || threads <= 0) return CUDA_ERROR_INVALID_VALUE;
+    *blocks = 0;
+    if ((unsigned)threads > function->max_threads ||
+        shared > current->device->properties.sharedMemPerBlock - function->static_shared)
+        return CUDA_SUCCESS;
+    return driver_error(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks, for_block(function, (unsigned)threads), threads, shared));
+}
+
+/* The one flag of the occupancy calls concerns a cache of NVIDIA's. */
+EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction kernel,
+                                                                     int threads, size_t shared,
+                                                                     unsigned flags) {
+    if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
+    return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared);
+}
+
+EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel,
+                                                 size_t (*shared_for)(int), size_t shared,
+                                                 int limit) {
+    int largest, blocks, best = 0;
+    TRY(cuFuncGetAttribute(&largest, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel));
+    if (!grid || !block || limit < 0) return CUDA_ERROR_INVALID_VALUE;
+    *grid = *block = 0;
+    for (int threads = limit && limit < largest ? limit : largest; threads > 0;
+         threads = (threads - 1) / 32 * 32) {
+        TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads,
+                                                        shared_for ? shared_for(threads) : shared));
+        if (blocks * threads <= best) continue;
+        best = blocks * threads;
+        *block = threads;
+        *grid = blocks * current->device->properties.multiProcessorCount;
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction kernel,
+                                                          size_t (*shared_for)(int), size_t shared,
+                                                          int limit, unsigned flags) {
+    if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
+    return cuOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_for, shared, limit);
+}

@@ -1,0 +1,124 @@
+/* The calls on graphs whose structures differ between CUDA and HIP. */
+#include "driver/module.h"
+
+/* A kernel node as HIP takes it; `extra` is what the parameters may point at. */
+struct kernel_node {
+    hipKernelNodeParams parameters;
+    struct hip_extra extra;
+};
+
+static CUresult to_hip_node(struct kernel_node *node, const CUDA_KERNEL_NODE_PARAMS *given) {
+    TRY(in_context());
+    if (!given) return CUDA_ERROR_INVALID_VALUE;
+    /* The structure's first version has no `kern`, and always a `func`. */
+    struct launch launch = {
+        .kernel = given->func ? given->func : given->kern,
+        .grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+        .block = {given->blockDimX, given->blockDimY, given->blockDimZ},
+        .shared = given->sharedMemBytes,
+        .arguments = given->kernelParams,
+        .extra = given->extra,
+    };
+    Handle function;
+    TRY(driver_error(prepare_launch(&function, &launch, &node->extra)));
+    node->parameters = (hipKernelNodeParams){launch.block, launch.extra,     function,
+                                             launch.grid,  launch.arguments, given->sharedMemBytes};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddKernelNode(Handle *made, Handle graph, const Handle *after, size_t count,
+                              const CUDA_KERNEL_NODE_PARAMS *given) {
+    struct kernel_node node;
+    TRY(to_hip_node(&node, given));
+    return driver_error(hip.hipGraphAddKernelNode(made, graph, after, count, &node.parameters));
+}
+ALIAS(cuGraphAddKernelNode_v2, cuGraphAddKernelNode);
+
+CUresult cuGraphKernelNodeSetParams(Handle changed, const CUDA_KERNEL_NODE_PARAMS *given) {
+    struct kernel_node node;
+    TRY(to_hip_node(&node, given));
+    return driver_error(hip.hipGraphKernelNodeSetParams(changed, &node.parameters));
+}
+ALIAS(cuGraphKernelNodeSetParams_v2, cuGraphKernelNodeSetParams);
+
+CUresult cuGraphExecKernelNodeSetParams(Handle executable, Handle changed,
+                                        const CUDA_KERNEL_NODE_PARAMS *given) {
+    struct kernel_node node;
+    TRY(to_hip_node(&node, given));
+    return driver_error(hip.hipGraphExecKernelNodeSetParams(executable, changed, &node.parameters));
+}
+ALIAS(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams);
+
+CUresult cuGraphKernelNodeGetParams(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
+    hipKernelNodeParams found;
+    if (!out) return CUDA_ERROR_INVALID_VALUE;
+    TRY(CALL_HIP(started, hipGraphKernelNodeGetParams(node, &found)));
+    out->func = kernel_with_function(found.func);
+    if (!out->func) return ptxc_unsupported("describing a kernel node that hipBLAS made");
+    out->gridDimX = found.gridDim.x, out->gridDimY = found.gridDim.y;
+    out->gridDimZ = found.gridDim.z, out->blockDimX = found.blockDim.x;
+    out->blockDimY = found.blockDim.y, out->blockDimZ = found.blockDim.z;
+    out->sharedMemBytes = found.sharedMemBytes;
+    out->kernelParams = found.kernelParams;
+    out->extra = found.extra;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuGraphKernelNodeGetParams_v2(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
+    TRY(cuGraphKernelNodeGetParams(node, out));
+    out->kern = NULL;
+    out->ctx = current;
+    return CUDA_SUCCESS;
+}
+
+/* HIP finds a node's device from its addresses, so the two calls below need no context. */
+CUresult cuGraphAddMemsetNode(Handle *made, Handle graph, const Handle *after, size_t count,
+                              const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context) {
+    (void)context;
+    if (!fill) return CUDA_ERROR_INVALID_VALUE;
+    hipMemsetParams converted = {fill->dst,   fill->elementSize, fill->height,
+                                 fill->pitch, fill->value,       fill->width};
+    return CALL_HIP(started, hipGraphAddMemsetNode(made, graph, after, count, &converted));
+}
+
+CUresult cuGraphAddMemcpyNode(Handle *made, Handle graph, const Handle *after, size_t count,
+                              const CUDA_MEMCPY3D *copy, CUcontext context) {
+    (void)context;
+    struct end to, from;
+    if (!copy) return CUDA_ERROR_INVALID_VALUE;
+    TRY(find_ends(&to, &from, copy));
+    size_t row = copy->WidthInBytes, slice = row * copy->Height;
+    if ((copy->Height > 1 && (to.row_pitch != row || from.row_pitch != row)) ||
+        (copy->Depth > 1 && (to.slice_pitch != slice || from.slice_pitch != slice)))
+        return ptxc_unsupported("adding a node that copies rows with gaps (capturing one works)");
+    return CALL_HIP(started, hipGraphAddMemcpyNode1D(made, graph, after, count, to.at, from.at,
+                                                     slice * copy->Depth, hipMemcpyDefault));
+}
+
+CUresult cuGraphAddDependencies(Handle graph, const Handle *from, const Handle *to, size_t count) {
+    return CALL_HIP(started, hipGraphAddDependencies(graph, from, to, count));
+}
+
+CUresult cuGraphAddDependencies_v2(Handle graph, const Handle *from, const Handle *to,
+                                   const void *edges, size_t count) {
+    if (edges) return ptxc_unsupported("data on a graph's edges");
+    return cuGraphAddDependencies(graph, from, to, count);
+}
+
+CUresult cuGraphInstantiate_v2(Handle *executable, Handle graph, Handle *culprit, char *log,
+                               size_t log_size) {
+    if (culprit) *culprit = NULL;
+    if (log && log_size) *log = '\0';
+    return cuGraphInstantiateWithFlags(executable, graph, 0);
+}
+ALIAS(cuGraphInstantiate, cuGraphInstantiate_v2);
+
+CUresult cuGraphExecUpdate(Handle executable, Handle graph, Handle *culprit, int *outcome) {
+    return CALL_HIP(started, hipGraphExecUpdate(executable, graph, culprit, outcome));
+}
+
+CUresult cuGraphExecUpdate_v2(Handle executable, Handle graph, CUgraphExecUpdateResultInfo *info) {
+    if (!info) return CUDA_ERROR_INVALID_VALUE;
+    *info = (CUgraphExecUpdateResultInfo){0};
+    return cuGraphExecUpdate(executable, graph, &info->errorNode, &info->result);
+}

@@ -1,0 +1,238 @@
+/* Taking modules and kernels from the store to HIP. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "driver/module.h"
+
+static struct map kernels_by_function;
+
+CUfunction kernel_with_function(Handle function) { return map_get(&kernels_by_function, function); }
+
+static void index_function(const struct function *function, CUfunction kernel) {
+    pthread_mutex_lock(&registry_lock);
+    if (function->general) map_set(&kernels_by_function, function->general, kernel);
+    if (function->variant) map_set(&kernels_by_function, function->variant, kernel);
+    pthread_mutex_unlock(&registry_lock);
+}
+
+static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
+                      const struct entry *base) {
+    if (!*module->key.text) TRY(image_key(&module->key, &module->image));
+    return store_fetch(entry, &(struct request){&module->image, module->key.text,
+                                                current->device->properties.gcnArchName, kernel ? kernel->name : NULL,
+                                                base, kernel ? &kernel->gave_up : &module->gave_up});
+}
+
+/* The object's bytes are kept, since HIP may go on reading them. */
+static CUresult load_object(struct instance *instance, CUmodule module, const void *object) {
+    int error = object ? hip.hipModuleLoadData(&instance->code, object) : 0;
+    if (error) {
+        instance->code = NULL;
+        ptxc_say("HIP cannot load the code object of %s on %s (error %d)\n"
+                 "  help: `ptxc doctor` checks the ROCm installation",
+                 image_name(&module->image), current->device->properties.gcnArchName, error);
+    }
+    return driver_error(error);
+}
+
+static void unload(struct instance *instance) {
+    if (instance->code) hip.hipModuleUnload(instance->code);
+    entry_free(&instance->entry);
+    *instance = (struct instance){0};
+}
+
+struct managed *managed_named(CUmodule module, const char *name, bool add) {
+    struct managed *variable = module->managed;
+    while (variable && strcmp(variable->name, name)) variable = variable->next;
+    if (variable || !add || !(variable = calloc(1, sizeof *variable + strlen(name) + 1)))
+        return variable;
+    strcpy(variable->name, name);
+    variable->next = module->managed;
+    return module->managed = variable;
+}
+
+/* A managed variable moves from the base's memory to managed memory, and kernels are bound to that. */
+static CUresult move_managed(const struct instance *instance, CUmodule module, const char *name) {
+    if (!instance->entry.apart) return ptxc_unsupported("a managed variable in a whole code object");
+    struct managed *variable = managed_named(module, name, true);
+    if (!variable) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (variable->address) return CUDA_SUCCESS;
+    CUdeviceptr initial;
+    size_t size;
+    TRY(driver_error(hip.hipModuleGetGlobal(&initial, &size, instance->code, name)));
+    TRY(driver_error(hip.hipMallocManaged(&variable->address, size, CU_MEM_ATTACH_GLOBAL)));
+    if (variable->host) *variable->host = variable->address;
+    TRY(cuMemcpy(variable->address, initial, size));
+    return cuStreamSynchronize(NULL);
+}
+
+static CUresult address_of(CUdeviceptr *address, size_t *size, const struct instance *instance,
+                           CUmodule module, const char *name) {
+    if (!instance->code || hip.hipModuleGetGlobal(address, size, instance->code, name))
+        return CUDA_ERROR_NOT_FOUND;
+    struct managed *variable = managed_named(module, name, false);
+    if (variable) *address = variable->address;
+    return CUDA_SUCCESS;
+}
+
+static CUresult open_instance(struct instance *instance, CUmodule module, CUfunction kernel) {
+    if (module->image.kind == CODE_OBJECT) return load_object(instance, module, module->image.bytes.data);
+    TRY(fetch(&instance->entry, module, kernel, NULL));
+    const struct value *manifest = &instance->entry.manifest, *variables = field(manifest, "variables");
+    int target = (int)number_of(field(manifest, "ptx_target"));
+    if (target > store_cc())
+        ptxc_say("warning: %s has PTX for sm_%d only, but the device reports %d.%d\n"
+                 "  help: if the program picks kernels by that, pass --cc %d.%d",
+                 image_name(&module->image), target, store_cc() / 10, store_cc() % 10, target / 10,
+                 target % 10);
+    TRY(load_object(instance, module, instance->entry.object.data));
+    for (size_t i = 0; instance->code && i < length_of(variables); i++)
+        if (number_of(field(item(variables, i), "managed")))
+            TRY(move_managed(instance, module, text_of(field(item(variables, i), "name"))));
+    return CUDA_SUCCESS;
+}
+
+const char *module_error(CUmodule module) {
+    if (!module->instances) return "";
+    return text_of(field(&module->instances[current->device->ordinal].entry.manifest, "error"));
+}
+
+/* With the module's lock held. Naming the kernel lets one run of ptxc compile it too. */
+static CUresult find_instance(const struct instance **found, CUmodule module, CUfunction kernel) {
+    if (module->unread) TRY(image_read(&module->image, module->unread, SIZE_MAX, false, NULL));
+    module->unread = NULL;
+    if (!module->instances) module->instances = calloc((size_t)device_count, sizeof **found);
+    if (!module->instances) return CUDA_ERROR_OUT_OF_MEMORY;
+    struct instance *instance = &module->instances[current->device->ordinal];
+    CUresult error = instance->loaded ? CUDA_SUCCESS : open_instance(instance, module, kernel);
+    if (error) return unload(instance), error;
+    instance->loaded = true;
+    *found = instance;
+    if (!*module_error(module)) return CUDA_SUCCESS;
+    ptxc_say("%s", module_error(module));
+    bool has_ptx = !image_is_fatbin(&module->image) ||
+                   number_of(field(&instance->entry.manifest, "ptx_target"));
+    return has_ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
+}
+
+CUresult load_module(const struct instance **instance, CUmodule module) {
+    TRY(in_context());
+    if (!module) return CUDA_ERROR_INVALID_HANDLE;
+    pthread_mutex_lock(&module->lock);
+    CUresult error = find_instance(instance, module, NULL);
+    pthread_mutex_unlock(&module->lock);
+    return error;
+}
+
+CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
+    const struct instance *instance;
+    TRY(load_module(&instance, module));
+    pthread_mutex_lock(&module->lock);
+    CUresult error = address_of(address, size, instance, module, name);
+    pthread_mutex_unlock(&module->lock);
+    return error;
+}
+
+/* Loads a kernel that was compiled apart, with the addresses of the base's variables written in. */
+static CUresult load_apart(struct instance *own, const struct instance *base, CUfunction kernel) {
+    TRY(fetch(&own->entry, kernel->module, kernel, &base->entry));
+    const struct value *imports = field(&own->entry.manifest, "imports");
+    struct bytes object = own->entry.object;
+    for (size_t i = 0; i < length_of(imports); i++) {
+        uint64_t offset = number_of(item(item(imports, i), 0));
+        const char *name = text_of(item(item(imports, i), 1));
+        CUdeviceptr address;
+        size_t size;
+        if (object.size < sizeof address || offset > object.size - sizeof address ||
+            address_of(&address, &size, base, kernel->module, name)) {
+            ptxc_say("the stored code of %s wants a variable %s that its module lacks\n"
+                     "  help: run `ptxc precompile` on %s", kernel->name, name,
+                     image_name(&kernel->module->image));
+            return CUDA_ERROR_INVALID_IMAGE;
+        }
+        memcpy(object.data + offset, &address, sizeof address);
+    }
+    return load_object(own, kernel->module, object.data);
+}
+
+static unsigned hip_attribute(Handle function, int attribute) {
+    int value = 0;
+    return hip.hipFuncGetAttribute(&value, attribute, function) ? 0 : (unsigned)value;
+}
+
+/* A refused kernel loads too, with no code, so that its reason is at hand. */
+static CUresult open_function(struct function *function, CUfunction kernel) {
+    const struct instance *instance;
+    TRY(find_instance(&instance, kernel->module, kernel));
+    if (kernel->module->image.kind != CODE_OBJECT) {
+        if (!named(field(&instance->entry.manifest, "kernels"), kernel->name)) {
+            ptxc_say("the PTX of %s has no kernel %s", image_name(&kernel->module->image), kernel->name);
+            return CUDA_ERROR_NOT_FOUND;
+        }
+        if (instance->entry.apart) {
+            TRY(load_apart(&function->own, instance, kernel));
+            instance = &function->own;
+        }
+        function->facts = named(field(&instance->entry.manifest, "kernels"), kernel->name);
+        if (*text_of(field(function->facts, "refused"))) return CUDA_SUCCESS;
+    }
+    if (!instance->code) {
+        ptxc_say("%s has no code: %s", kernel->name, text_of(field(&instance->entry.manifest, "error")));
+        return CUDA_ERROR_INVALID_PTX;
+    }
+    TRY(driver_error(hip.hipModuleGetFunction(&function->general, instance->code, kernel->name)));
+    const char *variant = text_of(field(function->facts, "variant"));
+    if (*variant) {
+        TRY(driver_error(hip.hipModuleGetFunction(&function->variant, instance->code, variant)));
+        function->variant_threads = (unsigned)number_of(field(function->facts, "variant_threads"));
+    }
+    function->max_threads = (unsigned)number_of(field(function->facts, "max_threads"));
+    if (!function->max_threads)
+        function->max_threads = hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    function->static_shared = hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    index_function(function, kernel);
+    return CUDA_SUCCESS;
+}
+
+static CUresult load_kernel_locked(const struct function **found, CUfunction kernel) {
+    if (!kernel->on) kernel->on = calloc((size_t)device_count, sizeof *kernel->on);
+    if (!kernel->on) return CUDA_ERROR_OUT_OF_MEMORY;
+    if ((*found = kernel->on[current->device->ordinal])) return CUDA_SUCCESS;
+    struct function *function = calloc(1, sizeof *function);
+    if (!function) return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult error = open_function(function, kernel);
+    if (error) {
+        unload(&function->own);
+        free(function);
+        return error;
+    }
+    *found = kernel->on[current->device->ordinal] = function;
+    return CUDA_SUCCESS;
+}
+
+CUresult load_kernel(const struct function **function, CUfunction kernel) {
+    pthread_mutex_lock(&kernel->module->lock);
+    CUresult error = load_kernel_locked(function, kernel);
+    pthread_mutex_unlock(&kernel->module->lock);
+    return error;
+}
+
+void unload_from(CUmodule module, int ordinal) {
+    pthread_mutex_lock(&module->lock);
+    for (CUfunction kernel = module->kernels; kernel; kernel = kernel->next) {
+        struct function *function = kernel->on ? atomic_exchange(&kernel->on[ordinal], NULL) : NULL;
+        if (!function) continue;
+        index_function(function, NULL);
+        unload(&function->own);
+        free(function);
+    }
+    bool in_use = false;
+    if (module->instances) unload(&module->instances[ordinal]);
+    for (int i = 0; module->instances && i < device_count; i++) in_use |= module->instances[i].loaded;
+    for (struct managed *variable = module->managed; variable && !in_use; variable = variable->next) {
+        if (variable->address) hip.hipFree(variable->address);
+        variable->address = NULL;
+    }
+    pthread_mutex_unlock(&module->lock);
+}

@@ -1,0 +1,90 @@
+/* Modules and kernels. Each is loaded on a device when it is first used there. */
+#pragma once
+#include "driver/driver.h"
+#include "store/store.h"
+
+/* A module on one device. */
+struct instance {
+    bool loaded;
+    Handle code; /* HIP's module; NULL where the entry has no object */
+    struct entry entry;
+};
+
+/* A kernel on one device. */
+struct function {
+    Handle general, variant; /* HIP's functions; the variant is for small blocks */
+    unsigned max_threads, variant_threads, static_shared;
+    const struct value *facts; /* in the manifest; NULL for a bare code object */
+    struct instance own;       /* of a kernel that was compiled apart */
+};
+
+struct kernel {
+    struct module *module;
+    struct kernel *next;
+    const char *name;
+    const void *host;                    /* the function that the runtime knows it by */
+    struct function *_Atomic *_Atomic on; /* for each device; a launch reads it with no lock */
+    _Atomic int dynamic_shared_limit, carveout; /* as the program has set them, plus one */
+    bool gave_up; /* on compiling it */
+};
+
+/* A managed variable, which all devices share. */
+struct managed {
+    struct managed *next;
+    CUdeviceptr address;
+    void **host; /* the program's pointer to it, if it was registered */
+    char name[];
+};
+
+struct module {
+    struct module *next;
+    const void *unread; /* a registered image, until its first use */
+    struct image image;
+    struct hex key;
+    CUcontext owner;      /* NULL where it belongs to all contexts */
+    bool gave_up;         /* on compiling it */
+    pthread_mutex_t lock; /* held while loading, and so while compiling */
+    struct instance *instances;
+    struct kernel *kernels;
+    struct variable *variables; /* those that were registered */
+    struct managed *managed;
+};
+
+/* load.c. These act on the current context's device. */
+CUresult load_module(const struct instance **instance, CUmodule module);
+CUresult load_kernel(const struct function **function, CUfunction kernel);
+CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, const char *name);
+/* Why the module on this device did not load, or "". */
+const char *module_error(CUmodule module);
+struct managed *managed_named(CUmodule module, const char *name, bool add);
+void unload_from(CUmodule module, int ordinal);
+CUfunction kernel_with_function(Handle function);
+
+static inline CUresult find_function(const struct function **function, CUfunction kernel) {
+    TRY(in_context());
+    if (!kernel) return CUDA_ERROR_INVALID_HANDLE;
+    struct function *_Atomic *on = kernel->on;
+    if (on && (*function = on[current->device->ordinal])) return CUDA_SUCCESS;
+    return load_kernel(function, kernel);
+}
+
+static inline Handle for_block(const struct function *function, uint64_t threads) {
+    return threads <= function->variant_threads ? function->variant : function->general;
+}
+
+/* function.c: like find_function, but a refused kernel is an error, with the compiler's reason. */
+CUresult find_compiled(const struct function **function, CUfunction kernel);
+
+/* launch.c */
+CUresult check_shared(CUfunction kernel, size_t bytes);
+
+/* registry.c */
+CUmodule new_module(CUcontext owner);
+/* The module's kernel of this name, which is added if it is new. */
+CUfunction kernel_named(CUmodule module, const char *name);
+void delete_module(CUmodule module);
+void unload_modules_of(CUcontext context);
+
+/* library.c: puts a message where the program's JIT options ask for one. */
+struct jit_options { unsigned count; const int *names; void **values; };
+void write_logs(struct jit_options options, const char *error);

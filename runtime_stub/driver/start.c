@@ -1,0 +1,181 @@
+/* The driver's life: opening HIP, finding the cards, and what a fork and an exit do to it. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/identity.h"
+#include "driver/driver.h"
+
+struct hip hip;
+struct device *cards, **devices;
+int card_count, device_count;
+_Atomic CUresult unavailable = CUDA_ERROR_NOT_INITIALIZED;
+pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static atomic_bool hip_touched, forked;
+static _Atomic CUresult hip_failure;
+
+#define HIP(name, ...) \
+    static int lacks_##name(void) { return ptxc_unsupported(#name ", which this HIP lacks,"); }
+#define FORWARD(needs, driver, runtime, ...) HIP(__VA_ARGS__)
+#define FORWARD_STREAM FORWARD
+#define SHARED(...)
+#define SHARED_STREAM SHARED
+#include "common/calls.def"
+#undef HIP
+
+static const struct {
+    const char *name;
+    void *slot;
+    int (*lacking)(void);
+} HIP_FUNCTIONS[] = {
+#define HIP(name, ...) {#name, &hip.name, lacks_##name},
+#include "common/calls.def"
+};
+
+void *ptxc_open_rocm(const char *variable, const char *stem, const int *versions) {
+    const int mode = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
+    const char *chosen = getenv(variable), *root = getenv("ROCM_PATH");
+    void *library = NULL;
+    if (chosen && *chosen) {
+        if (!(library = dlopen(chosen, mode)))
+            ptxc_say("cannot open %s: %s\n  help: point it at ROCm's lib%s.so, or unset it",
+                     variable, dlerror(), stem);
+        return library;
+    }
+    const char *roots[] = {root, "", "/opt/rocm"};
+    char path[4096], problem[512] = "";
+    for (size_t i = 0; i < LENGTH(roots); i++)
+        for (const int *version = versions; roots[i] && *version; version++) {
+            snprintf(path, sizeof path, "%s%slib%s.so.%d", roots[i], *roots[i] ? "/lib/" : "", stem,
+                     *version);
+            if ((library = dlopen(path, mode))) return library;
+            if (*roots[i] && !access(path, F_OK)) snprintf(problem, sizeof problem, ": %s", dlerror());
+        }
+    ptxc_say("cannot find ROCm's lib%s.so%s\n"
+             "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file",
+             stem, problem, variable);
+    return NULL;
+}
+
+static void replace_in_environment(const char *entry, char *replacement) {
+    for (char **at = environ; at && *at; at++)
+        if (*at == entry) *at = replacement;
+}
+
+static int list_cards(void) {
+    void *library = ptxc_open_rocm("PTXC_HIP_LIBRARY", "amdhip64", (const int[]){7, 6, 0});
+    if (!library) return CUDA_ERROR_NO_DEVICE;
+    if (!dlsym(library, "hipGetDevicePropertiesR0600")) {
+        ptxc_say("the HIP library is not that of ROCm 6 or 7\n"
+                 "  help: install one of them, or set PTXC_HIP_LIBRARY to its libamdhip64.so");
+        return CUDA_ERROR_NO_DEVICE;
+    }
+    for (size_t i = 0; i < LENGTH(HIP_FUNCTIONS); i++) {
+        void *function = dlsym(library, HIP_FUNCTIONS[i].name);
+        if (!function) function = (void *)HIP_FUNCTIONS[i].lacking;
+        memcpy(HIP_FUNCTIONS[i].slot, &function, sizeof function);
+    }
+    int count = 0, error = hip.hipInit(0);
+    if (!error) error = hip.hipGetDeviceCount(&count);
+    if (error || count < 1) {
+        ptxc_say("HIP finds no AMD GPU (error %d)\n  help: check that `rocminfo` lists the card, "
+                 "and that this user may open /dev/kfd", error);
+        return CUDA_ERROR_NO_DEVICE;
+    }
+    cards = calloc((size_t)count, sizeof *cards);
+    devices = calloc((size_t)count, sizeof *devices);
+    if (!cards || !devices) return CUDA_ERROR_OUT_OF_MEMORY;
+    for (int i = 0; i < count; i++) {
+        cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
+        TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));
+        adapt_properties(&cards[i].properties);
+    }
+    card_count = count;
+    return CUDA_SUCCESS;
+}
+
+static void stop_serving(void) { unavailable = hip_failure = CUDA_ERROR_DEINITIALIZED; }
+
+static void open_hip(void) {
+    /* HIP reads CUDA_VISIBLE_DEVICES too, by other rules, so it must not see it. Swapping the entry
+     * is safe beside other threads' getenv, as unsetenv is not. */
+    static char hidden[] = "PTXC_STARTING=1";
+    char *value = getenv("CUDA_VISIBLE_DEVICES");
+    char *entry = value ? value - strlen("CUDA_VISIBLE_DEVICES=") : NULL;
+    hip_touched = true;
+    replace_in_environment(entry, hidden);
+    hip_failure = list_cards();
+    replace_in_environment(hidden, entry);
+    /* Registered after HIP's own destructors, this runs before them. */
+    if (!hip_failure) atexit(stop_serving);
+}
+
+CUresult ptxc_cards(int *count) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (forked) {
+        ptxc_say("a forked process cannot use the GPU that its parent had started\n"
+                 "  help: fork before the first CUDA call, or exec (Python's `spawn` start method)");
+        return CUDA_ERROR_NOT_INITIALIZED;
+    }
+    pthread_once(&once, open_hip);
+    *count = card_count;
+    return hip_failure;
+}
+
+/* The card that an item of CUDA_VISIBLE_DEVICES names, by number or by the start of its UUID. */
+static struct device *named_card(const char *item, size_t length) {
+    char *end;
+    long number = strtol(item, &end, 10);
+    if (end != item) return number >= 0 && number < card_count ? &cards[number] : NULL;
+    struct device *found = NULL;
+    for (int i = 0; i < card_count && length > strlen("GPU-"); i++) {
+        if (strncasecmp(uuid_text(&cards[i].properties).text, item, length)) continue;
+        if (found) return NULL;
+        found = &cards[i];
+    }
+    return found;
+}
+
+static void add_device(struct device *device) {
+    device->ordinal = device_count;
+    devices[device_count++] = device;
+}
+
+static void choose_devices(void) {
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    for (int i = 0; !list && i < card_count; i++) add_device(&cards[i]);
+    /* The list ends at the first item that names no card. */
+    for (size_t length; list && *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        struct device *device = named_card(list, length);
+        if (!device || device->ordinal >= 0) break;
+        add_device(device);
+    }
+    if (device_count) unavailable = CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned flags) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int count;
+    if (flags) return CUDA_ERROR_INVALID_VALUE;
+    TRY(ptxc_cards(&count));
+    pthread_once(&once, choose_devices);
+    return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+static void before_fork(void) { pthread_mutex_lock(&registry_lock); }
+static void after_fork(void) { pthread_mutex_unlock(&registry_lock); }
+
+/* HIP's threads and queues do not cross a fork. Every call checks for that before it takes a lock. */
+static void in_child(void) {
+    after_fork();
+    forked = hip_touched;
+    if (forked) unavailable = CUDA_ERROR_NOT_INITIALIZED;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork, in_child);
+}

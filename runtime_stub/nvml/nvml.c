@@ -1,0 +1,117 @@
+/* Enough of NVML to list the cards. Like NVIDIA's, it ignores CUDA_VISIBLE_DEVICES. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "abi/nvml.h"
+#include "common/identity.h"
+#include "common/libcuda.h"
+
+/* A device's handle is its card's number plus one. */
+typedef uintptr_t Device;
+
+static atomic_int users, card_count;
+
+EXPORT nvmlReturn_t nvmlInit_v2(void) {
+    int count;
+    if (ptxc_cards(&count)) return NVML_ERROR_DRIVER_NOT_LOADED;
+    card_count = count;
+    users++;
+    return NVML_SUCCESS;
+}
+ALIAS(nvmlInit, nvmlInit_v2);
+
+/* The flags let NVIDIA's library start without a card. */
+EXPORT nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return (void)flags, nvmlInit_v2(); }
+
+EXPORT nvmlReturn_t nvmlShutdown(void) {
+    if (users <= 0) return NVML_ERROR_UNINITIALIZED;
+    users--;
+    return NVML_SUCCESS;
+}
+
+EXPORT const char *nvmlErrorString(nvmlReturn_t error) {
+    switch (error) {
+    case NVML_SUCCESS: return "Success";
+    case NVML_ERROR_UNINITIALIZED: return "Uninitialized";
+    case NVML_ERROR_INVALID_ARGUMENT: return "Invalid Argument";
+    case NVML_ERROR_NOT_SUPPORTED: return "Not Supported";
+    case NVML_ERROR_NOT_FOUND: return "Not Found";
+    case NVML_ERROR_INSUFFICIENT_SIZE: return "Insufficient Size";
+    case NVML_ERROR_DRIVER_NOT_LOADED: return "Driver Not Loaded";
+    default: return "Unknown Error";
+    }
+}
+
+static nvmlReturn_t check(Device device, const void *answer) {
+    if (users <= 0) return NVML_ERROR_UNINITIALIZED;
+    return answer && device - 1 < (Device)card_count ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+static const hipDeviceProp_tR0600 *card(Device device) { return ptxc_card_properties((int)device - 1); }
+
+static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
+    if (strlen(text) >= size) return NVML_ERROR_INSUFFICIENT_SIZE;
+    strcpy(out, text);
+    return NVML_SUCCESS;
+}
+
+#define ANSWER(device, out, value) return check(device, out) ?: (*out = value, NVML_SUCCESS)
+
+EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) { ANSWER(1, count, (unsigned)card_count); }
+ALIAS(nvmlDeviceGetCount, nvmlDeviceGetCount_v2);
+
+EXPORT nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Device *device) {
+    ANSWER((Device)index + 1, device, (Device)index + 1);
+}
+ALIAS(nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v2);
+
+EXPORT nvmlReturn_t nvmlDeviceGetIndex(Device device, unsigned *index) {
+    ANSWER(device, index, (unsigned)device - 1);
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, Device *device) {
+    TRY(check(1, uuid ? device : NULL));
+    for (*device = 1; *device <= (Device)card_count; ++*device)
+        if (!strcmp(uuid_text(card(*device)).text, uuid)) return NVML_SUCCESS;
+    return NVML_ERROR_NOT_FOUND;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetName(Device device, char *name, unsigned size) {
+    return check(device, name) ?: answer_text(name, size, card(device)->name);
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetUUID(Device device, char *uuid, unsigned size) {
+    return check(device, uuid) ?: answer_text(uuid, size, uuid_text(card(device)).text);
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetCudaComputeCapability(Device device, int *major, int *minor) {
+    TRY(check(device, major ? minor : NULL));
+    *major = card(device)->major;
+    *minor = card(device)->minor;
+    return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo(Device device, nvmlMemory_t *memory) {
+    size_t available, total;
+    TRY(check(device, memory));
+    if (ptxc_card_memory((int)device - 1, &available, &total)) return NVML_ERROR_UNKNOWN;
+    *memory = (nvmlMemory_t){total, available, total - available};
+    return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(Device device, nvmlMemory_v2_t *out) {
+    nvmlMemory_t memory;
+    TRY(nvmlDeviceGetMemoryInfo(device, out ? &memory : NULL));
+    *out = (nvmlMemory_v2_t){out->version, memory.total, 0, memory.free, memory.used};
+    return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
+    return cuDriverGetVersion(version) ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
+}
+ALIAS(nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2);
+
+/* The first release of NVIDIA's driver with the version of CUDA that the stub claims. */
+EXPORT nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
+    return check(1, version) ?: answer_text(version, size, "580.0");
+}

@@ -1,0 +1,212 @@
+#include "store/image.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CONTAINER_MAGIC 0xBA55ED50u
+#define WRAPPER_MAGIC 0x466243B1u
+enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224, RELOCATABLE_WRAPPER = 2 };
+
+/* The section in which the ptxas stand-in keeps a code object's PTX. */
+static const char PTX_SECTION[] = ".ptxc.ptx";
+
+struct container { uint32_t magic; uint16_t version, header_size; uint64_t size; };
+struct wrapper { uint32_t magic, version; const void *container; const void *const *linked; };
+
+CUresult append(struct bytes *to, const void *data, size_t size) {
+    uint8_t *grown = realloc(to->data, to->size + size + 1);
+    if (!grown) return CUDA_ERROR_OUT_OF_MEMORY;
+    memcpy(grown + to->size, data, size);
+    *to = (struct bytes){grown, to->size + size};
+    to->data[to->size] = '\0';
+    return CUDA_SUCCESS;
+}
+
+struct bytes read_file(const char *path) {
+    struct bytes bytes = {0};
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return bytes;
+    if (!fstat(file, &status) && S_ISREG(status.st_mode))
+        bytes.data = calloc((size_t)status.st_size + 1, 1);
+    while (bytes.data && bytes.size < (size_t)status.st_size) {
+        ssize_t count = read(file, bytes.data + bytes.size, (size_t)status.st_size - bytes.size);
+        if (count <= 0) break;
+        bytes.size += (size_t)count;
+    }
+    close(file);
+    return bytes;
+}
+
+/* Reads no further than a text's NUL. */
+static bool starts_with(const void *data, size_t limit, const void *magic, size_t size) {
+    return limit >= size && !strncmp(data, magic, size);
+}
+
+static bool has_magic(const void *data, size_t limit, uint32_t magic) {
+    return starts_with(data, limit, &magic, sizeof magic);
+}
+
+/* The size of a container, or of a text without its NUL. More than `limit` if it is cut short. */
+static size_t part_size(const void *data, size_t limit) {
+    struct container container;
+    if (!has_magic(data, limit, CONTAINER_MAGIC))
+        return limit == SIZE_MAX ? strlen(data) : strnlen(data, limit);
+    if (limit < sizeof container) return SIZE_MAX;
+    memcpy(&container, data, sizeof container);
+    bool sane = container.header_size >= sizeof container && container.size < (uint64_t)1 << 40;
+    return sane ? container.header_size + container.size : SIZE_MAX;
+}
+
+static CUresult read_part(struct image *image, const void *data, size_t limit, bool copy) {
+    size_t size = part_size(data, limit);
+    if (size == SIZE_MAX || size > limit) return CUDA_ERROR_INVALID_IMAGE;
+    bool is_text = !has_magic(data, limit, CONTAINER_MAGIC);
+    if (copy || is_text) {
+        image->owned = true;
+        TRY(append(&image->bytes, data, size));
+        image->bytes.size += is_text;
+    } else {
+        image->bytes = (struct bytes){(uint8_t *)data, size};
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_elf(struct image *image, const uint8_t *data, size_t limit) {
+    Elf64_Ehdr header;
+    Elf64_Shdr section, names;
+    if (limit < sizeof header) return CUDA_ERROR_INVALID_IMAGE;
+    memcpy(&header, data, sizeof header);
+    if (header.e_machine == NVIDIA_MACHINE) {
+        ptxc_say("%s is a cubin: it has NVIDIA's machine code, and no PTX\n"
+                 "  help: load the PTX instead (nvcc -ptx, or nvrtcGetPTX), or assemble it under "
+                 "`ptxc run` with the ptxas on the PATH", image_name(image));
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    }
+    size_t table = header.e_shnum * sizeof section, size = header.e_shoff + table;
+    if (header.e_machine != AMD_MACHINE || header.e_shstrndx >= header.e_shnum || size > limit ||
+        size < table)
+        return CUDA_ERROR_INVALID_IMAGE;
+    memcpy(&names, data + header.e_shoff + header.e_shstrndx * sizeof names, sizeof names);
+    for (size_t at = header.e_shoff; at < header.e_shoff + table; at += sizeof section) {
+        memcpy(&section, data + at, sizeof section);
+        if (section.sh_type == SHT_NOBITS) continue;
+        size_t end = section.sh_offset + section.sh_size, name = names.sh_offset + section.sh_name;
+        if (end > limit || end < section.sh_size || name >= limit) return CUDA_ERROR_INVALID_IMAGE;
+        if (starts_with(data + name, limit - name, PTX_SECTION, sizeof PTX_SECTION))
+            return read_part(image, data + section.sh_offset, section.sh_size, true);
+        if (end > size) size = end;
+    }
+    image->kind = CODE_OBJECT;
+    image->owned = true;
+    return append(&image->bytes, data, size);
+}
+
+static CUresult read_wrapper(struct image *image, const struct wrapper *wrapper, bool copy) {
+    if (wrapper->version != RELOCATABLE_WRAPPER)
+        return read_part(image, wrapper->container, SIZE_MAX, copy);
+    image->kind = LINKED;
+    for (const void *const *container = wrapper->linked; *container; container++)
+        TRY(read_part(image, *container, SIZE_MAX, true));
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_link(struct image *image, const uint8_t *data, size_t limit) {
+    struct link_header header;
+    if (limit < sizeof header) return CUDA_ERROR_INVALID_IMAGE;
+    memcpy(&header, data, sizeof header);
+    if (header.size > limit - sizeof header) return CUDA_ERROR_INVALID_IMAGE;
+    image->kind = LINKED;
+    image->owned = true;
+    return append(&image->bytes, data + sizeof header, header.size);
+}
+
+/* The program or library whose memory this is. */
+static char *file_holding(const void *data) {
+    Dl_info info;
+    struct link_map *object;
+    if (!dladdr1(data, &info, (void **)&object, RTLD_DL_LINKMAP)) return NULL;
+    return realpath(*object->l_name ? object->l_name : "/proc/self/exe", NULL);
+}
+
+CUresult image_read(struct image *image, const void *data, size_t limit, bool copy, const char *file) {
+    *image = (struct image){.file = file ? realpath(file, NULL) : file_holding(data)};
+    CUresult error;
+    /* A wrapper holds pointers, so one that comes with a size is not from this process's memory. */
+    if (has_magic(data, limit, WRAPPER_MAGIC))
+        error = limit == SIZE_MAX ? read_wrapper(image, data, copy) : CUDA_ERROR_INVALID_IMAGE;
+    else if (starts_with(data, limit, ELFMAG, SELFMAG)) error = read_elf(image, data, limit);
+    else if (starts_with(data, limit, LINK_MAGIC, strlen(LINK_MAGIC))) error = read_link(image, data, limit);
+    else error = read_part(image, data, limit, copy);
+    if (error) image_free(image);
+    return error;
+}
+
+CUresult image_read_file(struct image *image, const char *path) {
+    struct bytes bytes = read_file(path);
+    if (!bytes.data) return CUDA_ERROR_FILE_NOT_FOUND;
+    CUresult error = image_read(image, bytes.data, bytes.size, true, path);
+    free(bytes.data);
+    return error;
+}
+
+void image_free(struct image *image) {
+    if (image->owned) free(image->bytes.data);
+    free(image->file);
+    *image = (struct image){0};
+}
+
+const char *image_name(const struct image *image) { return image->file ? image->file : "<memory>"; }
+
+static bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+/* Hashes the first of the parts, and steps past it. */
+static CUresult take_key(struct digest *key, struct bytes *parts) {
+    const uint8_t *start = parts->data;
+    size_t size = part_size(start, parts->size);
+    bool is_text = !has_magic(start, parts->size, CONTAINER_MAGIC);
+    if (size > parts->size - is_text) return CUDA_ERROR_INVALID_IMAGE;
+    parts->data += size + is_text;
+    parts->size -= size + is_text;
+    while (is_text && size && is_space(start[size - 1])) size--;
+    while (is_text && size && is_space(*start)) start++, size--;
+    *key = sha256(start, size);
+    return CUDA_SUCCESS;
+}
+
+static int compare_keys(const void *a, const void *b) { return memcmp(a, b, sizeof(struct digest)); }
+
+CUresult image_key(struct hex *key, const struct image *image) {
+    struct bytes parts = image->bytes, keys = {0};
+    struct digest digest = {0};
+    CUresult error = CUDA_SUCCESS;
+    if (image->kind != LINKED) {
+        error = take_key(&digest, &parts);
+    } else {
+        const size_t prefix = strlen("link"), size = sizeof digest;
+        error = append(&keys, "link", prefix);
+        while (!error && parts.size && !(error = take_key(&digest, &parts))) {
+            bool seen = false;
+            for (size_t at = prefix; at < keys.size; at += size)
+                seen |= !compare_keys(keys.data + at, &digest);
+            if (!seen) error = append(&keys, &digest, size);
+        }
+        if (!error) {
+            qsort(keys.data + prefix, keys.size / size, size, compare_keys);
+            digest = sha256(keys.data, keys.size);
+        }
+        free(keys.data);
+    }
+    *key = sha256_hex(digest);
+    return error;
+}
+
+bool image_is_fatbin(const struct image *image) {
+    return has_magic(image->bytes.data, image->bytes.size, CONTAINER_MAGIC);
+}

@@ -1,0 +1,34 @@
+/* What a program hands to CUDA as a module, and its key in the store. */
+#pragma once
+#include "common/libcuda.h"
+#include "store/sha256.h"
+
+struct bytes { uint8_t *data; size_t size; };
+
+struct image {
+    enum {
+        SINGLE,      /* one fatbin container, or one PTX text and its NUL */
+        LINKED,      /* several of those in a row */
+        CODE_OBJECT, /* AMD machine code that came with no PTX */
+    } kind;
+    struct bytes bytes;
+    bool owned;
+    char *file; /* where it lies on disk, if that is known */
+};
+
+/* What cuLinkComplete returns: this header, then a LINKED image. Programs may save it. */
+struct link_header { char magic[8]; uint64_t size; };
+#define LINK_MAGIC "ptxclnk1"
+
+/* Recognises an image of at most `limit` bytes (SIZE_MAX where the program gives no size). With
+ * `copy`, the result does not point into the program's memory. `file` may be NULL. */
+CUresult image_read(struct image *image, const void *data, size_t limit, bool copy, const char *file);
+CUresult image_read_file(struct image *image, const char *path);
+void image_free(struct image *image);
+CUresult image_key(struct hex *key, const struct image *image);
+const char *image_name(const struct image *image);
+bool image_is_fatbin(const struct image *image);
+
+CUresult append(struct bytes *to, const void *data, size_t size);
+/* A regular file's bytes, with a NUL after them. No data where it cannot be read. */
+struct bytes read_file(const char *path);

@@ -1,0 +1,71 @@
+/* The settings that `ptxc run` passes in the environment, and those that the store records. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/store.h"
+
+enum { DEFAULT_CC = 89 };
+
+static char store[PATH_MAX], writable[PATH_MAX];
+static int cc, format;
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void store_under(char *path, const char *variable, const char *usual) {
+    const char *base = setting(variable), *home = setting("HOME");
+    if (base && *base == '/') snprintf(path, PATH_MAX, "%s/ptxc/store", base);
+    else snprintf(path, PATH_MAX, "%s/%s/ptxc/store", home ? home : "", usual);
+}
+
+/* The number after the prefix in one of the store's files, or 0. */
+static int number_in(const char *name, const char *prefix) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", store, name);
+    char *text = (char *)read_file(path).data;
+    int number = text && !strncmp(text, prefix, strlen(prefix)) ? atoi(text + strlen(prefix)) : 0;
+    free(text);
+    return number;
+}
+
+static void read_settings(void) {
+    const char *chosen = setting("PTXC_STORE"), *capability = setting("PTXC_CC");
+    if (!chosen) store_under(store, "XDG_DATA_HOME", ".local/share");
+    else if (!realpath(chosen, store)) snprintf(store, sizeof store, "%s", chosen);
+    if (access(store, W_OK) && errno != ENOENT) store_under(writable, "XDG_CACHE_HOME", ".cache");
+    else strcpy(writable, store);
+
+    format = number_in("format", "ptxc store ");
+    for (; capability && *capability && cc < 1000; capability++)
+        if (*capability >= '0' && *capability <= '9') cc = 10 * cc + *capability - '0';
+    if (cc <= 0) cc = number_in("cc", "");
+    if (cc <= 0) cc = DEFAULT_CC;
+}
+
+static void settle(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+}
+
+int store_cc(void) { return settle(), cc; }
+const char *store_path(void) { return settle(), store; }
+const char *writable_store_path(void) { return settle(), writable; }
+
+bool compiles_misses(void) {
+    const char *refused = setting("PTXC_NO_JIT");
+    return setting("PTXC_PYTHON") && (!refused || !strcmp(refused, "0"));
+}
+
+CUresult check_store_format(void) {
+    settle();
+    if (format <= STORE_FORMAT) return CUDA_SUCCESS;
+    ptxc_say("the store %s has format %d, and this ptxc reads up to %d\n"
+             "  help: upgrade ptxc, or name another store", store, format, STORE_FORMAT);
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+}

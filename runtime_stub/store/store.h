@@ -1,0 +1,37 @@
+/* Finding code objects in the store (docs/formats.md), and having ptxc compile those it lacks. */
+#pragma once
+#include <limits.h>
+
+#include "store/image.h"
+#include "store/manifest.h"
+
+/* A manifest with its code object, both checked against their digests. */
+struct entry {
+    struct value manifest;
+    struct bytes object;
+    bool apart; /* a base, whose kernels have entries of their own */
+    char folder[NAME_MAX + 1];
+};
+
+struct request {
+    const struct image *image;
+    const char *key;
+    const char *device;       /* HIP's name for it, such as gfx942:sramecc+:xnack- */
+    const char *kernel;       /* the one about to be used, or NULL */
+    const struct entry *base; /* to get the kernel's own entry under this one; else the module's */
+    bool *gave_up;            /* set when ptxc fails, so that it is not started again */
+};
+
+/* The compute capability to report, such as 89. */
+int store_cc(void);
+CUresult store_fetch(struct entry *entry, const struct request *request);
+void entry_free(struct entry *entry);
+
+/* settings.c: the store, and where new entries go, which differs if the store is read-only. */
+const char *store_path(void);
+const char *writable_store_path(void);
+CUresult check_store_format(void);
+bool compiles_misses(void);
+
+/* jit.c: runs `ptxc jit`. Returns what it wrote on standard error, to be freed. */
+char *run_compiler(const struct request *request, const char *target);
