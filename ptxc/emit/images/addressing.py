@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ptxc.emit.code import Code
-from ptxc.emit.images.descriptor import BORDER, CLAMP, MIRROR, WRAP, Descriptor, Flag
+from ptxc.emit.images.descriptor import BORDER, MIRROR, WRAP, Descriptor, Flag
 from ptxc.emit.values import FLOAT, I32, I64, Value, constant
 
 ONE = 256  # a filter's weights are 256ths
@@ -22,11 +22,11 @@ class Span:
 
 
 def span(d: Descriptor, axis: int, x: Value, offset: Value, filters: Value, cube: bool) -> Span:
-    """A cube face's coordinates run from -1 to 1, and clamp."""
+    """A cube face's coordinates run from -1 to 1."""
     c, size = d.code, d.field("extent", axis)
     normalized, mode = d.has(Flag.NORMALIZED_COORDINATES), d.field("address_mode", axis)
     if cube:
-        normalized, mode = constant("i1", 1), constant(I32, CLAMP)
+        normalized = constant("i1", 1)
     repeats = c.and_(normalized, c.or_(c.icmp("eq", mode, WRAP), c.icmp("eq", mode, MIRROR)))
     bordered = c.icmp("eq", mode, BORDER)
 

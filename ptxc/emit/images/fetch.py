@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from ptxc.emit.builder import Builder, items, lowers, unsupported
@@ -60,9 +61,10 @@ def _request(b: Builder, op: Instruction) -> Request:
         level = b.read(rest.pop(0), type)
     elif "grad" in op.opcode.modifiers:
         slopes = [_read(b, rest.pop(0), geometry, _F32) for _ in range(2)]
+        flat = constant(I1, 1)
         if geometry.cube:
-            slopes = [_on_face(b, coordinates, slope) for slope in slopes]
-        level = levels.from_slopes(Descriptor(b, handle), *slopes)
+            slopes, flat = _on_face(b, coordinates, slopes)
+        level = levels.from_slopes(Descriptor(b, handle), slopes[0], slopes[1], diagonals=flat)
     # What may follow the offsets is a depth to compare with, which CUDA's textures ignore.
     offsets = [constant(I32, 0)] * geometry.axes
     if rest and isinstance(rest[0], Vector):
@@ -72,7 +74,8 @@ def _request(b: Builder, op: Instruction) -> Request:
             if op.opcode.name == "tex"
             else offsets
         )
-    return Request(geometry, handle, layer, coordinates, offsets, level)
+    names_level = bool(op.opcode.which("level", "grad"))
+    return Request(geometry, handle, layer, coordinates, offsets, level, names_level)
 
 
 def _read(b: Builder, vector: Operand, geometry: Geometry, type: Type) -> list[Value]:
@@ -83,11 +86,19 @@ def _read(b: Builder, vector: Operand, geometry: Geometry, type: Type) -> list[V
     return [b.read(part, type) for part in parts[: geometry.axes]]
 
 
-def _on_face(b: Builder, direction: list[Value], slope: list[Value]) -> list[Value]:
-    """How far a step of a direction moves its point, in widths of a face."""
-    face = Face(b, direction)
-    start, end = face.unfolded(direction), face.unfolded(list(map(b.fadd, direction, slope)))
-    return [b.fmul(b.fsub(to, at), 0.5) for at, to in zip(start, end, strict=True)]
+def _on_face(
+    b: Builder, direction: list[Value], slopes: list[list[Value]]
+) -> tuple[list[list[Value]], Value]:
+    """How far each step of a direction moves its point, in faces, and whether both stay on one."""
+    face, moves, stays = Face(b, direction), [], constant(I1, 1)
+    start = face.unfolded(direction)
+    for slope in slopes:
+        end = list(map(b.fadd, direction, slope))
+        moves.append(
+            [b.fmul(b.fsub(to, at), 0.5) for at, to in zip(start, face.unfolded(end), strict=True)]
+        )
+        stays = b.and_(stays, b.icmp("eq", Face(b, end).number, face.number))
+    return moves, stays
 
 
 def _call(
@@ -97,7 +108,8 @@ def _call(
     axes = request.geometry.axes
 
     def define(c: Code, handle: Value, layer: Value, level: Value, *rest: Value) -> Value:
-        inner = Request(request.geometry, handle, layer, rest[:axes], rest[axes : 2 * axes], level)
+        inner = replace(request, handle=handle, layer=layer, level=level)
+        inner = replace(inner, coordinates=rest[:axes], offsets=rest[axes : 2 * axes])
         return body(c, inner, *rest[2 * axes :])
 
     arguments = [
@@ -108,9 +120,8 @@ def _call(
         *request.offsets,
         *extra,
     ]
-    return b.unpack(
-        b.helper(f"tex.{name}.{request.geometry.name}", TEXEL, arguments, define, inline=False)
-    )
+    name = f"tex.{name}.{request.geometry.name}{'.level' * request.names_level}"
+    return b.unpack(b.helper(name, TEXEL, arguments, define, inline=False))
 
 
 def _write(b: Builder, op: Instruction, texel: list[Value]) -> None:

@@ -19,15 +19,16 @@ _GUARD = 4  # bits kept below a texel's last place
 _STEP = 4  # the sum of quads has an exponent that moves in such steps
 
 
+def part(c: Code, total: Value, weight: Value) -> Value:
+    return c.lshr(c.add(c.mul(total, weight), ONE // 2), 8)
+
+
 def quad_weights(c: Code, total: Value, across: Value, down: Value) -> list[Value]:
     """Share `total` out, row by row: first between the columns, then within each."""
 
-    def part(a: Value, b: Value) -> Value:
-        return c.lshr(c.add(c.mul(a, b), ONE // 2), 8)
-
-    right = part(total, across)
+    right = part(c, total, across)
     left = c.sub(total, right)
-    upper_left, lower_right = part(left, c.sub(ONE, down)), part(right, down)
+    upper_left, lower_right = part(c, left, c.sub(ONE, down)), part(c, right, down)
     return [upper_left, c.sub(right, lower_right), c.sub(left, upper_left), lower_right]
 
 
@@ -57,8 +58,13 @@ class Blend:
         with c.when(self._floating):
             cells = [c.cell(formats.as_float(d, raw)) for raw in raws]
             with c.when(self._srgb):
-                for cell, raw in zip(cells, raws, strict=True):
-                    c.store(formats.from_srgb(c, raw), cell)
+                counted = (
+                    c.select(c.icmp("ne", w, 0), raw, 0)
+                    for raw, w in zip(raws, weights, strict=True)
+                )
+                largest = reduce(lambda x, y: c.intrinsic("umax", x, y), counted)
+                for cell, value in zip(cells, formats.from_srgb(c, raws, largest), strict=True):
+                    c.store(value, cell)
             self._add_floats([c.load(I32, cell) for cell in cells], weights)
 
     def _add_floats(self, texels: list[Value], weights: Sequence[Value]) -> None:

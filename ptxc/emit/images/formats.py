@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ptxc.emit.code import Code
 from ptxc.emit.images.descriptor import FLOATING, SIGNED, Descriptor, Flag
-from ptxc.emit.values import CONSTANT, FLOAT, HALF, I16, I32, I64, Value, constant
+from ptxc.emit.values import CONSTANT, FLOAT, HALF, I1, I16, I32, I64, Value, constant
 
 # What an H200 reads from each sRGB byte, in 16384ths. It is close to the standard's curve.
 _SRGB = """
@@ -67,15 +67,26 @@ def is_srgb(d: Descriptor, channel: Value) -> Value:
     c = d.code
     bytes_ = c.and_(d.equals("channel_bytes", 1), c.not_(d.equals("kind", SIGNED)))
     flagged = c.and_(d.has(Flag.SRGB), d.has(Flag.NORMALIZED_READ))
-    return c.and_(c.and_(flagged, bytes_), c.icmp("ult", channel, 3))
+    # The last of two or four channels is alpha, which is linear.
+    colours = c.intrinsic("umax", c.sub(d.field("channels"), 1), 1)
+    return c.and_(c.and_(flagged, bytes_), c.icmp("ult", channel, colours))
 
 
-def from_srgb(c: Code, raw: Value) -> Value:
-    """The f32 bits of an sRGB byte's linear value."""
+def from_srgb(c: Code, raws: Sequence[Value], largest: Value) -> list[Value]:
+    """The f32 bits of sRGB bytes' linear values, as far as they count beside the `largest` byte.
+
+    Each run of eight bytes shares an exponent, below which eight bits are kept.
+    """
     entries = ", ".join(f"i16 {entry}" for entry in _SRGB.split())
     table = c.variable("srgb", CONSTANT, f"internal addrspace(4) constant [256 x i16] [{entries}]")
-    entry = c.load(I16, c.offset(table, c.shl(c.and_(raw, 255), 1)))
-    return c.cast(c.fmul(c.convert("uitofp", entry, FLOAT), 2.0**-14), I32)
+
+    def entry(raw: Value) -> Value:
+        return c.resize(c.load(I16, c.offset(table, c.shl(c.and_(raw, 255), 1))), I32)
+
+    zeros = c.call("llvm.ctlz.i32", I32, entry(c.or_(largest, 7)), constant(I1, 0))
+    mask = c.shl(-1, c.intrinsic("smax", c.sub(32 - 8, zeros), 0))
+    kept = (c.convert("uitofp", c.and_(entry(raw), mask), FLOAT) for raw in raws)
+    return [c.cast(c.fmul(value, 2.0**-14), I32) for value in kept]
 
 
 def fraction(c: Code, value: Value, most: Value) -> Value:
@@ -91,7 +102,7 @@ def decode(d: Descriptor, raw: Value, channel: Value) -> Value:
     with c.when(d.has(Flag.NORMALIZED_READ)):
         c.store(fraction(c, whole, greatest(d)), result)
         with c.when(is_srgb(d, channel)):
-            c.store(from_srgb(c, raw), result)
+            c.store(from_srgb(c, [raw], raw)[0], result)
     return c.load(I32, result)
 
 

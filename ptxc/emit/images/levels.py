@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ptxc.emit.code import Code
-from ptxc.emit.images.addressing import ONE, bounded, floor
+from ptxc.emit.images.addressing import ONE, bounded
 from ptxc.emit.images.descriptor import Descriptor, Flag
-from ptxc.emit.values import FLOAT, Value
+from ptxc.emit.values import FLOAT, I32, Value, constant
 
 _DIAGONAL = 11 / 16  # the hardware's 1 / sqrt(2)
 _SHARES = (1.0, 11 / 32, 1 / 4)  # of a vector's parts in its length, longest first
 
 
-def choose(d: Descriptor, level: Value) -> tuple[Value, Value]:
-    """The first level to read, and the weight of the one after it."""
+def choose(d: Descriptor, level: Value | None) -> tuple[Value, Value]:
+    """The first level to read, and the weight of the next. Only a named level gets the bias."""
     c = d.code
 
     def fixed(value: Value) -> Value:
-        return floor(c, c.fmul(bounded(c, value, 64.0), ONE))
+        return c.convert("fptosi", c.fmul(bounded(c, value, 64.0), ONE), I32)
 
-    wanted = c.add(fixed(level), fixed(d.field("level_bias")))
+    wanted = c.add(fixed(level), fixed(d.field("level_bias"))) if level else constant(I32, 0)
     wanted = c.intrinsic("smax", wanted, fixed(d.field("min_level")))
     wanted = c.intrinsic("smin", wanted, fixed(d.field("max_level")))
     last = c.mul(c.sub(d.field("levels"), 1), ONE)
@@ -31,7 +31,9 @@ def choose(d: Descriptor, level: Value) -> tuple[Value, Value]:
     return c.lshr(wanted, 8), c.and_(wanted, ONE - 1)
 
 
-def from_slopes(d: Descriptor, across: Sequence[Value], down: Sequence[Value]) -> Value:
+def from_slopes(
+    d: Descriptor, across: Sequence[Value], down: Sequence[Value], diagonals: Value
+) -> Value:
     """The level for two slopes in normalised coordinates: the longest, or a diagonal, decides."""
     c = d.code
     sizes = [c.convert("uitofp", d.field("extent", axis), FLOAT) for axis in range(len(across))]
@@ -41,7 +43,8 @@ def from_slopes(d: Descriptor, across: Sequence[Value], down: Sequence[Value]) -
     )
     lengths = [_length(c, a), _length(c, b)]
     for combine in (c.fadd, c.fsub):
-        lengths.append(c.fmul(_length(c, list(map(combine, a, b))), _DIAGONAL))
+        diagonal = c.fmul(_length(c, list(map(combine, a, b))), _DIAGONAL)
+        lengths.append(c.select(diagonals, diagonal, 0.0))
     longest = reduce(lambda x, y: c.intrinsic("maxnum", x, y), lengths)
     return c.intrinsic("amdgcn.log", longest)
 

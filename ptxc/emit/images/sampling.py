@@ -9,10 +9,10 @@ from functools import reduce
 
 from ptxc.emit.code import Code
 from ptxc.emit.images import formats, levels
-from ptxc.emit.images.addressing import ONE, Span, bounded, floor, span
+from ptxc.emit.images.addressing import ONE, Span, span
 from ptxc.emit.images.cube import Face
 from ptxc.emit.images.descriptor import Descriptor, Flag, Geometry
-from ptxc.emit.images.filtering import Blend, quad_weights
+from ptxc.emit.images.filtering import Blend, part, quad_weights
 from ptxc.emit.values import FLOAT, I1, I32, Value, constant
 
 TEXEL = "<4 x i32>"
@@ -29,6 +29,7 @@ class Request:
     coordinates: Sequence[Value]
     offsets: Sequence[Value]
     level: Value
+    names_level: bool
 
 
 @contextmanager
@@ -69,11 +70,17 @@ def linear_channel(c: Code, handle: Value, index: Value, number: int) -> Value:
 
 
 def at_indices(c: Code, request: Request) -> Value:
-    """Integer coordinates: no filter, and zeros outside the image whatever its address modes."""
+    """Integer coordinates. Outside the image they read zeros, or clamp if a level is named."""
     base, result = Descriptor(c, request.handle), c.cell(constant(TEXEL, 0))
     with c.when(c.icmp("ult", request.level, base.field("levels"))):
         d = base.level(request.level)
         place = list(map(c.add, request.coordinates, request.offsets))
+        if request.names_level:
+            ends = (c.sub(d.field("extent", axis), 1) for axis in range(len(place)))
+            place = [
+                c.intrinsic("smax", c.intrinsic("smin", *pair), 0)
+                for pair in zip(place, ends, strict=True)
+            ]
         inside = [c.icmp("ult", k, d.field("extent", axis)) for axis, k in enumerate(place)]
         with c.when(reduce(c.and_, inside, c.icmp("ult", request.layer, d.field("layers")))):
             x, y, z = (*place, None, None)[:3]
@@ -136,19 +143,10 @@ class _Footprint:
 
 
 def at_point(c: Code, request: Request) -> Value:
+    """Floating-point coordinates. As on the hardware, these read zeros from linear memory."""
     base, result = Descriptor(c, request.handle), c.cell(constant(TEXEL, 0))
-    in_array = _YES
-    if request.geometry.name == "1d":
-        in_array = c.not_(base.has(Flag.LINEAR_MEMORY))
-        index = c.add(floor(c, bounded(c, request.coordinates[0], 2.0**30)), request.offsets[0])
-        with c.when(c.and_(c.not_(in_array), c.icmp("ult", index, base.field("extent")))):
-            _read_texel(base, base.texel(index), _NO, result)
-    with c.when(in_array):
-        cells = c.cell(_ZERO), c.cell(_ZERO)
-        with c.when(c.icmp("ugt", base.field("levels"), 1)):
-            for cell, value in zip(cells, levels.choose(base, request.level), strict=True):
-                c.store(value, cell)
-        first, share = (c.load(I32, cell) for cell in cells)
+    with c.when(c.not_(base.has(Flag.LINEAR_MEMORY))):
+        first, share = levels.choose(base, request.level if request.names_level else None)
         filters = base.has(Flag.LINEAR_FILTER)
         blends = c.or_(filters, c.icmp("ne", share, 0))
         with c.when(c.not_(blends)):
@@ -171,7 +169,7 @@ def _blended(
         d = base.level(c.add(first, step))
         total = c.select(c.icmp("ne", step, 0), share, c.sub(ONE, share))
         around = _Footprint(d, request, base.has(Flag.LINEAR_FILTER))
-        far_total = c.lshr(c.add(c.mul(total, around.z.weight), ONE // 2), 8)
+        far_total = c.sub(total, part(c, total, c.sub(ONE, around.z.weight)))
         with _counting(c, c.select(c.icmp("ne", far_total, 0), 2, 1)) as side:
             far = c.icmp("ne", side, 0)
             own = c.select(far, far_total, c.sub(total, far_total))
