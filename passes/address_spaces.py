@@ -32,7 +32,7 @@ def insert_address_space_casts(function: Function) -> None:
         if isinstance(parameter, Register):
             defined.pop(parameter, None)  # its first value is the caller's, and unknown
     accesses = [(op, a) for op in instructions(function) for a in op.operands if type(a) is Address]
-    roots = [address.base for _, address in accesses]
+    roots: list[Operand | None] = [address.base for _, address in accesses]
     roots += (op.operands[1] for op in instructions(function) if op.opcode.name == "cvta")
     kinds = _infer(roots, defined)
     for register, kind in kinds.items():

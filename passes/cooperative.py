@@ -1,8 +1,9 @@
 """Give the cooperative schedule to the kernels that lockstep execution would get wrong.
 
-Needs waiting functions inlined and special registers lowered. Such a kernel is cut wherever a
-thread may have to wait, and `Scheduler` runs the pieces. Afterwards every barrier that is left is
-for the whole block, and the lanes that a warp operation names reach it together.
+Needs waiting functions inlined and special registers lowered. Such a kernel, or a function that
+could not be inlined, is cut wherever a thread may have to wait, and `Scheduler` runs the pieces.
+Afterwards every barrier that is left is for the whole block, and the lanes that a warp operation
+names reach it together.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from ptxc.ir.calls import CallGraph
 from ptxc.ir.flow import reachable, successors
 from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Module
 from ptxc.passes.hazards import Hazards
+from ptxc.passes.polling import releases_itself
 from ptxc.passes.scheduler import Scheduler
 from ptxc.passes.synchronisation import FULL_MASK, Waits, is_aligned, thread_count, waits
 from ptxc.passes.traversal import instructions, refuse, sound_functions
@@ -34,11 +36,22 @@ def schedule_cooperatively(module: Module, target: Target) -> None:
         op, reason = found
         try:
             if not function.is_kernel:
-                raise op.error(f"{reason}, {_OUT_OF_REACH}", _ADVICE)
+                _check_self_contained(hazards)
             _reschedule(function, hazards, hidden)
             function.cooperative = f"{reason} at line {op.line}"
         except PtxError as error:
             refuse(function, error)
+
+
+def _check_self_contained(hazards: Hazards) -> None:
+    """A function's schedule takes in only the lanes that made the call, until all have returned."""
+    if hazards.counted:
+        raise hazards.counted[0].error(f"a barrier with a thread count, {_OUT_OF_REACH}", _ADVICE)
+    for header, poll in hazards.polling.items():
+        if not releases_itself(hazards.flow, hazards.defined, header, poll):
+            raise poll.error(
+                f"a loop that waits for its caller's threads, {_OUT_OF_REACH}", _ADVICE
+            )
 
 
 def _waits_behind_calls(module: Module) -> dict[Instruction, set[Waits | None]]:

@@ -58,7 +58,10 @@ class Hazards:
             yield self.counted[0], "a barrier for a part of the block"
         for header, poll in self.polling.items():
             within_warps = self.wave_size == WARP and self.holds_whole_warp(header)
-            if not within_warps and may_starve(self.flow, header, self.uniformity(self.wave_size)):
+            # What a function's caller has set aside cannot be seen from here.
+            if not self.function.is_kernel or (
+                not within_warps and may_starve(self.flow, header, self.uniformity(self.wave_size))
+            ):
                 yield poll, "a loop that waits for another thread"
         if self.meeting:
             yield (
@@ -121,8 +124,8 @@ class Hazards:
                 op
             ] = block
         for by_mask in alike.values():
-            for mask, sites in by_mask.items():
-                if mask is not None or len(by_mask) == 1:
+            for known, sites in by_mask.items():
+                if known is not None or len(by_mask) == 1:
                     yield sites | by_mask.get(None, {})
 
     def _may_meet(self, branch: Block, first: Stop, second: Stop, sites: Sites) -> bool:

@@ -8,7 +8,7 @@ set aside until the loop ends.
 from __future__ import annotations
 
 from ptxc.ir.flow import Flow, reachable
-from ptxc.ir.nodes import Block, Instruction, Operand, Register
+from ptxc.ir.nodes import Address, Block, Instruction, Operand, Register
 from ptxc.ir.registers import Definitions, constant, read
 from ptxc.passes.synchronisation import Waits, thread_count, waits
 from ptxc.passes.uniformity import Uniformity
@@ -83,6 +83,32 @@ def _is_copy_of_memory(operand: Operand, defined: Definitions, seen: set[Registe
         ):
             return False
     return True
+
+
+def releases_itself(flow: Flow, defined: Definitions, header: Block, poll: Instruction) -> bool:
+    """Whether the code after a loop writes what the loop polls, as a lock's holder does."""
+    polled = _place(poll.operands[poll.results], defined)
+    for block in reachable([header], flow.successors.__getitem__):
+        for op in block.instructions:
+            writes = op is not poll and op.opcode.name in ("st", "atom", "red")
+            if writes and _place(op.operands[op.results], defined) == polled:
+                return True
+    return False
+
+
+def _place(address: Operand, defined: Definitions) -> tuple[Operand | None, int]:
+    """An address as the value that it was first computed from, and a constant."""
+    assert isinstance(address, Address)
+    base: Operand | None = address.base
+    offset, seen = address.offset, set()
+    while isinstance(base, Register) and base not in seen and len(defined.get(base, ())) == 1:
+        seen.add(base)
+        (op,) = defined[base]
+        step = constant(op.operands[2], defined) if op.opcode.name in ("add", "offset") else None
+        if step is None and op.opcode.name not in ("mov", "cvta"):
+            break
+        base, offset = op.operands[1], offset + (step or 0)
+    return base, offset
 
 
 def may_starve(flow: Flow, header: Block, uniformity: Uniformity) -> bool:

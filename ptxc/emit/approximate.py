@@ -9,7 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ptxc.emit.builder import Builder, lowers
-from ptxc.emit.floats import flush, flush_input, flush_result, is_tiny, read_float, to_bfloat
+from ptxc.emit.floats import (
+    flush,
+    flush_input,
+    flush_result,
+    flush_rounded,
+    is_tiny,
+    read_float,
+    to_bfloat,
+)
 from ptxc.emit.values import DOUBLE, FLOAT, HALF, I64, Value
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.types import BF16, F64
@@ -65,8 +73,13 @@ def root_or_reciprocal(b: Builder, op: Instruction) -> Value:
 def divide(b: Builder, op: Instruction) -> Value:
     x, y = (flush_input(b, op, value) for value in b.operands(op))
     if "full" in op.opcode.modifiers:
-        result = b.emit(FLOAT, f"fdiv {x}, {y.name}, !fpmath !{{float 2.5}}")
-        return flush_result(b, op, result)
+
+        def quotient(dividend: Value) -> Value:
+            return b.emit(FLOAT, f"fdiv {dividend}, {y.name}, !fpmath !{{float 2.5}}")
+
+        if "ftz" not in op.opcode.modifiers or b.function.flushes:
+            return quotient(x)
+        return flush_rounded(b, quotient(x), quotient(b.fmul(x, 2)))
     if "ftz" not in op.opcode.modifiers:
         scale = b.select(is_tiny(b, y), 2.0**24, 1, FLOAT)
         x, y = b.fmul(x, scale), b.fmul(y, scale)

@@ -7,7 +7,7 @@ from ptxc.emit.builder import Builder, items, lowers
 from ptxc.emit.floats import (
     flush,
     flush_input,
-    flush_result,
+    flush_rounded,
     from_bfloat,
     is_nan,
     limit,
@@ -128,7 +128,8 @@ def _float_to_float(b: Builder, op: Instruction, x: Value) -> Value:
     mode = opcode.which("rna", *rounding.DIRECTED) or "rn"
     if integral := opcode.which(*_TO_INTEGRAL):
         x = b.intrinsic(_TO_INTEGRAL[integral], flush_input(b, op, x) if source is F32 else x)
-    elif flushes and source is F32:
+    elif flushes and source is F32 and target is not F16:
+        # On the way to f16, NVIDIA's GPUs let a subnormal round away from zero.
         x = flush(b, x)
     if target is BF16 and source is BF16:
         return truncate_to_bfloat(b, limit(b, op, x))
@@ -143,7 +144,9 @@ def _float_to_float(b: Builder, op: Instruction, x: Value) -> Value:
         result = _narrow(b, limit(b, op, _widen(b, x)), target, mode)
     elif target.bits < width(x.type):
         result = _narrow(b, x, target, mode)
-        result = limit(b, op, flush_result(b, op, result) if target is F32 else result)
+        if flushes and target is F32:
+            result = flush_rounded(b, result, _narrow(b, b.fmul(x, 2), target, mode))
+        result = limit(b, op, result)
     else:
         if flushes and source is BF16 and target is F32:
             x = flush(b, x)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from ptxc.emit import rounding
 from ptxc.emit.builder import Builder, is_float, lowers
@@ -10,6 +12,7 @@ from ptxc.emit.floats import (
     flush,
     flush_input,
     flush_result,
+    flush_rounded,
     is_nan,
     limit,
     narrow_keeping_subnormals,
@@ -21,12 +24,12 @@ from ptxc.emit.floats import (
 )
 from ptxc.emit.values import FLOAT, HALF, Value, float_value, integer_like, lanes, number
 from ptxc.ir.nodes import Instruction
-from ptxc.ir.opcode import Opcode
-from ptxc.ir.types import BF16, F32
+from ptxc.ir.opcode import Opcode, opcode
+from ptxc.ir.types import BF16, F32, F64
 
 
-def _is_exact(opcode: Opcode) -> bool:
-    return is_float(opcode) and not opcode.which("approx", "full")
+def _is_exact(decoded: Opcode) -> bool:
+    return is_float(decoded) and not decoded.which("approx", "full")
 
 
 def _sources(b: Builder, op: Instruction) -> list[Value]:
@@ -42,7 +45,7 @@ def _sources(b: Builder, op: Instruction) -> list[Value]:
 
 
 def _finish(b: Builder, op: Instruction, result: Value) -> Value:
-    result = limit(b, op, flush_result(b, op, result))
+    result = limit(b, op, result)
     return to_bfloat(b, result) if op.opcode.types[0].element is BF16 else result
 
 
@@ -50,21 +53,47 @@ def _each_lane(b: Builder, compute: Callable[..., Value], values: list[Value]) -
     return b.pack([compute(*lane) for lane in zip(*map(b.unpack, values), strict=True)])
 
 
+def _rounded(
+    b: Builder,
+    op: Instruction,
+    values: list[Value],
+    nearest: Callable[..., Value],
+    directed: Callable[..., Value],
+    scaled: tuple[int, ...],
+) -> Value:
+    """Round as `op` says and apply `.ftz`. Doubling the operands at `scaled` doubles the result."""
+    mode = op.opcode.which(*rounding.DIRECTED)
+
+    def compute(operands: list[Value]) -> Value:
+        if mode:
+            return _each_lane(b, lambda *lane: directed(b, *lane, mode), operands)
+        return nearest(*operands)
+
+    result = compute(values)
+    if "ftz" not in op.opcode.modifiers:
+        return result
+    if not scaled:  # a sum that small is exact
+        return flush(b, result) if mode else flush_result(b, op, result)
+    # The two instructions that fast-math code is made of leave their flush to the GPU.
+    usual = op.opcode.name in ("fma", "mad") or not (mode or "rn" in op.opcode.modifiers)
+    if usual and b.function.flushes and lanes(result.type)[1] == FLOAT:
+        return result
+    doubled = [b.fmul(x, 2) if k in scaled else x for k, x in enumerate(values)]
+    return flush_rounded(b, result, compute(doubled))
+
+
 @lowers("add", "sub", "mul", when=is_float)
 def arithmetic(b: Builder, op: Instruction) -> Value:
-    opcode, name = op.opcode, op.opcode.name
+    modifiers, name = op.opcode.modifiers, op.opcode.name
     x, y = _sources(b, op)
-    if mode := opcode.which(*rounding.DIRECTED):
-        operation = rounding.multiply if name == "mul" else rounding.add
-        operands = [x, b.fneg(y) if name == "sub" else y]
-        result = _each_lane(b, lambda x, y: operation(b, x, y, mode), operands)
-        return _finish(b, op, flush(b, result) if "ftz" in opcode.modifiers else result)
-    if b.function.flushes and "ftz" not in opcode.modifiers and lanes(x.type)[1] == FLOAT:
+    if b.function.flushes and "ftz" not in modifiers and lanes(x.type)[1] == FLOAT:
         wide = b.binary(f"f{name}", *(widen_keeping_subnormals(b, v) for v in (x, y)))
         return _finish(b, op, narrow_keeping_subnormals(b, wide))
     # Only an operation with no rounding modifier may fuse with its neighbour.
-    result = b.binary(f"f{name}" if "rn" in opcode.modifiers else f"f{name} contract", x, y)
-    if "ftz" in opcode.modifiers and (_is_neutral(x) or _is_neutral(y)):
+    nearest = partial(b.binary, f"f{name}" if "rn" in modifiers else f"f{name} contract")
+    directed = {"add": rounding.add, "sub": rounding.subtract, "mul": rounding.multiply}[name]
+    result = _rounded(b, op, [x, y], nearest, directed, (0,) if name == "mul" else ())
+    if "ftz" in modifiers and (_is_neutral(x) or _is_neutral(y)):
         result = flush(b, result)  # LLVM would drop the operation, and its flush with it
     return _finish(b, op, result)
 
@@ -76,24 +105,23 @@ def _is_neutral(x: Value) -> bool:
 
 @lowers("fma", "mad", when=is_float)
 def fused_multiply_add(b: Builder, op: Instruction) -> Value:
-    values = _sources(b, op)
-    if mode := op.opcode.which(*rounding.DIRECTED):
-        result = _each_lane(b, lambda x, y, z: rounding.fused(b, x, y, z, mode), values)
-    elif op.opcode.types[0].element is BF16:
-        result = _each_lane(b, lambda x, y, z: rounding.fused_short(b, x, y, z), values)
-    else:
-        result = b.intrinsic("fma", *values)
     if "oob" in op.opcode.modifiers:
         raise op.error("fma.oob is for data from tensor maps, which AMD GPUs do not have")
-    return _finish(b, op, result)
+    values = _sources(b, op)
+    if op.opcode.types[0].element is BF16:
+        return _finish(b, op, _each_lane(b, partial(rounding.fused_short, b), values))
+    nearest = partial(b.intrinsic, "fma")
+    return _finish(b, op, _rounded(b, op, values, nearest, rounding.fused, (0, 2)))
 
 
 @lowers("div", "rcp", when=_is_exact)
 def divide(b: Builder, op: Instruction) -> Value:
+    if op.opcode.types[0] is F64:
+        # NVIDIA's GPUs keep subnormals in rcp.f64, with or without .ftz.
+        op = replace(op, opcode=opcode(op.opcode.spelling.replace(".ftz", "")))
     *given, y = _sources(b, op)
     x = given[0] if given else number(y.type, 1)
-    mode = op.opcode.which(*rounding.DIRECTED)
-    return _finish(b, op, rounding.divide(b, x, y, mode) if mode else b.binary("fdiv", x, y))
+    return _rounded(b, op, [x, y], partial(b.binary, "fdiv"), rounding.divide, (0,))
 
 
 @lowers("sqrt", when=_is_exact)

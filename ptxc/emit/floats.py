@@ -51,10 +51,25 @@ def flush(b: Builder, x: Value) -> Value:
     if _mode_flushes(b, x):
         result = b.intrinsic("canonicalize", x)
     else:
-        zero = b.cast(b.and_(b.cast(x, integer_like(x.type)), sign_bit(x)), x.type)
-        result = b.select(is_tiny(b, x), zero, x)
+        result = b.select(is_tiny(b, x), _signed_zero(b, x), x)
     result.flushed = True
     return result
+
+
+def flush_rounded(b: Code, x: Value, doubled: Value) -> Value:
+    """Flush a result as NVIDIA does, given the same operation's result at twice the scale.
+
+    A result is subnormal if it is so when rounded with an unbounded exponent. Rounded to the
+    coarser subnormal grid, as `x` was, it may have reached the smallest normal number.
+    """
+    tiny = b.fcmp("olt", b.intrinsic("fabs", doubled), 2 * SMALLEST_NORMAL[lanes(x.type)[1]])
+    result = b.select(tiny, _signed_zero(b, x), x)
+    result.flushed = True
+    return result
+
+
+def _signed_zero(b: Code, x: Value) -> Value:
+    return b.cast(b.and_(b.cast(x, integer_like(x.type)), sign_bit(x)), x.type)
 
 
 def flush_input(b: Builder, op: Instruction, x: Value) -> Value:

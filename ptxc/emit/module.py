@@ -68,8 +68,9 @@ class _Emitter:
                 ]
                 continue
             roots.append(name)
-            if kernel.cooperative:
-                cooperative[kernel.name] = kernel.cooperative
+            functions = (kernel, *self.calls.below(kernel))
+            if reason := next((f.cooperative for f in functions if f.cooperative), ""):
+                cooperative[kernel.name] = reason
         # The host may look up a variable that no kernel uses.
         for variable in self.module.variables:
             if variable.space in ("global", "const") and not variable.elsewhere:
@@ -149,7 +150,8 @@ class _Emitter:
         return [Diagnostic(f"the kernel {message}", kernel.line, 1, help)]
 
     def assemble(self, kept: list[str]) -> str:
-        definitions, others = [], []
+        definitions: list[str] = []
+        others: list[str] = []
         for symbol in kept:
             function = self.entities.get(symbol)
             if isinstance(function, Function):

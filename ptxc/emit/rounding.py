@@ -53,6 +53,10 @@ def add(b: Code, x: Value, y: Value, mode: str) -> Value:
     return redirect(b, total, side, mode)
 
 
+def subtract(b: Code, x: Value, y: Value, mode: str) -> Value:
+    return add(b, x, b.fneg(y), mode)
+
+
 def multiply(b: Code, x: Value, y: Value, mode: str) -> Value:
     product = b.fmul(x, y)
     (mx, ex), (my, ey) = _decompose(b, x), _decompose(b, y)

@@ -15,7 +15,7 @@ class InvalidIr(Exception):
 
 
 def verify(module: Module) -> None:
-    known = {*module.functions, *module.variables}
+    known: set[Function | Variable] = {*module.functions, *module.variables}
     # An inlined function's shared variables stay its own.
     known.update(v for f in module.functions for v in f.variables if v.space != "local")
     for function in module.functions:

@@ -24,7 +24,22 @@ class Exclusion:
     arg: int = 0
 
 
-EXCLUSIONS: list[Exclusion] = []
+def _rounds_up_to_normal(inputs: list[np.ndarray]) -> np.ndarray:
+    """Subnormal when rounded to 24 bits, yet the smallest normal on the subnormal grid."""
+    with np.errstate(all="ignore"):
+        a, b, *addend = (bits.view("<f4").astype(float) for bits in inputs)
+        size = np.abs(a * b + sum(np.where(np.abs(c) < 2.0**-126, 0, c) for c in addend))
+    return (size >= 2.0**-126 - 2.0**-150) & (size < 2.0**-126 - 2.0**-151)
+
+
+EXCLUSIONS: list[Exclusion] = [
+    Exclusion(
+        r"mul\.ftz\.f32|fma\.rn\.ftz\.f32 at the boundaries",
+        "Floating-Point Instructions, mul and fma: .ftz flushes subnormal results, and the manual "
+        "does not say at which precision a result is rounded before that test",
+        _rounds_up_to_normal,
+    ),
+]
 
 
 def entries(case: Case) -> list[Exclusion]:
