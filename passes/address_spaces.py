@@ -28,13 +28,12 @@ _NUMERIC = ("mul", "shl", "shr", "div", "rem", "neg")
 def insert_address_space_casts(function: Function) -> None:
     _cast_named_variables(function)
     defined = definitions(function)
-    for parameter in function.parameters:
-        if isinstance(parameter, Register):
-            defined.pop(parameter, None)  # its first value is the caller's, and unknown
+    given = _ARGUMENT if function.is_kernel else _UNKNOWN
+    kinds = {p: given for p in function.parameters if isinstance(p, Register)}
     accesses = [(op, a) for op in instructions(function) for a in op.operands if type(a) is Address]
     roots: list[Operand | None] = [address.base for _, address in accesses]
     roots += (op.operands[1] for op in instructions(function) if op.opcode.name == "cvta")
-    kinds = _infer(roots, defined)
+    _infer(roots, defined, kinds)
     for register, kind in kinds.items():
         register.pointer = None if kind in _PLAIN else kind
     _mark_offsets(function)
@@ -94,8 +93,8 @@ def _carried(op: Instruction) -> tuple[Operand, ...]:
     return ()
 
 
-def _infer(roots: list[Operand | None], defined: Definitions) -> dict[Register, str]:
-    """What each register that an address is computed from holds. A cycle is judged hopefully."""
+def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Register, str]) -> None:
+    """Add what each register that an address comes from holds. A cycle is judged hopefully."""
     users: dict[Register, list[Register]] = {r: [] for r in roots if type(r) is Register}
     order = list(users)
     for register in order:
@@ -106,18 +105,16 @@ def _infer(roots: list[Operand | None], defined: Definitions) -> dict[Register, 
                         users[source] = []
                         order.append(source)
                     users[source].append(register)
-    kinds: dict[Register, str] = {}
     while order:
         register = order.pop()
         old = kind = kinds.get(register)
         for op in defined.get(register, ()):
             kind = _meet(kind, _result(op, kinds))
         if register not in defined:
-            kind = _UNKNOWN
+            kind = kind or _UNKNOWN
         if kind is not None and kind != old:
             kinds[register] = kind
             order += users[register]
-    return kinds
 
 
 def _meet(first: str | None, second: str | None) -> str | None:

@@ -1,8 +1,7 @@
 """Separate the two things that PTX calls `.param`.
 
-Afterwards the space holds a kernel's arguments alone. A function's parameters and results, and
-the frames that callers fill, are registers where they are only ever moved whole, and local
-variables otherwise.
+A parameter, a result or a frame that a caller fills becomes a register if it is only ever moved
+whole. Of the rest, a kernel's arguments stay in `.param` and all others become local variables.
 """
 
 from __future__ import annotations
@@ -10,23 +9,25 @@ from __future__ import annotations
 from ptxc.ir.editing import substitute
 from ptxc.ir.nodes import Address, Function, Instruction, Operand, Register, Variable
 from ptxc.ir.opcode import opcode
-from ptxc.ir.registers import leaves
 from ptxc.ir.types import TYPES
 from ptxc.passes.traversal import each_function, instructions
+
+_NAMING = ("mov", "ld", "st", "isspacep", "tex", "tld4", "txq", "suld", "sust", "sured", "suq")
 
 
 @each_function
 def lower_call_parameters(function: Function) -> None:
-    declared = [*function.variables]
-    if not function.is_kernel:
-        declared += (v for v in (*function.parameters, *function.results) if type(v) is Variable)
-    frames = [variable for variable in declared if variable.space == "param"]
-    if not frames:
+    declared = (*function.parameters, *function.results, *function.variables)
+    variables = [v for v in declared if type(v) is Variable and v.space == "param"]
+    if not variables:
         return
+    arguments = set(function.parameters if function.is_kernel else ())
+    # LLVM aligns a kernel's scalar argument to its size, which must not move it.
     registers = {
         variable: Register(f"%.{variable.name}", TYPES[f"b{8 * variable.size}"])
-        for variable in frames
+        for variable in variables
         if variable.size in (2, 4, 8)
+        and (variable.align == variable.size or variable not in arguments)
     }
     users = []
     for op in instructions(function):
@@ -34,12 +35,11 @@ def lower_call_parameters(function: Function) -> None:
             users.append(op)
             if op.opcode.name != "call" and (variable := _base(op)) and not _is_whole(op, variable):
                 registers.pop(variable, None)
-        elif op.opcode.name in ("mov", "cvta", "ld", "st"):
-            for leaf in leaves(op.operands):
-                if type(leaf) is Variable:
-                    registers.pop(leaf, None)
-    for variable in frames:
-        variable.space = "local"
+        elif not op.opcode.space and op.opcode.name in _NAMING and (variable := _base(op)):
+            registers.pop(variable, None)
+    for variable in variables:
+        if variable not in arguments:
+            variable.space = "local"
     for op in users:
         _rewrite(op, registers, function.is_kernel)
 
@@ -54,7 +54,11 @@ def lower_call_parameters(function: Function) -> None:
 
 
 def _base(op: Instruction) -> Variable | None:
-    return next((leaf for leaf in leaves(op.operands) if type(leaf) is Variable), None)
+    for operand in op.operands:
+        base = operand.base if type(operand) is Address else operand
+        if type(base) is Variable:
+            return base
+    return None
 
 
 def _is_whole(op: Instruction, variable: Variable) -> bool:

@@ -49,9 +49,7 @@ def _check_self_contained(hazards: Hazards) -> None:
         raise hazards.counted[0].error(f"a barrier with a thread count, {_OUT_OF_REACH}", _ADVICE)
     for header, poll in hazards.polling.items():
         if not releases_itself(hazards.flow, hazards.defined, header, poll):
-            raise poll.error(
-                f"a loop that waits for its caller's threads, {_OUT_OF_REACH}", _ADVICE
-            )
+            raise poll.error(f"a loop that waits for other code, {_OUT_OF_REACH}", _ADVICE)
 
 
 def _waits_behind_calls(module: Module) -> dict[Instruction, set[Waits | None]]:

@@ -54,7 +54,7 @@ class Uniformity:
         self._live: dict[Register, set[Block]] = {}
         self._work = self._slice()
         for parameter in function.parameters:
-            if isinstance(parameter, Register):
+            if isinstance(parameter, Register) and not function.is_kernel:
                 self._raise(parameter, _VARYING)
         while self._work:
             self._visit(self._work.pop())

@@ -218,8 +218,12 @@ class Builder(Code):
 
     def receive(self, register: Register, value: Value) -> None:
         """Give a parameter's register the value it has on entry."""
-        self.definitions.setdefault(register, []).append(self.function.blocks[0].instructions[0])
         self.write(register, value)
+        if register in self.definitions:
+            self.definitions[register].append(self.function.blocks[0].instructions[0])
+            self._sole.pop(register, None)
+        else:
+            self._sole[register] = self.written[register], self._dominated
 
     def complete_copies(self) -> None:
         for value, pointer in self.postponed:

@@ -94,11 +94,13 @@ def _frame(b: Builder) -> list[str]:
 
 
 def _kernel_parameters(b: Builder) -> str:
-    """`byref` puts each at PTX's offset, lets its address be taken and copies nothing."""
+    """`byref` puts an array at PTX's offset, lets its address be taken and copies nothing."""
     declared = []
     for index, parameter in enumerate(b.function.parameters):
-        if not isinstance(parameter, Variable):
-            raise PtxError(Diagnostic("a kernel's parameters must be .param", b.function.line))
+        if isinstance(parameter, Register):
+            b.receive(parameter, value := Value(f"i{parameter.type.bits}", f"%p{index}"))
+            declared.append(str(value))
+            continue
         b.addresses[parameter] = Value(CONSTANT, f"%p{index}")
         declared.append(
             f"{CONSTANT} byref([{parameter.size} x i8]) align {parameter.align} %p{index}"

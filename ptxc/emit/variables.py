@@ -18,8 +18,8 @@ def define_variable(
         if is_dynamic(variable):
             # NVIDIA starts dynamic shared memory on 16 bytes, and programs count on it.
             return f"{name} = external {space} global [0 x i8], align {max(variable.align, 16)}"
-        # Accesses state their own alignment, but a byte array is often read as words.
-        align = f"align {max(variable.align, 4)}"
+        # The back end aligns it so anyway. Knowing it early lets LLVM merge neighbouring accesses.
+        align = f"align {max(variable.align, 16 if variable.size > 8 else 1)}"
         return f"{name} = internal {space} global [{variable.size} x i8] poison, {align}"
     if variable.elsewhere:
         return f"{name} = external protected {space} global [{variable.size} x i8], {align}"
