@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1] / "ptxc"
 LAYERS = (
     {"__main__"},
     {"cli"},
-    {"application", "trace"},
+    {"trace"},
+    {"application"},
     {"driver", "runtime"},
     {"grammar", "passes", "emit", "toolchain", "binaries", "store", "reference"},
     {"ir", "targets", "files"},

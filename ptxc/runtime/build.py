@@ -40,14 +40,27 @@ def portable_compiler() -> list[str]:
 
 def stub_folder(portable: bool = False, announce: Callable[[str], None] = print) -> Path:
     """A folder with the stub's libraries in `lib`, and its ptxas in `bin`."""
-    folder = cache_home() / "stub" / f"{_identity()}{'-portable' if portable else ''}"
+    own = [Path(__file__), Path(__file__).with_name("exports.py")]
+    sources = [path for path in sorted(SOURCES.glob("*/*.*")) if path.parent.name != "trace"]
+    return built_once("the runtime stub", build, [*own, *sources], portable, announce)
+
+
+def built_once(
+    what: str,
+    build: Callable[[Path, Sequence[str]], None],
+    sources: Sequence[Path],
+    portable: bool,
+    announce: Callable[[str], None],
+) -> Path:
+    """The folder in the cache that `build(folder, compiler)` makes of `sources`."""
+    folder = cache_home() / "stub" / f"{_identity(sources)}{'-portable' if portable else ''}"
     if folder.exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(folder.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            announce("ptxc: building the runtime stub, which is done once")
+            announce(f"ptxc: building {what}, which is done once")
             system = None if portable else shutil.which("cc")
             try:
                 build(folder, [system] if system else portable_compiler())
@@ -58,10 +71,9 @@ def stub_folder(portable: bool = False, announce: Callable[[str], None] = print)
     return folder
 
 
-def _identity() -> str:
+def _identity(sources: Sequence[Path]) -> str:
     digest = hashlib.sha256(f"{platform.machine()} {os.confstr('CS_GNU_LIBC_VERSION')}".encode())
-    own = [Path(__file__), Path(__file__).with_name("exports.py")]
-    for path in [*own, *sorted(SOURCES.glob("*/*.*"))]:
+    for path in sources:
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -70,14 +82,30 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
     """Make `folder`, which must not exist: it appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as name:
         work = Path(name).absolute()
-        _Build(work, [*compiler, *_FLAGS, f"-I{SOURCES}", *flags]).run()
+        _Build(work, compiler, flags).run()
         (work / "out").rename(folder)
 
 
+def run_compiler(compiler: Sequence[str], arguments: Sequence[str], work: Path) -> None:
+    environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(work)}
+    environment.setdefault("ZIG_GLOBAL_CACHE_DIR", str(cache_home() / "zig"))
+    done = subprocess.run(
+        [*compiler, *_FLAGS, f"-I{SOURCES}", *arguments],
+        cwd=work,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding=sys.getfilesystemencoding(),
+        errors="replace",
+    )
+    if done.returncode:
+        raise ToolchainError(f"{compiler[0]} cannot build the stub:\n{done.stderr[:4000]}")
+
+
 class _Build:
-    def __init__(self, work: Path, compiler: list[str]) -> None:
+    def __init__(self, work: Path, compiler: Sequence[str], flags: Sequence[str]) -> None:
         self.work = work
-        self.compiler = compiler
+        self.compiler, self.flags = compiler, flags
         self.out = work / "out" / "lib"
         self.objects: dict[tuple[str, ...], str] = {}  # by the arguments that make each
 
@@ -98,19 +126,7 @@ class _Build:
         ptxas.chmod(ptxas.parent.stat().st_mode & 0o777)
 
     def _run(self, arguments: list[str]) -> None:
-        environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(self.work)}
-        environment.setdefault("ZIG_GLOBAL_CACHE_DIR", str(cache_home() / "zig"))
-        done = subprocess.run(
-            [*self.compiler, *arguments],
-            cwd=self.work,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding=sys.getfilesystemencoding(),
-            errors="replace",
-        )
-        if done.returncode:
-            raise ToolchainError(f"{self.compiler[0]} cannot build the stub:\n{done.stderr[:4000]}")
+        run_compiler(self.compiler, [*self.flags, *arguments], self.work)
 
     def _object(self, *arguments: str) -> str:
         return self.objects.setdefault(arguments, f"{len(self.objects)}.o")
