@@ -6,13 +6,33 @@ memory, where some cards' native atomics do nothing. LLVM uses a loop on those c
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from ptxc.emit.builder import Builder, items, lowers
+from ptxc.emit.code import Code
+from ptxc.emit.floats import is_tiny
 from ptxc.emit.memory import ordering, scope
-from ptxc.emit.values import GENERIC, Value, vector_of
+from ptxc.emit.values import (
+    FLOAT,
+    GENERIC,
+    HALF,
+    I1,
+    I32,
+    SHARED,
+    Value,
+    integer_like,
+    lanes,
+    suffix,
+    vector_of,
+    width,
+)
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import BF16, F32, Type
 
+# An f32 this large gives no subnormal sum, and no subnormal changes it.
+_NO_SUBNORMALS = 2.0**-101
 _OPERATIONS = {
     "and": "and",
     "or": "or",
@@ -30,18 +50,11 @@ _OPERATIONS = {
 def atomic(b: Builder, op: Instruction) -> None:
     opcode = op.opcode
     type = opcode.types[0]
-    if type.bits > 64:
-        message = "AMD GPUs have no 128-bit atomic operation"
-        raise op.error(message, "build for sm_89 or lower, where CUDA has none either")
     pointer = b.pointer(op.operands[op.results], opcode.space)
     operand = op.operands[op.results + 1]
     if "cas" in opcode.modifiers:
-        order = ordering(opcode)
-        failing = {"release": "monotonic", "acq_rel": "acquire"}.get(order, order)
         expected, new = b.read(operand, type), b.read(op.operands[3], type)
-        tail = f'syncscope("{scope(opcode)}") {order} {failing}{_never_local(pointer)}'
-        pair = b.emit(f"{{ {new.type}, i1 }}", f"cmpxchg {pointer}, {expected}, {new} {tail}")
-        b.write(op.operands[0], b.emit(new.type, f"extractvalue {pair}, 0"))
+        b.write(op.operands[0], _exchange(b, opcode, pointer, expected, new))
         return
     # A vector is atomic element by element.
     olds = [
@@ -52,20 +65,91 @@ def atomic(b: Builder, op: Instruction) -> None:
         b.write_all(op.operands[0], olds, type.kind == "s")
 
 
-def update(b: Builder, opcode: Opcode, type: Type, pointer: Value, value: Value) -> Value:
+def update(b: Code, opcode: Opcode, type: Type, pointer: Value, value: Value) -> Value:
     """Apply the opcode's operation to one element in memory, and return what was there."""
-    operation, notes = _OPERATIONS[opcode.which(*_OPERATIONS)], _never_local(pointer)
-    if type.kind == "f":
-        operation = f"f{operation}"
-        if type.element is BF16:
-            value = b.cast(value, vector_of(type.lanes, "bfloat"))
-        elif type is F32 and opcode.space != "shared":
-            # NVIDIA flushes subnormals in global memory, so either mode will do.
-            notes += ", !amdgpu.ignore.denormal.mode !{}"
-    elif operation in ("min", "max") and type.kind != "s":
-        operation = f"u{operation}"
-    tail = f'syncscope("{scope(opcode)}") {ordering(opcode)}{notes}'
-    return b.emit(value.type, f"atomicrmw {operation} {pointer}, {value} {tail}")
+    operation = _OPERATIONS[opcode.which(*_OPERATIONS)]
+    if type.kind != "f":
+        unsigned = operation in ("min", "max") and type.kind != "s"
+        return _modify(b, opcode, f"u{operation}" if unsigned else operation, pointer, value)
+    if type.element is BF16:
+        value = b.cast(value, vector_of(type.lanes, "bfloat"))
+    if operation != "add":
+        body = partial(_extreme, opcode, operation)
+    elif type is F32 and pointer.type != SHARED and "noftz" not in opcode.modifiers:
+        body = partial(_add_flushing, opcode)
+    else:
+        return _modify(b, opcode, "fadd", pointer, value)
+    name = f"atomic.{operation}.{type.name}.{suffix(pointer.type)}.{scope(opcode) or 'system'}"
+    return b.helper(f"{name}.{ordering(opcode)}", value.type, [pointer, value], body)
+
+
+def _modify(
+    c: Code, opcode: Opcode, name: str, pointer: Value, value: Value, note: str = ""
+) -> Value:
+    tail = f'syncscope("{scope(opcode)}") {ordering(opcode)}{_never_local(pointer)}{note}'
+    return c.emit(value.type, f"atomicrmw {name} {pointer}, {value} {tail}")
+
+
+def _exchange(c: Code, opcode: Opcode, pointer: Value, expected: Value, new: Value) -> Value:
+    order = ordering(opcode)
+    failing = {"release": "monotonic", "acq_rel": "acquire"}.get(order, order)
+    tail = f'syncscope("{scope(opcode)}") {order} {failing}{_never_local(pointer)}'
+    pair = c.emit(f"{{ {new.type}, i1 }}", f"cmpxchg {pointer}, {expected}, {new} {tail}")
+    return c.emit(new.type, f"extractvalue {pair}, 0")
+
+
+def _retry(
+    c: Code, opcode: Opcode, pointer: Value, type: str, change: Callable[[Value], Value]
+) -> Value:
+    """Any update, as a compare-and-swap loop."""
+    bits = f"i{width(type)}"
+    load = f'load atomic {bits}, {pointer} syncscope("{scope(opcode)}") monotonic'
+    seen = c.cell(c.emit(bits, f"{load}, align {width(type) // 8}"))
+    with c.loop() as leave_if:
+        old = c.load(bits, seen)
+        new = c.cast(change(c.cast(old, type)), bits)
+        if ordering(opcode) == "monotonic":  # adding zero is common, and need not contend
+            leave_if(c.icmp("eq", new, old))
+        found = _exchange(c, opcode, pointer, old, new)
+        c.store(found, seen)
+        leave_if(c.icmp("eq", found, old))
+    return c.cast(c.load(bits, seen), type)
+
+
+def _extreme(opcode: Opcode, operation: str, c: Code, pointer: Value, value: Value) -> Value:
+    """LLVM's own atomic would let a signalling NaN win over a number."""
+    return _retry(c, opcode, pointer, value.type, lambda old: _pick(c, operation, old, value))
+
+
+def _pick(c: Code, operation: str, x: Value, y: Value) -> Value:
+    """The lesser or greater of two 16-bit floats, by their bits, so that no mode matters."""
+    infinity = 0x7C00 if lanes(x.type)[1] == HALF else 0x7F80
+    a, b = (c.cast(value, integer_like(x.type)) for value in (x, y))
+    a_is_nan, b_is_nan = (c.icmp("ugt", c.and_(bits, 0x7FFF), infinity) for bits in (a, b))
+    ranks = (c.xor(bits, c.and_(c.ashr(bits, 15), 0x7FFF)) for bits in (a, b))
+    first = c.icmp("slt" if operation == "min" else "sgt", *ranks)
+    return c.select(c.or_(b_is_nan, c.and_(first, c.not_(a_is_nan))), a, b)
+
+
+def _add_flushing(opcode: Opcode, c: Code, pointer: Value, value: Value) -> Value:
+    """NVIDIA flushes subnormals in global memory, and AMD's cards differ on it."""
+    result, small = c.cell(value), c.fcmp("olt", c.intrinsic("fabs", value), _NO_SUBNORMALS)
+    with c.when(c.not_(small)):
+        note = ", !amdgpu.ignore.denormal.mode !{}"
+        c.store(_modify(c, opcode, "fadd", pointer, value, note), result)
+
+    def flushed(x: Value) -> Value:
+        tiny = is_tiny(c, x)
+        if pointer.type == GENERIC:
+            tiny = c.and_(tiny, c.not_(c.call("llvm.amdgcn.is.shared", I1, pointer)))
+        return c.select(tiny, c.cast(c.and_(c.cast(x, I32), 1 << 31), FLOAT), x)
+
+    def add(old: Value) -> Value:
+        return flushed(c.fadd(flushed(old), flushed(value)))
+
+    with c.when(small):
+        c.store(_retry(c, opcode, pointer, FLOAT, add), result)
+    return c.load(FLOAT, result)
 
 
 def _never_local(pointer: Value) -> str:

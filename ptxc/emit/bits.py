@@ -165,8 +165,9 @@ def _extend(b: Code, value: Value, count: Value, is_signed: bool) -> Value:
 
 
 def _field(b: Builder, op: Instruction) -> list[Value]:
-    """The position and length that are an instruction's last two operands."""
-    return [b.and_(b.read(operand, U32), 0xFF) for operand in op.operands[-2:]]
+    """The last two operands: a position and a length. Only the 32-bit forms wrap them at 256."""
+    values = [b.read(operand, U32) for operand in op.operands[-2:]]
+    return [b.and_(value, 0xFF) for value in values] if op.opcode.types[0].bits == 32 else values
 
 
 @lowers("bfe")

@@ -33,6 +33,8 @@ _NATIVE = {
     "f32x2": "<2 x float>",
     "u16x2": "<2 x i16>",
     "s16x2": "<2 x i16>",
+    "u8x4": "<4 x i8>",
+    "s8x4": "<4 x i8>",
 }
 # Formats that LLVM has no exact arithmetic for on these GPUs, bf16 among them, stay integers.
 LLVM_TYPES: dict[Type, str] = {t: _NATIVE.get(t.name, f"i{t.bits}") for t in TYPES.values()}
@@ -110,6 +112,8 @@ def constant(type: str, bits: int) -> Value:
         name = "true" if bits else "false"
     elif type[0] == "i":
         name = str(signed(bits, size))
+    elif type == "bfloat":
+        name = f"0xR{bits:04X}"
     elif type in _PACKING:
         name = _float_text(type, bits)
     elif type[0] == "<":

@@ -1,4 +1,8 @@
-"""The video instructions: arithmetic on selected bytes and halves of registers."""
+"""The video instructions: arithmetic on selected bytes and halves of registers.
+
+No GPU since Volta has the scalar ones; NVIDIA's driver expands them, and the results depart from
+the manual when a value overflows, is merged or is compared. These follow what an H200 computes.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,7 @@ from ptxc.ir.nodes import Instruction, Negated, Operand, Selected
 from ptxc.ir.types import B32
 
 _OPERATIONS = ("vadd", "vsub", "vabsdiff", "vmin", "vmax", "vset")
+_SHIFTS = ("vshl", "vshr")
 _PACKED = [f"{name}{count}" for name in (*_OPERATIONS, "vavrg") for count in (2, 4)]
 
 
@@ -55,31 +60,45 @@ def _operate(b: Builder, op: Instruction, x: Value, y: Value) -> Value:
             test = op.opcode.which("eq", "ne", "lt", "le", "gt", "ge")
             return b.resize(b.icmp(test if test in ("eq", "ne") else f"s{test}", x, y), x.type)
     amount = b.at_most(y, 32) if "clamp" in op.opcode.modifiers else b.and_(y, 31)
-    # The manual keeps 34 bits of the result.
-    return (
-        b.resize(b.resize(b.shl(x, amount), "i34"), I64, True)
-        if name == "shl"
-        else b.ashr(x, amount)
-    )
+    return b.shl(x, amount) if name == "shl" else b.ashr(x, amount)
 
 
-@lowers(*_OPERATIONS, "vshl", "vshr")
+@lowers(*_OPERATIONS, *_SHIFTS)
 def scalar(b: Builder, op: Instruction) -> None:
+    name, saturates = op.opcode.name, "sat" in op.opcode.modifiers
     result_signed, x_signed, y_signed = _signs(op)
     target, selector = _split(op.operands[0])
     start, size = _place(selector)
     result = _operate(b, op, _part(b, op.operands[1], x_signed), _part(b, op.operands[2], y_signed))
-    if "sat" in op.opcode.modifiers:
-        result = _saturate(b, result, size, result_signed)
-    if second := op.opcode.which("add", "min", "max"):
-        other = _part(b, op.operands[3], result_signed)
-        result = (
-            b.add(result, other) if second == "add" else b.intrinsic(f"s{second}", result, other)
-        )
+    if saturates:
+        result = _saturate_scalar(b, name, result, size, result_signed)
+    second = op.opcode.which("add", "min", "max")
+    if second == "add":
+        result = b.add(result, _part(b, op.operands[3], False))
+    elif second:
+        is_signed = x_signed if name == "vset" else result_signed
+        if name in ("vadd", "vsub") or (saturates and name in _SHIFTS):
+            result = _low_bits(b, result, 32)
+        other = _part(b, op.operands[3], is_signed)
+        result = b.intrinsic(("s" if is_signed else "u") + second, result, other)
     result = b.resize(result, I32)
-    if selector:
-        result = _merge(b, b.read(op.operands[3], B32), result, start, size)
+    if selector:  # `.h1` takes the result's own upper half
+        part = b.lshr(result, 16) if selector == "h1" else result
+        result = _merge(b, b.read(op.operands[3], B32), part, start, size)
     b.write(target, result)
+
+
+def _low_bits(b: Builder, value: Value, count: int) -> Value:
+    """Those bits, extended with their sign."""
+    return b.ashr(b.shl(value, 64 - count), 64 - count)
+
+
+def _saturate_scalar(b: Builder, name: str, value: Value, size: int, is_signed: bool) -> Value:
+    if name in _SHIFTS:
+        return _saturate(b, _low_bits(b, value, 34), 32, is_signed)
+    if size < 32:  # a negative value counts as a huge one
+        return b.at_most(value, (1 << (size - is_signed)) - 1)
+    return _saturate(b, value, 32, True) if is_signed else b.intrinsic("smax", value, 0)
 
 
 def _merge(b: Builder, whole: Value, part: Value, start: int, size: int) -> Value:
@@ -94,13 +113,15 @@ def multiply_add(b: Builder, op: Instruction) -> Value:
     x, y, z = (o.operand if isinstance(o, Negated) else o for o in op.operands[1:])
     minus = negated[0] != negated[1]
     is_signed = x_signed or y_signed or minus or negated[2]
-    product = b.mul(_part(b, x, x_signed, "i128"), _part(b, y, y_signed, "i128"))
-    addend = _part(b, z, is_signed, "i128")
+    # A whole register counts as signed, whatever its type.
+    factors = [_low_bits(b, _part(b, *pair), 32) for pair in ((x, x_signed), (y, y_signed))]
+    product, addend = b.mul(*factors), _part(b, z, True)
     result = b.binary(
         "sub" if negated[2] else "add", b.sub(0, product) if minus else product, addend
     )
     result = b.add(result, int("po" in op.opcode.modifiers))
-    result = b.ashr(result, int(op.opcode.which("shr7", "shr15")[3:] or 0))
+    places = int(op.opcode.which("shr7", "shr15")[3:] or 0)
+    result = b.binary("ashr" if is_signed else "lshr", result, places)
     if "sat" in op.opcode.modifiers:
         result = _saturate(b, result, 32, is_signed)
     return b.resize(result, I32)
