@@ -284,6 +284,14 @@ class Code:
         others = (x if isinstance(x, Value) else number(first.type, x) for x in rest)
         return self.call(f"llvm.{name}.{suffix(first.type)}", first.type, first, *others)
 
+    def opaque(self, value: Value) -> Value:
+        """A copy that LLVM cannot see through, and that costs no instruction.
+
+        Outside pixel shaders this intrinsic does nothing. `llvm.arithmetic.fence` would say it
+        better, but the back end fails on one whose operand is the same in all lanes.
+        """
+        return self.intrinsic("amdgcn.softwqm", value)
+
     def helper(
         self,
         name: str,

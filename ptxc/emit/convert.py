@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ptxc.emit import minifloat, rounding
-from ptxc.emit.builder import Builder, items, lowers
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.floats import (
     flush,
     flush_input,
@@ -17,16 +17,15 @@ from ptxc.emit.floats import (
 )
 from ptxc.emit.values import DOUBLE, FLOAT, HALF, I16, I32, I64, LLVM_TYPES, Value, suffix, width
 from ptxc.ir.nodes import Instruction, Operand, Register
-from ptxc.ir.types import BF16, F16, F32, F64, S32, U32, Type
+from ptxc.ir.types import B8, B16, BF16, F16, F32, F64, S32, U32, Type
 
+_ONE_SCALE, _TWO_SCALES = "scaled::n1::ue8m0", "scaled::n2::ue8m0"
 _TO_INTEGRAL = {"rni": "rint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 
 
 @lowers("cvt")
 def convert(b: Builder, op: Instruction) -> Value:
     target, source = op.opcode.types[:2]
-    if "rs" in op.opcode.modifiers:
-        raise op.error("stochastic rounding (cvt.rs) is not supported", "round with .rn instead")
     if source.kind != "f":
         result = op.operands[0]
         if isinstance(result, Register) and result.pointer is not None:
@@ -36,13 +35,39 @@ def convert(b: Builder, op: Instruction) -> Value:
             return _integer_to_float(b, op, value)
         return _between_integers(b, op, value)
     # The first operand of a packing conversion goes to the upper lane.
-    operands = [item for operand in op.operands[1:] for item in items(operand)]
+    operands = op.operands[1 : 1 + target.lanes // source.lanes]
     lanes = [lane for item in reversed(operands) for lane in _read_lanes(b, item, source)]
-    if len(lanes) != target.lanes:
-        raise op.error(f"{op.opcode.spelling} is not supported with these operands")
     if target.kind != "f":
         return _float_to_integer(b, op, lanes[0])
-    return b.pack([_float_to_float(b, op, lane) for lane in lanes])
+    if "rs" in op.opcode.modifiers:
+        randoms = b.split(b.read(op.operands[-1], U32), I16)
+        lanes = [
+            minifloat.round_randomly(b, lane, random, target.element is F16)
+            for lane, random in zip(lanes, randoms, strict=True)
+        ]
+    elif op.opcode.which(_ONE_SCALE, _TWO_SCALES):
+        lanes = _scale(b, op, lanes)
+    results = [_float_to_float(b, op, lane) for lane in lanes]
+    if "pzo" in op.opcode.modifiers:
+        results = [_without_negative_zero(b, result, target.element) for result in results]
+    return b.pack(results)
+
+
+def _scale(b: Builder, op: Instruction, lanes: list[Value]) -> list[Value]:
+    """Narrowing divides both lanes by one scale; widening multiplies each by its own."""
+    divides = _ONE_SCALE in op.opcode.modifiers
+    codes = b.split(b.read(op.operands[-1], B8 if divides else B16), "i8") * 2
+    return [
+        minifloat.apply_scale(b, _widen(b, lane), code, divides)
+        for lane, code in zip(lanes, codes, strict=False)
+    ]
+
+
+def _without_negative_zero(b: Builder, x: Value, type: Type) -> Value:
+    format = minifloat.FORMATS.get(type.name)
+    bits = b.cast(x, f"i{type.bits}")
+    sign = 1 << (format.sign_position if format else type.bits - 1)
+    return b.cast(b.select(b.icmp("eq", bits, sign), 0, bits), x.type)
 
 
 @lowers("cvt", when=lambda opcode: "pack" in opcode.modifiers)
@@ -109,9 +134,9 @@ def _float_to_integer(b: Builder, op: Instruction, x: Value) -> Value:
         result = b.call(f"llvm.{operation}.sat.i64.{suffix(x.type)}", I64, whole)
     else:
         # The GPU's 32-bit conversion saturates and turns NaN into 0, as PTX does, yet LLVM spends
-        # six more instructions on `.sat`. The fence hides the operand, so that LLVM cannot find
+        # six more instructions on `.sat`. The copy hides the operand, so that LLVM cannot find
         # it out of range, and the freeze rules out poison.
-        converted = b.convert(operation, b.intrinsic("arithmetic.fence", whole), I32)
+        converted = b.convert(operation, b.opaque(whole), I32)
         result = b.emit(I32, f"freeze {converted}")
         if target.bits < 32:
             low, high = _range(target)
@@ -138,7 +163,8 @@ def _float_to_float(b: Builder, op: Instruction, x: Value) -> Value:
     if target.name == "ue8m0":
         return b.resize(minifloat.encode_scale(b, x, mode == "rp", finite), "i8")
     if target.name in minifloat.FORMATS:
-        code = minifloat.encode(b, limit(b, op, _widen(b, x)), minifloat.FORMATS[target.name])
+        format = minifloat.FORMATS[target.name]
+        code = minifloat.encode(b, limit(b, op, _widen(b, x)), format, truncates=mode == "rz")
         return b.resize(code, f"i{target.bits}")
     if target is BF16:
         result = _narrow(b, limit(b, op, _widen(b, x)), target, mode)
@@ -166,6 +192,9 @@ def _narrow(b: Builder, x: Value, target: Type, mode: str) -> Value:
             x = _narrow(b, x, F32, rounding.TO_ODD)
         nearest = to_bfloat(b, x)
     else:
+        if target is F16 and x.constant is None:
+            # Fused with the multiplication before it, this would round once and lose a zero's sign.
+            x = b.opaque(x)
         nearest = b.convert("fptrunc", x, LLVM_TYPES[target])
     if mode == "rn":
         return nearest

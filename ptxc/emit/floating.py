@@ -22,10 +22,10 @@ from ptxc.emit.floats import (
     truncate_to_bfloat,
     widen_keeping_subnormals,
 )
-from ptxc.emit.values import FLOAT, HALF, Value, float_value, integer_like, lanes, number
+from ptxc.emit.values import FLOAT, HALF, Value, float_value, integer_like, lanes, like, number
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode, opcode
-from ptxc.ir.types import BF16, F32, F64
+from ptxc.ir.types import BF16, F16, F32, F64
 
 
 def _is_exact(decoded: Opcode) -> bool:
@@ -33,13 +33,17 @@ def _is_exact(decoded: Opcode) -> bool:
 
 
 def _sources(b: Builder, op: Instruction) -> list[Value]:
-    """With two types named, all operands but the last are of the second, narrower one."""
+    """With two types named, all operands but the last are of the second, narrower one.
+
+    With more, each operand has its own.
+    """
     types, last = op.opcode.types, len(op.operands) - 1
     values = []
     for index in range(1, last + 1):
-        value = read_float(b, op.operands[index], types[0] if index == last else types[-1])
-        if value.type == HALF and types[0] is F32:
-            value = b.convert("fpext", value, FLOAT)
+        type = types[index] if len(types) > 2 else types[0] if index == last else types[-1]
+        value = read_float(b, op.operands[index], type)
+        if type.element is F16 and types[0].element is F32:
+            value = b.convert("fpext", value, like(value.type, FLOAT))
         values.append(flush_input(b, op, value))
     return values
 
@@ -95,6 +99,8 @@ def arithmetic(b: Builder, op: Instruction) -> Value:
     result = _rounded(b, op, [x, y], nearest, directed, (0,) if name == "mul" else ())
     if "ftz" in modifiers and (_is_neutral(x) or _is_neutral(y)):
         result = flush(b, result)  # LLVM would drop the operation, and its flush with it
+    if name != "mul" and 0 in (x.constant, y.constant):
+        result = b.opaque(result)  # its back end takes 0 - x for -x
     return _finish(b, op, result)
 
 
@@ -105,8 +111,6 @@ def _is_neutral(x: Value) -> bool:
 
 @lowers("fma", "mad", when=is_float)
 def fused_multiply_add(b: Builder, op: Instruction) -> Value:
-    if "oob" in op.opcode.modifiers:
-        raise op.error("fma.oob is for data from tensor maps, which AMD GPUs do not have")
     values = _sources(b, op)
     if op.opcode.types[0].element is BF16:
         return _finish(b, op, _each_lane(b, partial(rounding.fused_short, b), values))

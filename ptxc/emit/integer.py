@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.lanes import FALSE
-from ptxc.emit.values import I1, I8, I16, I32, I64, Value, constant, signed, width
+from ptxc.emit.values import FLOAT, I1, I8, I16, I32, I64, Value, constant, signed, width
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import PRED, TYPES, U32
@@ -49,6 +51,24 @@ def multiply_add(b: Builder, op: Instruction) -> Value:
     return b.add(product, addend)
 
 
+@lowers("clmad")
+def carryless_multiply_add(b: Builder, op: Instruction) -> Value:
+    x, y, addend = b.operands(op)
+    product = b.helper("carryless", "i128", (x, y), _carryless_product)
+    return b.xor(b.resize(b.lshr(product, 64 if "hi" in op.opcode.modifiers else 0), I64), addend)
+
+
+def _carryless_product(b: Code, x: Value, y: Value) -> Value:
+    left, product = b.cell(x), b.cell(constant("i128", 0))
+    with b.loop() as leave_if:
+        bits, so_far = b.load(I64, left, 1), b.load("i128", product, 1)
+        leave_if(b.icmp("eq", bits, 0))
+        place = b.resize(b.intrinsic("cttz", bits, FALSE), "i128")
+        b.store(b.xor(so_far, b.shl(b.resize(y, "i128"), place)), product, 1)
+        b.store(b.and_(bits, b.sub(bits, 1)), left, 1)
+    return so_far
+
+
 def _carries(opcode: Opcode) -> bool:
     return "cc" in opcode.modifiers
 
@@ -86,14 +106,45 @@ def divide(b: Builder, op: Instruction) -> Value:
         return b.binary(type.kind + name, x, y)
     by_zero = b.icmp("eq", y, 0)
     if type.kind == "u":
-        result = b.binary(f"u{name}", x, b.select(by_zero, 1, y))
+        result = _divide_unsigned(b, name, x, b.select(by_zero, 1, y))
     else:
         # Dividing the magnitudes is what the GPU does anyway, and MIN / -1 cannot overflow.
         size, divisor = (b.intrinsic("abs", value, FALSE) for value in (x, y))
         sign = b.ashr(b.xor(x, y) if name == "div" else x, type.bits - 1)
-        result = b.binary(f"u{name}", size, b.select(by_zero, 1, divisor))
+        result = _divide_unsigned(b, name, size, b.select(by_zero, 1, divisor))
         result = b.sub(b.xor(result, sign), sign)
     return b.select(by_zero, -1, result)
+
+
+def _divide_unsigned(b: Code, name: str, x: Value, y: Value) -> Value:
+    if x.type != I64:
+        return b.binary(f"u{name}", x, y)
+    return b.helper(f"u{name}.i64", I64, (x, y), partial(_long_division, name))
+
+
+def _long_division(name: str, b: Code, dividend: Value, divisor: Value) -> Value:
+    """Each round takes off an underestimate of the quotient, good to 19 bits.
+
+    LLVM's own expansion is five times as long, and nvcc leaves one behind every 64-bit index
+    calculation in case the operands should not fit 32 bits.
+    """
+
+    def roughly(x: Value) -> Value:
+        low, high = (b.convert("uitofp", half, FLOAT) for half in b.split(x, I32))
+        return b.intrinsic("fma", high, 2.0**32, low)
+
+    reciprocal = b.fmul(b.intrinsic("amdgcn.rcp", roughly(divisor)), 1 - 2.0**-20)
+    quotient, remainder = b.cell(constant(I64, 0)), b.cell(dividend)
+    with b.loop() as leave_if:
+        left = b.load(I64, remainder)
+        least = b.select(b.icmp("uge", left, divisor), 1, 0, FLOAT)
+        step = b.convert(
+            "fptoui", b.intrinsic("maxnum", b.fmul(roughly(left), reciprocal), least), I64
+        )
+        b.store(b.add(b.load(I64, quotient), step), quotient)
+        b.store(left := b.sub(left, b.mul(step, divisor)), remainder)
+        leave_if(b.icmp("ult", left, divisor))
+    return b.load(I64, quotient if name == "div" else remainder)
 
 
 @lowers("abs")
