@@ -24,14 +24,12 @@ Stop = Instruction | Block
 
 
 class Hazards:
-    """`as_barriers` are calls to functions that may hold a barrier."""
-
-    def __init__(self, function: Function, wave_size: int, as_barriers: set[Instruction]) -> None:
+    def __init__(self, function: Function, wave_size: int) -> None:
         self.function, self.wave_size = function, wave_size
         self.sites: dict[Waits, Sites] = {kind: {} for kind in Waits}
         for block in function.blocks:
             for op in block.instructions:
-                if kind := Waits.BARRIER if op in as_barriers else waits(op.opcode):
+                if kind := waits(op.opcode):
                     self.sites[kind][op] = block
         self._uniformities: dict[tuple[int, bool], Uniformity] = {}
 
@@ -82,8 +80,7 @@ class Hazards:
 
     @cached_property
     def counted(self) -> list[Instruction]:
-        barriers = (op for op in self.sites[Waits.BARRIER] if op.opcode.name != "call")
-        return [op for op in barriers if thread_count(op) is not None]
+        return [op for op in self.sites[Waits.BARRIER] if thread_count(op) is not None]
 
     @cached_property
     def polling(self) -> dict[Block, Instruction]:
@@ -181,8 +178,12 @@ class Hazards:
                         first if all(other is first for other in others) else first.union(*others)
                     )
                     if len(merged) > len(stops.get(block, ())):
-                        stops[block], changed = merged, True
+                        # One sweep is enough unless a loop that does not wait leads back here.
+                        stops[block] = merged
+                        changed |= block in flow.loops and block not in repeating
         for block in flow.order:
+            if len(flow.successors[block]) < 2:
+                continue
             sides = dict.fromkeys(along(block, to) for to in flow.successors[block])
             for left, right in combinations(filter(None, sides), 2):
                 pairs = product(sorted(left, key=_place), sorted(right, key=_place))

@@ -8,11 +8,14 @@ meet while it is live. Only what some branch depends on is analysed.
 from __future__ import annotations
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cache
 
 from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Block, Function, Instruction, Register
+from ptxc.ir.opcode import Opcode
 from ptxc.ir.registers import Definitions, constant, read, written
 from ptxc.passes.synchronisation import FULL_MASK, Waits, waits
 
@@ -21,6 +24,32 @@ WARP = 32
 _UNIFORM, _LINEAR, _VARYING = 0, 1, 2
 _ALWAYS_VARYING = frozenset(("atom", "call", "alloca", "addc", "subc", "madc", "elect", "named"))
 Edge = tuple[Block, Block]
+
+
+class _Role(Enum):
+    """What an instruction's result depends on."""
+
+    PLAIN = auto()  # its operands
+    UNIFORM = auto()
+    VARYING = auto()
+    THREAD_INDEX = auto()
+    ACROSS_WARP = auto()
+
+
+@cache
+def _role(opcode: Opcode) -> _Role:
+    name, kind = opcode.name, waits(opcode)
+    if name == "sreg":
+        roles = {"tid": _Role.THREAD_INDEX, "laneid": _Role.VARYING}
+        return roles.get(opcode.words[0], _Role.UNIFORM)
+    own_memory = name == "ld" and opcode.space in ("", "local")
+    if name in _ALWAYS_VARYING or kind is Waits.WARP or own_memory:
+        return _Role.VARYING
+    if name == "mbarrier" and kind is None:
+        return _Role.VARYING
+    if name in ("vote", "shfl", "match", "redux", "activemask"):
+        return _Role.ACROSS_WARP
+    return _Role.UNIFORM if kind is Waits.BARRIER else _Role.PLAIN
 
 
 class Uniformity:
@@ -49,6 +78,7 @@ class Uniformity:
         self._trusting = trusting
         self._levels: dict[Register, int] = {}
         self._users: dict[Register, list[Instruction]] = defaultdict(list)
+        self._sources: dict[Instruction, list[Register]] = {}
         self._home = {op: block for block in flow.order for op in block.instructions}
         self._written_in: dict[Block, list[Register]] = defaultdict(list)
         self._live: dict[Register, set[Block]] = {}
@@ -60,21 +90,24 @@ class Uniformity:
             self._visit(self._work.pop())
 
     def _slice(self) -> list[Instruction]:
-        flow = self._flow
+        """Note what the branches depend on; returns the instructions where variation may start."""
+        flow, users, sources_of = self._flow, self._users, self._sources
         found = [block.instructions[-1] for block in flow.order if len(flow.successors[block]) > 1]
-        seen = set(found)
+        seen, seeds = set(found), []
         for op in found:
-            if op.opcode.name in _ALWAYS_VARYING or waits(op.opcode) is Waits.WARP:
-                continue
-            for register in read(op):
-                if register not in self._users:
+            role = _role(op.opcode)
+            if role is not _Role.PLAIN:
+                seeds.append(op)
+            sources_of[op] = [] if role is _Role.VARYING else read(op)
+            for register in sources_of[op]:
+                if register not in users:
                     for source in self._defined.get(register, ()):
                         self._written_in[self._home[source]].append(register)
                         if source not in seen:
                             seen.add(source)
                             found.append(source)
-                self._users[register].append(op)
-        return found
+                users[register].append(op)
+        return seeds
 
     def _raise(self, register: Register, level: int) -> None:
         if level > self._levels.get(register, _UNIFORM):
@@ -82,6 +115,10 @@ class Uniformity:
             self._work += self._users.get(register, ())
 
     def _visit(self, op: Instruction) -> None:
+        if op.results and type(result := op.operands[0]) is Register:
+            if self._levels.get(result) != _VARYING:
+                self._raise(result, self._level(op))
+            return
         level = self._level(op)
         if op.results:
             for register in written(op) if level else ():
@@ -95,27 +132,18 @@ class Uniformity:
     # Values
 
     def _level(self, op: Instruction) -> int:
-        opcode, name = op.opcode, op.opcode.name
-        if name == "sreg":
-            if opcode.words[0] == "tid" and self._whole_rows:
-                return _LINEAR if opcode.words[1] == "x" else _UNIFORM
-            return _VARYING if opcode.words[0] in ("tid", "laneid") else _UNIFORM
-        kind = waits(opcode)
-        if (
-            name in _ALWAYS_VARYING
-            or kind is Waits.WARP
-            or (name == "ld" and opcode.space in ("", "local"))
-        ):
-            return _VARYING
-        if name == "mbarrier" and kind is None:
-            return _VARYING
-        if kind is Waits.BARRIER:
-            return _UNIFORM
-        levels = [self._levels.get(register, _UNIFORM) for register in read(op)]
-        if name in ("vote", "shfl", "match", "redux", "activemask"):
+        role = _role(op.opcode)
+        if role is _Role.VARYING or role is _Role.UNIFORM:
+            return _VARYING if role is _Role.VARYING else _UNIFORM
+        if role is _Role.THREAD_INDEX:
+            row_level = _LINEAR if op.opcode.words[1] == "x" else _UNIFORM
+            return row_level if self._whole_rows else _VARYING
+        levels = [self._levels.get(register, _UNIFORM) for register in self._sources[op]]
+        if role is _Role.ACROSS_WARP:
             return _UNIFORM if self._same_in_warp(op, any(levels)) else _VARYING
-        level = max(levels, default=_UNIFORM)
-        return self._from_linear(op, levels) if level == _LINEAR else level
+        if _VARYING in levels:
+            return _VARYING
+        return self._from_linear(op, levels) if _LINEAR in levels else _UNIFORM
 
     def _same_in_warp(self, op: Instruction, operands_vary: bool) -> bool:
         name = op.opcode.name
@@ -167,7 +195,9 @@ class Uniformity:
         flow = self._flow
         body = flow.loops[header] if header else flow.position
         arriving: dict[Block, set[object]] = defaultdict(set)
-        groups: Counter[object] = Counter()  # of threads still apart, and how many edges each holds
+        groups: dict[object, int] = defaultdict(
+            int
+        )  # of threads still apart, and how many edges each holds
         repeating: set[object] = set()
         queue: list[int] = []
         leaves = False
@@ -196,7 +226,10 @@ class Uniformity:
             group = next(iter(met)) if len(met) == 1 else block
             if len(met) > 1:
                 self._meet(block, region)
-            groups -= Counter(met)
+            for each in met:
+                groups[each] -= 1
+                if not groups[each]:
+                    del groups[each]
             if groups:
                 self.divided.update(flow.loops.get(block, (block,)))
             for member in flow.loops.get(block, (block,)):

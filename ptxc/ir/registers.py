@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ptxc.ir.nodes import (
     Address,
+    Block,
     Function,
     Immediate,
     Instruction,
@@ -55,7 +56,13 @@ def written(op: Instruction) -> list[Register]:
 
 def read(op: Instruction) -> list[Register]:
     """Guards are left out: after `normalize` there are none."""
-    return [leaf for leaf in leaves(op.operands[op.results :]) if type(leaf) is Register]
+    found = []
+    for operand in op.operands[op.results :]:
+        if type(operand) is Register:
+            found.append(operand)
+        elif type(operand) is not Immediate and type(operand) is not Block:
+            found += (leaf for leaf in leaves((operand,)) if type(leaf) is Register)
+    return found
 
 
 def definitions(function: Function) -> Definitions:
