@@ -29,6 +29,7 @@ _VERDICTS = Options(emit="none")
 class ModuleFacts:
     module: Module
     image: Image
+    digest: bytes = b""  # of the chosen PTX; the key where there is none
     target: str = ""  # of the chosen PTX
     version: tuple[int, int] | None = None
     kernels: list[str] = field(default_factory=list)
@@ -43,12 +44,11 @@ class Inspection:
         self.errors: list[Diagnostic] = []
         self.checked = 0
         self._passed: set[bytes] = set()
-        self._seen_modules: set[bytes] = set()
         self._seen_images: set[tuple[bytes, ...]] = set()
 
     def run(self, images: list[Image], advance: Callable[[float], None]) -> None:
-        # Small modules first, since their small kernels clear the common traits cheaply.
         order = {image.key: index for index, image in enumerate(images)}
+        # Small modules first, since their small kernels clear the common traits cheaply.
         for image in sorted(images, key=lambda image: image.ptx_size(self._cc)):
             try:
                 if parts := self._read(image):
@@ -56,7 +56,10 @@ class Inspection:
             except PtxError as error:
                 self.errors += error.diagnostics
             advance(image.ptx_size(self._cc))
-        self.modules.sort(key=lambda facts: order[facts.image.key])
+        distinct: dict[bytes, ModuleFacts] = {}
+        for facts in sorted(self.modules, key=lambda facts: order[facts.image.key]):
+            distinct.setdefault(facts.digest, facts)
+        self.modules = list(distinct.values())
         self.refused.sort(key=lambda refusal: order[refusal[0].key])
 
     def _read(self, image: Image) -> list[Outline]:
@@ -73,10 +76,9 @@ class Inspection:
             except PtxError as error:
                 self.errors += error.diagnostics
                 sound = False
-            digests.append(digest.digest() if facts.target else module.key.encode())
-            if digests[-1] not in self._seen_modules:
-                self._seen_modules.add(digests[-1])
-                self.modules.append(facts)
+            facts.digest = digest.digest() if facts.target else module.key.encode()
+            digests.append(facts.digest)
+            self.modules.append(facts)
         new = tuple(sorted(digests)) not in self._seen_images
         self._seen_images.add(tuple(sorted(digests)))
         return parts if new and sound else []

@@ -17,6 +17,7 @@ from ptxc.diagnostics import Diagnostic, demangle
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Kernel
 from ptxc.driver.report import error_entry
+from ptxc.runtime import exports
 from ptxc.targets import Target
 
 FORMAT_VERSION = 1
@@ -108,8 +109,6 @@ def _refusal(kernel: Kernel, allowed: shared.Allowed) -> dict[str, Any]:
 
 
 def _program(linkage: Linkage) -> dict[str, Any]:
-    from ptxc.runtime import exports
-
     implemented = exports.implemented()
     return {
         "path": linkage.name,
