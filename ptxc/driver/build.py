@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Generator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -130,6 +131,9 @@ class Build:
     def _explain(self, failure: Failure, task: CompileTask | None) -> tuple[Diagnostic, ...]:
         if not failure.crash:
             return failure.errors
+        if frame := re.search(r"stack frame size \((\d+)\) exceeds limit \((\d+)\)", failure.crash):
+            message = f"each thread needs {frame[1]} bytes of local memory; the limit is {frame[2]}"
+            return (Diagnostic(message, help="build the program with smaller local arrays"),)
         path = reproducer.save(task, failure) if task else None
         advice = "this is a fault of ptxc's" + (f"; {path} reproduces it" if path else "")
         return (Diagnostic(f"{INTERNAL_ERROR}{failure.crash}", help=advice),)

@@ -11,6 +11,7 @@ import heapq
 import itertools
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -166,9 +167,8 @@ class _Worker:
 
 
 def _cause(status: int, printed: str) -> str:
-    lines = printed.splitlines()
-    if said := next((line for line in lines if "error" in line.lower()), ""):
-        return said[:300]
+    if said := re.search(r"LLVM ERROR.*|Assertion `.*|UNREACHABLE.*|error: .*", printed):
+        return said[0][:300]
     if status == -signal.SIGKILL:
         return "the worker was killed, perhaps for lack of memory"
     if status < 0:

@@ -20,7 +20,7 @@ class LlvmModule:
 
     def __init__(self, text: str, target: Target) -> None:
         _initialize()
-        self._target = target
+        self._text, self._target = text, target
         with ExitStack() as stack:
             self._context = stack.enter_context(llvm.create_context())
             self._module = stack.enter_context(llvm.parse_assembly(text, self._context))
@@ -50,7 +50,8 @@ class LlvmModule:
                 self._module.get_function(name).linkage = "internal"
 
     def optimize(self, level: int) -> None:
-        pipeline.optimize(self._module, _machine(self._target, level), level)
+        machine = _machine(self._target, level)
+        pipeline.optimize(self._module, self._text, self._target, machine, level)
 
     def code(self, level: int) -> bytes:
         return bytes(_machine(self._target, level).emit_object(self._module))
@@ -97,4 +98,10 @@ def _excerpt(libraries: DeviceLibraries, target: Target, names: frozenset[str]) 
             if not value.is_declaration and not value.name.startswith("llvm."):
                 value.linkage = "external" if value.name in names else "internal"
         pipeline.fold_constants(module, _machine(target, 2))
+        for function in module.functions:
+            is_free = not function.is_declaration and b"noinline" not in b"".join(
+                function.attributes
+            )
+            if is_free and function.name.startswith("__ocml"):
+                function.add_function_attribute("alwaysinline")
         return bytes(module.as_bitcode())

@@ -1,28 +1,66 @@
-"""Which of LLVM's passes run at each level of optimisation."""
+"""Which of LLVM's passes run at each level of optimisation.
+
+PTX has been through an optimiser already. What is left is to tidy what the lowering made, which a
+few passes do in a ninth of the time of LLVM's standard pipeline. That pipeline is kept for dense
+arithmetic, where it pays: llvmlite offers the widening of loads and the pairing of floats for
+packed instructions in no other way.
+"""
 
 from __future__ import annotations
 
 import llvmlite.binding as llvm
 
-LLVM_OPTIONS: tuple[str, ...] = ()
+from ptxc.targets import Target
+from ptxc.toolchain.inlining import worth_inlining
+
+# The back end's own strength reduction and reassociation repeat what NVIDIA's compiler has done.
+LLVM_OPTIONS = ("-disable-lsr", "-opt-disable=slsr,nary-reassociate")
+
+_MINIMAL = ("always_inliner", "global_dead_code_eliminate", "sroa")
+_SHORT = (*_MINIMAL, "instruction_combine", "simplify_cfg")
+
+_FUSED = "call float @llvm.fma.f32("
+_LEAST_FUSED = 32  # in one block
+_LINES_PER_FUSED = 4
 
 
-def optimize(module: llvm.ModuleRef, machine: llvm.TargetMachine, level: int) -> None:
+def optimize(
+    module: llvm.ModuleRef, text: str, target: Target, machine: llvm.TargetMachine, level: int
+) -> None:
+    """`text` is what `module` was parsed from."""
     if level == 0:
-        _run(module, machine, "always_inliner", "global_dead_code_eliminate", "sroa")
+        _run(module, machine, *_MINIMAL)
         return
-    with llvm.create_pipeline_tuning_options(level) as tuning:
-        tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
-        with (
-            llvm.create_pass_builder(machine, tuning) as builder,
-            builder.getModulePassManager() as passes,
-        ):
-            passes.run(module, builder)
+    for name in worth_inlining(text):
+        module.get_function(name).add_function_attribute("alwaysinline")
+    _run(module, machine, *_SHORT)
+    if level == 3 or (level == 2 and any(map(_is_dense, text.split(":\n")))):
+        _run_standard(module, machine, target, level)
 
 
 def fold_constants(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     """Drop the branches of library code that are for other GPUs, which would not compile."""
     _run(module, machine, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
+
+
+def _is_dense(block: str) -> bool:
+    """Whether a block is mostly multiply-adds, as the inner loop of a matrix product is."""
+    fused = block.count(_FUSED)
+    return fused >= _LEAST_FUSED and fused * _LINES_PER_FUSED >= block.count("\n")
+
+
+def _run_standard(
+    module: llvm.ModuleRef, machine: llvm.TargetMachine, target: Target, level: int
+) -> None:
+    with llvm.create_pipeline_tuning_options(level) as tuning:
+        # The PTX is unrolled as far as its author wanted, and each thread is a vector's lane.
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
+        tuning.slp_vectorization = "packed_f32" in target.capabilities
+        with (
+            llvm.create_pass_builder(machine, tuning) as builder,
+            builder.getModulePassManager() as passes,
+        ):
+            passes.run(module, builder)
 
 
 def _run(module: llvm.ModuleRef, machine: llvm.TargetMachine, *names: str) -> None:

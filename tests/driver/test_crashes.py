@@ -55,7 +55,7 @@ def planted(fault):
         ("os.kill(os.getpid(), 11)", "Segmentation fault"),
         ("os.kill(os.getpid(), 9)", "killed"),
         ("raise KeyError('oops')", "KeyError: 'oops'"),
-        (LLVM_ABORTS, "LLVM ERROR"),
+        (LLVM_ABORTS, "Invalid opcode"),
     ],
 )
 def test_only_the_kernel_at_fault_is_lost_and_it_is_not_cached(fault, cause, monkeypatch, tmp_path):
