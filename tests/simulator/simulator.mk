@@ -12,15 +12,21 @@ SIM_FLAGS := -std=c++20 -O2 -march=native -ffp-contract=off -fno-math-errno -fno
 	-fPIC -Wall -Wextra -Werror -MMD -MP -Itests/simulator -isystem $(LLVM_STATIC)/include \
 	-isystem $(HIP7_INCLUDE) -D__HIP_PLATFORM_AMD__
 
-.PHONY: simulator
+.PHONY: simulator bench-simulator
 simulator: $(SIMULATOR) ## Build the simulator, build/simulator/libamdhip64.so
-TEST_NEEDS += simulator
+TEST_NEEDS += simulator build/tools/device-libs/installed
+
+bench-simulator: simulator ## Measure the simulator's wave instructions a second
+	$(BIN)/python -m benchmarks.simulator
 
 $(LLVM_TOOLS): | $(INSTALLED)
 	$(BIN)/python tests/tools/conda.py llvm libllvm22 llvm-tools=22 clang-22 lld=22
 
 $(LLVM_STATIC)/installed: | $(INSTALLED)
 	$(BIN)/python tests/tools/conda.py --no-deps llvm-static llvmdev=22 libstdcxx-devel_linux-64=16
+
+build/tools/device-libs/installed: | $(INSTALLED)
+	$(BIN)/python tests/tools/conda.py --no-deps device-libs rocm-device-libs=6.4.3
 
 $(HIP7_INCLUDE): | $(INSTALLED)
 	$(BIN)/python tests/tools/hip_headers.py 7

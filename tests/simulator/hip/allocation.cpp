@@ -8,7 +8,8 @@ namespace {
 u64 freeBytes(int device) {
   u64 used = 0;
   for (const auto &[base, region] : runtime().memory.all())
-    if (region.device == device && (region.kind == Region::Device || region.kind == Region::Mapped)) used += region.size;
+    if (region.device == device && (region.kind == Region::Device || region.kind == Region::Mapped))
+      used += region.size;
   return DEVICE_BYTES - std::min(used, DEVICE_BYTES);
 }
 
@@ -18,7 +19,8 @@ void allocate(void **pointer, size_t size, Region::Kind kind, int device, unsign
   if (!size) return;
   require(size <= (kind == Region::Device ? freeBytes(device) : DEVICE_BYTES), hipErrorOutOfMemory);
   Memory &memory = runtime().memory;
-  require(*pointer = memory.allocate(size, kind, device, kind == Region::Device ? 256 : 4096), hipErrorOutOfMemory);
+  require(*pointer = memory.allocate(size, kind, device, kind == Region::Device ? 256 : 4096),
+          hipErrorOutOfMemory);
   memory.find(u64(*pointer))->flags = flags;
 }
 
@@ -28,16 +30,21 @@ const Region &regionOf(const void *pointer, hipError_t otherwise = hipErrorInval
   return *region;
 }
 
-bool isHost(const Region &region) { return region.kind == Region::Pinned || region.kind == Region::Registered; }
+bool isHost(const Region &region) {
+  return region.kind == Region::Pinned || region.kind == Region::Registered;
+}
 
 void release(void *pointer) {
   if (!pointer) return;
   const Region &region = regionOf(pointer);
-  require(region.base == u64(pointer) && region.kind <= Region::Managed && region.kind != Region::Registered);
+  require(region.base == u64(pointer) && region.kind <= Region::Managed &&
+          region.kind != Region::Registered);
   runtime().memory.release(region.base);
 }
 
-void requireRange(const void *pointer, size_t size) { require(size && regionOf(pointer).holds(u64(pointer), size)); }
+void requireRange(const void *pointer, size_t size) {
+  require(size && regionOf(pointer).holds(u64(pointer), size));
+}
 
 }  // namespace
 
@@ -63,9 +70,12 @@ hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
   });
 }
 
-hipError_t hipFree(void *pointer) { return api([&] { release(pointer); }); }
+hipError_t hipFree(void *pointer) {
+  return api([&] { release(pointer); });
+}
 hipError_t hipHostFree(void *pointer) {
-  return api([&] { require(!pointer || regionOf(pointer).kind == Region::Pinned), release(pointer); });
+  return api(
+      [&] { require(!pointer || regionOf(pointer).kind == Region::Pinned), release(pointer); });
 }
 
 // A graph's allocation is made when it is captured and stays for all its launches.
@@ -86,7 +96,8 @@ hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
 hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   return api([&] {
     require(pointer && size);
-    require(runtime().memory.add({u64(pointer), size, Region::Registered, currentDevice, true, true, flags}),
+    require(runtime().memory.add(
+                {u64(pointer), size, Region::Registered, currentDevice, true, true, flags}),
             hipErrorHostMemoryAlreadyRegistered);
   });
 }
@@ -94,13 +105,15 @@ hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
 hipError_t hipHostUnregister(void *pointer) {
   return api([&] {
     const Region &region = regionOf(pointer, hipErrorHostMemoryNotRegistered);
-    require(region.kind == Region::Registered && region.base == u64(pointer), hipErrorHostMemoryNotRegistered);
+    require(region.kind == Region::Registered && region.base == u64(pointer),
+            hipErrorHostMemoryNotRegistered);
     runtime().memory.remove(region.base);
   });
 }
 
 hipError_t hipHostGetDevicePointer(void **onDevice, void *pointer, unsigned flags) {
-  return query(onDevice, [&] { return require(!flags && regionOf(pointer).isFineGrained()), pointer; });
+  return query(onDevice,
+               [&] { return require(!flags && regionOf(pointer).isFineGrained()), pointer; });
 }
 
 hipError_t hipHostGetFlags(unsigned *flags, void *pointer) {
@@ -128,14 +141,22 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
     if (!region) return {hipMemoryTypeUnregistered, hipInvalidDeviceId, nullptr, nullptr, 0, 0};
     const bool managed = region->kind == Region::Managed;
     void *address = const_cast<void *>(pointer);
-    return {managed ? hipMemoryTypeManaged : isHost(*region) ? hipMemoryTypeHost : hipMemoryTypeDevice,
-            region->device, address, region->isFineGrained() ? address : nullptr, managed, region->flags};
+    return {managed           ? hipMemoryTypeManaged
+            : isHost(*region) ? hipMemoryTypeHost
+                              : hipMemoryTypeDevice,
+            region->device,
+            address,
+            region->isFineGrained() ? address : nullptr,
+            managed,
+            region->flags};
   });
 }
 
 // All memory is the host's, so these three have nothing to move.
 hipError_t hipMemPrefetchAsync(const void *pointer, size_t size, int device, hipStream_t stream) {
-  return api([&] { requireRange(pointer, size), streamOf(stream), deviceAt(device == hipCpuDeviceId ? 0 : device); });
+  return api([&] {
+    requireRange(pointer, size), streamOf(stream), deviceAt(device == hipCpuDeviceId ? 0 : device);
+  });
 }
 hipError_t hipMemAdvise(const void *pointer, size_t size, hipMemoryAdvise, int) {
   return api([&] { requireRange(pointer, size); });

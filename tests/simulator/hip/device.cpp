@@ -11,7 +11,8 @@ hipDeviceProp_t propertiesOf(int index) {
   const Target &target = *deviceAt(index).target;
   hipDeviceProp_t p{};
   snprintf(p.name, sizeof p.name, "Simulated AMD %s", target.name);
-  snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s%s", target.name, target.isCdna() ? ":sramecc+:xnack-" : "");
+  snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s%s", target.name,
+           target.isCdna() ? ":sramecc+:xnack-" : "");
   memcpy(p.uuid.bytes, "ptxc simulator ", 15);
   p.uuid.bytes[15] = '0' + index;
   p.major = target.generation;
@@ -37,7 +38,8 @@ hipDeviceProp_t propertiesOf(int index) {
   p.canMapHostMemory = p.unifiedAddressing = p.managedMemory = p.concurrentManagedAccess = 1;
   p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = p.hostNativeAtomicSupported = 1;
   p.cooperativeLaunch = p.memoryPoolsSupported = p.streamPrioritiesSupported = 1;
-  p.concurrentKernels = p.deviceOverlap = p.asyncEngineCount = p.globalL1CacheSupported = p.localL1CacheSupported = 1;
+  p.concurrentKernels = p.deviceOverlap = p.asyncEngineCount = p.globalL1CacheSupported =
+      p.localL1CacheSupported = 1;
   return p;
 }
 
@@ -89,8 +91,12 @@ int attributeOf(hipDeviceAttribute_t attribute, int index) {
 
 }  // namespace
 
-hipError_t hipInit(unsigned flags) { return api([&] { require(flags == 0); }); }
-hipError_t hipRuntimeGetVersion(int *version) { return query(version, [] { return HIP_6_3_3; }); }
+hipError_t hipInit(unsigned flags) {
+  return api([&] { require(flags == 0); });
+}
+hipError_t hipRuntimeGetVersion(int *version) {
+  return query(version, [] { return HIP_6_3_3; });
+}
 hipError_t hipDriverGetVersion(int *version) { return hipRuntimeGetVersion(version); }
 
 hipError_t hipGetDeviceCount(int *count) {
@@ -98,15 +104,24 @@ hipError_t hipGetDeviceCount(int *count) {
   return query(count, [] { return runtime().devices.size(); });
 }
 
-hipError_t hipSetDevice(int index) { return api([&] { deviceAt(index), currentDevice = index; }); }
-hipError_t hipGetDevice(int *index) { return query(index, [] { return currentDevice; }); }
-hipError_t hipDeviceGet(hipDevice_t *device, int index) { return query(device, [&] { return deviceAt(index), index; }); }
-hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t *p, int index) { return query(p, [&] { return propertiesOf(index); }); }
+hipError_t hipSetDevice(int index) {
+  return api([&] { deviceAt(index), currentDevice = index; });
+}
+hipError_t hipGetDevice(int *index) {
+  return query(index, [] { return currentDevice; });
+}
+hipError_t hipDeviceGet(hipDevice_t *device, int index) {
+  return query(device, [&] { return deviceAt(index), index; });
+}
+hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t *p, int index) {
+  return query(p, [&] { return propertiesOf(index); });
+}
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int index) {
   return query(value, [&] { return attributeOf(attribute, index); });
 }
 hipError_t hipDeviceGetName(char *name, int size, hipDevice_t index) {
-  return api([&] { require(name && size > 0), snprintf(name, size, "%s", propertiesOf(index).name); });
+  return api(
+      [&] { require(name && size > 0), snprintf(name, size, "%s", propertiesOf(index).name); });
 }
 hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t index) {
   return query(bytes, [&] { return propertiesOf(index).totalGlobalMem; });
@@ -114,7 +129,9 @@ hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t index) {
 hipError_t hipSetDeviceFlags(unsigned flags) {
   return api([&] { require(flags < 0x20), deviceAt(currentDevice).flags = flags; });
 }
-hipError_t hipGetDeviceFlags(unsigned *flags) { return query(flags, [] { return deviceAt(currentDevice).flags; }); }
+hipError_t hipGetDeviceFlags(unsigned *flags) {
+  return query(flags, [] { return deviceAt(currentDevice).flags; });
+}
 
 hipError_t hipDeviceSynchronize() {
   return api([] {
@@ -131,7 +148,8 @@ hipError_t hipDeviceReset() {
     const Target *target = device.target;
     device = {};
     device.target = target;
-    std::erase_if(r.streams.objects, [](auto &entry) { return entry.second->device == currentDevice; });
+    std::erase_if(r.streams.objects,
+                  [](auto &entry) { return entry.second->device == currentDevice; });
     for (const auto &[base, region] : std::map(r.memory.all()))
       if (region.device == currentDevice && region.kind <= Region::Managed) r.memory.release(base);
   });
@@ -139,7 +157,8 @@ hipError_t hipDeviceReset() {
 
 hipError_t hipDeviceGetLimit(size_t *value, hipLimit_t limit) {
   return query(value, [&] {
-    require(limit == hipLimitStackSize || limit == hipLimitMallocHeapSize, hipErrorUnsupportedLimit);
+    require(limit == hipLimitStackSize || limit == hipLimitMallocHeapSize,
+            hipErrorUnsupportedLimit);
     const Device &device = deviceAt(currentDevice);
     return limit == hipLimitStackSize ? device.stackBytes : device.heapBytes;
   });
@@ -147,7 +166,8 @@ hipError_t hipDeviceGetLimit(size_t *value, hipLimit_t limit) {
 
 hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
   return api([&] {
-    require(limit == hipLimitStackSize || limit == hipLimitMallocHeapSize, hipErrorUnsupportedLimit);
+    require(limit == hipLimitStackSize || limit == hipLimitMallocHeapSize,
+            hipErrorUnsupportedLimit);
     require(value <= (limit == hipLimitStackSize ? MAX_SCRATCH_BYTES : DEVICE_BYTES));
     Device &device = deviceAt(currentDevice);
     if (limit == hipLimitStackSize) device.stackBytes = value;

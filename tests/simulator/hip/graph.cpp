@@ -11,7 +11,8 @@ Graphs &graphs() {
 }
 
 Graph::Graph(const Graph &other) {
-  for (hipGraphNode_t node : other.nodes) nodes.push_back(graphs().nodes.add(std::make_shared<Node>(graphs().nodes[node])));
+  for (hipGraphNode_t node : other.nodes)
+    nodes.push_back(graphs().nodes.add(std::make_shared<Node>(graphs().nodes[node])));
 }
 
 Graph::~Graph() {
@@ -36,7 +37,8 @@ std::vector<size_t> Graph::order() const {
   std::vector<std::vector<size_t>> followers(nodes.size());
   std::vector<size_t> waitsFor(nodes.size()), ready, ordered;
   for (size_t i = 0; i < nodes.size(); i++) {
-    for (size_t before : graphs().nodes[nodes[i]].after) followers[before].push_back(i), waitsFor[i]++;
+    for (size_t before : graphs().nodes[nodes[i]].after)
+      followers[before].push_back(i), waitsFor[i]++;
     if (!waitsFor[i]) ready.push_back(i);
   }
   for (Random random(setting("PTXC_SIM_SEED", 0)); !ready.empty();) {
@@ -73,7 +75,8 @@ auto &executables() {
 Work workOf(const hipKernelNodeParams *p, bool cooperative = false) {
   require(p);
   return kernelWork(static_cast<hipFunction_t>(p->func), {p->gridDim.x, p->gridDim.y, p->gridDim.z},
-                    {p->blockDim.x, p->blockDim.y, p->blockDim.z}, p->sharedMemBytes, p->kernelParams, p->extra, cooperative);
+                    {p->blockDim.x, p->blockDim.y, p->blockDim.z}, p->sharedMemBytes,
+                    p->kernelParams, p->extra, cooperative);
 }
 
 Work workOf(const Graph &graph) {
@@ -94,19 +97,24 @@ void setKernel(hipGraphNode_t handle, const hipKernelNodeParams *parameters) {
 }
 
 template <class F>
-hipError_t addNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *dependencies, size_t count, F work) {
+hipError_t addNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *dependencies,
+                   size_t count, F work) {
   return query(node, [&] { return graphs().graphs[graph].add(work(), dependencies, count); });
 }
 
 }  // namespace
 
 hipError_t hipGraphCreate(hipGraph_t *graph, unsigned flags) {
-  return query(graph, [&] { return require(!flags), graphs().graphs.add(std::make_shared<Graph>()); });
+  return query(graph,
+               [&] { return require(!flags), graphs().graphs.add(std::make_shared<Graph>()); });
 }
 hipError_t hipGraphClone(hipGraph_t *clone, hipGraph_t graph) {
-  return query(clone, [&] { return graphs().graphs.add(std::make_shared<Graph>(graphs().graphs[graph])); });
+  return query(
+      clone, [&] { return graphs().graphs.add(std::make_shared<Graph>(graphs().graphs[graph])); });
 }
-hipError_t hipGraphDestroy(hipGraph_t graph) { return api([&] { graphs().graphs.remove(graph); }); }
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  return api([&] { graphs().graphs.remove(graph); });
+}
 
 hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count) {
   return query(count, [&] {
@@ -120,7 +128,8 @@ hipError_t hipGraphNodeGetType(hipGraphNode_t node, hipGraphNodeType *type) {
   return query(type, [&] { return graphs().nodes[node].work.type; });
 }
 
-hipError_t hipGraphAddDependencies(hipGraph_t handle, const hipGraphNode_t *from, const hipGraphNode_t *to, size_t count) {
+hipError_t hipGraphAddDependencies(hipGraph_t handle, const hipGraphNode_t *from,
+                                   const hipGraphNode_t *to, size_t count) {
   return api([&] {
     const Graph &graph = graphs().graphs[handle];
     require(!count || (from && to));
@@ -133,30 +142,34 @@ hipError_t hipGraphAddDependencies(hipGraph_t handle, const hipGraphNode_t *from
   });
 }
 
-hipError_t hipGraphAddEmptyNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count) {
+hipError_t hipGraphAddEmptyNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after,
+                                size_t count) {
   return addNode(node, graph, after, count, [] { return Work(); });
 }
-hipError_t hipGraphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count,
+hipError_t hipGraphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph,
+                                 const hipGraphNode_t *after, size_t count,
                                  const hipKernelNodeParams *p) {
   return addNode(node, graph, after, count, [&] { return workOf(p); });
 }
-hipError_t hipGraphAddHostNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count,
-                               const hipHostNodeParams *p) {
+hipError_t hipGraphAddHostNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after,
+                               size_t count, const hipHostNodeParams *p) {
   return addNode(node, graph, after, count, [&] {
     require(p && p->fn);
     return Work{hipGraphNodeTypeHost, [call = *p] { call.fn(call.userData); }};
   });
 }
-hipError_t hipGraphAddMemsetNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count,
+hipError_t hipGraphAddMemsetNode(hipGraphNode_t *node, hipGraph_t graph,
+                                 const hipGraphNode_t *after, size_t count,
                                  const hipMemsetParams *p) {
   return addNode(node, graph, after, count, [&] { return require(p), fillWork(*p); });
 }
-hipError_t hipGraphAddMemcpyNode1D(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count, void *to,
+hipError_t hipGraphAddMemcpyNode1D(hipGraphNode_t *node, hipGraph_t graph,
+                                   const hipGraphNode_t *after, size_t count, void *to,
                                    const void *from, size_t size, hipMemcpyKind kind) {
   return addNode(node, graph, after, count, [&] { return copyWork(to, from, size, kind); });
 }
-hipError_t hipGraphAddChildGraphNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count,
-                                     hipGraph_t child) {
+hipError_t hipGraphAddChildGraphNode(hipGraphNode_t *node, hipGraph_t graph,
+                                     const hipGraphNode_t *after, size_t count, hipGraph_t child) {
   return addNode(node, graph, after, count, [&] { return workOf(graphs().graphs[child]); });
 }
 
@@ -167,8 +180,12 @@ hipError_t hipGraphKernelNodeGetParams(hipGraphNode_t handle, hipKernelNodeParam
     node.pointers.clear();
     for (const Kernel::Argument &argument : r.kernel->arguments)
       if (!argument.isHidden()) node.pointers.push_back(r.arguments.data() + argument.offset);
-    return {dim3(r.block[0], r.block[1], r.block[2]), nullptr, const_cast<Kernel *>(r.kernel.get()),
-            dim3(r.grid[0], r.grid[1], r.grid[2]), node.pointers.data(), r.dynamicLds};
+    return {dim3(r.block[0], r.block[1], r.block[2]),
+            nullptr,
+            const_cast<Kernel *>(r.kernel.get()),
+            dim3(r.grid[0], r.grid[1], r.grid[2]),
+            node.pointers.data(),
+            r.dynamicLds};
   });
 }
 
@@ -176,17 +193,21 @@ hipError_t hipGraphKernelNodeSetParams(hipGraphNode_t node, const hipKernelNodeP
   return api([&] { setKernel(node, p); });
 }
 
-hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t handle, unsigned long long) {
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t handle,
+                                        unsigned long long) {
   return query(executable, [&] {
     const Graph &graph = graphs().graphs[handle];
     graph.order();
     return executables().add(std::make_shared<Executable>(graph, graph.nodes));
   });
 }
-hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, hipGraphNode_t *, char *, size_t) {
+hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, hipGraphNode_t *,
+                               char *, size_t) {
   return hipGraphInstantiateWithFlags(executable, graph, 0);
 }
-hipError_t hipGraphExecDestroy(hipGraphExec_t executable) { return api([&] { executables().remove(executable); }); }
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  return api([&] { executables().remove(executable); });
+}
 hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t stream) {
   return api([&] { executables()[executable], streamOf(stream); });
 }
@@ -198,7 +219,8 @@ hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
   });
 }
 
-hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t handle, hipGraphNode_t node, const hipKernelNodeParams *p) {
+hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t handle, hipGraphNode_t node,
+                                           const hipKernelNodeParams *p) {
   return api([&] {
     const Executable &executable = executables()[handle];
     const auto found = std::ranges::find(executable.originals, node);
@@ -207,7 +229,8 @@ hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t handle, hipGraphNode_t
   });
 }
 
-hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, hipGraphNode_t *culprit, hipGraphExecUpdateResult *result) {
+hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, hipGraphNode_t *culprit,
+                              hipGraphExecUpdateResult *result) {
   return api([&] {
     require(culprit && result);
     const auto &own = executables()[executable].graph.nodes, &given = graphs().graphs[graph].nodes;
@@ -219,8 +242,10 @@ hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, hipGr
     expect(own.size() == given.size(), nullptr, hipGraphExecUpdateErrorTopologyChanged);
     const auto &nodes = graphs().nodes;
     for (size_t i = 0; i < own.size(); i++) {
-      expect(nodes[own[i]].work.type == nodes[given[i]].work.type, given[i], hipGraphExecUpdateErrorNodeTypeChanged);
-      expect(nodes[own[i]].after == nodes[given[i]].after, given[i], hipGraphExecUpdateErrorTopologyChanged);
+      expect(nodes[own[i]].work.type == nodes[given[i]].work.type, given[i],
+             hipGraphExecUpdateErrorNodeTypeChanged);
+      expect(nodes[own[i]].after == nodes[given[i]].after, given[i],
+             hipGraphExecUpdateErrorTopologyChanged);
     }
     for (size_t i = 0; i < own.size(); i++) nodes[own[i]].work = nodes[given[i]].work;
   });

@@ -9,16 +9,20 @@ namespace {
 
 hipModule_t loadImage(std::span<const u8> image) {
   Runtime &r = runtime();
-  return r.modules.add(std::make_shared<Module>(*deviceAt(currentDevice).target, r.memory, currentDevice, image));
+  return r.modules.add(
+      std::make_shared<Module>(*deviceAt(currentDevice).target, r.memory, currentDevice, image));
 }
 
 }  // namespace
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
-  return query(module, [&] { return require(image), loadImage({static_cast<const u8 *>(image), 1ull << 32}); });
+  return query(module, [&] {
+    return require(image), loadImage({static_cast<const u8 *>(image), 1ull << 32});
+  });
 }
 
-hipError_t hipModuleLoadDataEx(hipModule_t *module, const void *image, unsigned, hipJitOption *, void **) {
+hipError_t hipModuleLoadDataEx(hipModule_t *module, const void *image, unsigned, hipJitOption *,
+                               void **) {
   return hipModuleLoadData(module, image);
 }
 
@@ -29,7 +33,8 @@ hipError_t hipModuleLoad(hipModule_t *module, const char *path) {
     require(file != nullptr, hipErrorFileNotFound);
     std::vector<u8> image;
     u8 block[65536];
-    while (const size_t count = fread(block, 1, sizeof block, file.get())) image.insert(image.end(), block, block + count);
+    while (const size_t count = fread(block, 1, sizeof block, file.get()))
+      image.insert(image.end(), block, block + count);
     return loadImage(image);
   });
 }
@@ -37,7 +42,8 @@ hipError_t hipModuleLoad(hipModule_t *module, const char *path) {
 hipError_t hipModuleUnload(hipModule_t module) {
   return api([&] {
     Runtime &r = runtime();
-    for (auto &[name, kernel] : r.modules[module].kernels) r.functions.objects.erase(reinterpret_cast<hipFunction_t>(&kernel));
+    for (auto &[name, kernel] : r.modules[module].kernels)
+      r.functions.objects.erase(reinterpret_cast<hipFunction_t>(&kernel));
     r.modules.remove(module);
   });
 }
@@ -51,7 +57,8 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
   });
 }
 
-hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *size, hipModule_t module, const char *name) {
+hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *size, hipModule_t module,
+                              const char *name) {
   return api([&] {
     require(name);
     const auto &symbols = runtime().modules[module].symbols;
@@ -62,7 +69,8 @@ hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *size, hipModule_t
   });
 }
 
-hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute, hipFunction_t function) {
+hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute,
+                               hipFunction_t function) {
   return query(value, [&]() -> u32 {
     const Kernel &kernel = runtime().functions[function];
     const Descriptor &d = kernel.descriptor;
@@ -71,13 +79,15 @@ hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute, hipF
       case HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return d.groupSegmentSize;
       case HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return d.privateSegmentSize;
       case HIP_FUNC_ATTRIBUTE_NUM_REGS: return kernel.vgprCount;
-      case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return kernel.module->target.ldsBytes - d.groupSegmentSize;
+      case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        return kernel.module->target.ldsBytes - d.groupSegmentSize;
       default: return require(attribute < HIP_FUNC_ATTRIBUTE_MAX), 0;
     }
   });
 }
 
-hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, hipFunction_t function, int threads, size_t lds) {
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, hipFunction_t function,
+                                                              int threads, size_t lds) {
   return query(blocks, [&] {
     const Kernel &kernel = runtime().functions[function];
     require(threads > 0);
@@ -85,12 +95,14 @@ hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, hipFu
   });
 }
 
-hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *grid, int *block, hipFunction_t function, size_t lds, int limit) {
+hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *grid, int *block, hipFunction_t function,
+                                                   size_t lds, int limit) {
   return api([&] {
     const Kernel &kernel = runtime().functions[function];
     require(grid && block && limit >= 0);
     u32 best = *grid = *block = 0;
-    for (u32 threads = std::min<u32>(kernel.maxThreads, limit ? limit : 1024); threads; threads = (threads - 1) / kernel.lanes * kernel.lanes)
+    for (u32 threads = std::min<u32>(kernel.maxThreads, limit ? limit : 1024); threads;
+         threads = (threads - 1) / kernel.lanes * kernel.lanes)
       if (const u32 groups = occupancy(kernel, threads, lds); groups * threads > best)
         best = groups * threads, *grid = groups * COMPUTE_UNITS, *block = threads;
   });

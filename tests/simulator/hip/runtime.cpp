@@ -16,7 +16,8 @@ Runtime::Runtime() {
     if (devices.back().target && devices.size() <= 64) continue;
     std::string known;
     for (const Target &target : TARGETS) known += std::string(" ") + target.name;
-    fprintf(stderr, "simulator: PTXC_SIM_ARCH names \"%s\"; it takes up to 64 of:%s\n", name.c_str(), known.c_str());
+    fprintf(stderr, "simulator: PTXC_SIM_ARCH names \"%s\"; it takes up to 64 of:%s\n",
+            name.c_str(), known.c_str());
     devices.clear();
     break;
   }

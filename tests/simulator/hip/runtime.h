@@ -18,7 +18,8 @@ inline void require(bool condition, hipError_t error = hipErrorInvalidValue) {
 }
 
 // Owns the objects behind one type of handle, so that a stale handle is an error and not a crash.
-template <class T, class Handle, hipError_t INVALID> class Handles {
+template <class T, class Handle, hipError_t INVALID>
+class Handles {
  public:
   Handle add(std::shared_ptr<T> object) {
     const Handle handle = reinterpret_cast<Handle>(object.get());
@@ -89,14 +90,15 @@ void submit(hipStream_t, Work);
 // For calls that wait: they may not be made on a capturing stream, and spoil the capture.
 void forbidCapture(Stream &);
 
-Work kernelWork(hipFunction_t, Extent grid, Extent block, u32 dynamicLds, void **parameters, void **extra,
-                bool cooperative);
+Work kernelWork(hipFunction_t, Extent grid, Extent block, u32 dynamicLds, void **parameters,
+                void **extra, bool cooperative);
 void execute(const Request &);
 Work copyWork(void *to, const void *from, size_t size, hipMemcpyKind);
 Work fillWork(const hipMemsetParams &);
 
 // The frame of every HIP call.
-template <class F> hipError_t api(F body) {
+template <class F>
+hipError_t api(F body) {
   Runtime &r = runtime();
   const std::lock_guard guard(r.lock);
   try {
@@ -113,7 +115,8 @@ template <class F> hipError_t api(F body) {
 }
 
 // A call that only stores one value.
-template <class T, class F> hipError_t query(T *result, F value) {
+template <class T, class F>
+hipError_t query(T *result, F value) {
   return api([&] { require(result), *result = value(); });
 }
 

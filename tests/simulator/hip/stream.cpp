@@ -13,7 +13,8 @@ void Work::run() const {
 
 // Work is done by the time its call returns, so the built-in streams differ only in capture.
 Stream &streamOf(hipStream_t handle) {
-  if (handle && handle != hipStreamLegacy && handle != hipStreamPerThread) return runtime().streams[handle];
+  if (handle && handle != hipStreamLegacy && handle != hipStreamPerThread)
+    return runtime().streams[handle];
   static Stream &legacy = *new Stream;
   static thread_local Stream *perThread;
   if (handle == hipStreamPerThread && !perThread) {
@@ -66,9 +67,11 @@ bool isJoined(const Capture &capture) {
   std::vector<bool> reached(graph.nodes.size());
   for (hipGraphNode_t node : capture.origin->frontier) reached[graph.placeOf(node)] = true;
   for (size_t i = reached.size(); i--;)
-    for (size_t before : graphs().nodes[graph.nodes[i]].after) reached[before] = reached[before] || reached[i];
+    for (size_t before : graphs().nodes[graph.nodes[i]].after)
+      reached[before] = reached[before] || reached[i];
   return std::ranges::all_of(capture.members, [&](const Stream *stream) {
-    return std::ranges::all_of(stream->frontier, [&](hipGraphNode_t node) { return bool(reached[graph.placeOf(node)]); });
+    return std::ranges::all_of(
+        stream->frontier, [&](hipGraphNode_t node) { return bool(reached[graph.placeOf(node)]); });
   });
 }
 
@@ -82,10 +85,13 @@ void endCapture(std::shared_ptr<Capture> capture) {
 hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority) {
   return query(stream, [&] {
     require(flags <= hipStreamNonBlocking);
-    return runtime().streams.add(std::make_shared<Stream>(currentDevice, flags, std::clamp(priority, GREATEST_PRIORITY, LEAST_PRIORITY)));
+    return runtime().streams.add(std::make_shared<Stream>(
+        currentDevice, flags, std::clamp(priority, GREATEST_PRIORITY, LEAST_PRIORITY)));
   });
 }
-hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) { return hipStreamCreateWithPriority(stream, flags, 0); }
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
+  return hipStreamCreateWithPriority(stream, flags, 0);
+}
 hipError_t hipStreamCreate(hipStream_t *stream) { return hipStreamCreateWithFlags(stream, 0); }
 
 hipError_t hipStreamDestroy(hipStream_t handle) {
@@ -103,17 +109,23 @@ hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
     if (greatest) *greatest = GREATEST_PRIORITY;
   });
 }
-hipError_t hipStreamGetFlags(hipStream_t stream, unsigned *flags) { return query(flags, [&] { return streamOf(stream).flags; }); }
-hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) { return query(priority, [&] { return streamOf(stream).priority; }); }
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned *flags) {
+  return query(flags, [&] { return streamOf(stream).flags; });
+}
+hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) {
+  return query(priority, [&] { return streamOf(stream).priority; });
+}
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   return api([&] { forbidCapture(streamOf(stream)), synchronise(streamOf(stream).device); });
 }
 hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
 
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data) {
-  return api([&] { require(function), submit(stream, {hipGraphNodeTypeHost, [=] { function(data); }}); });
+  return api(
+      [&] { require(function), submit(stream, {hipGraphNodeTypeHost, [=] { function(data); }}); });
 }
-hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data,
+                                unsigned flags) {
   return api([&] {
     require(callback && !flags);
     forbidCapture(streamOf(stream));
@@ -122,10 +134,15 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
-  return query(event, [&] { return require(!(flags & 0x1ffffff8)), events().add(std::make_shared<Event>(flags, currentDevice)); });
+  return query(event, [&] {
+    return require(!(flags & 0x1ffffff8)),
+           events().add(std::make_shared<Event>(flags, currentDevice));
+  });
 }
 hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, 0); }
-hipError_t hipEventDestroy(hipEvent_t event) { return api([&] { events().remove(event); }); }
+hipError_t hipEventDestroy(hipEvent_t event) {
+  return api([&] { events().remove(event); });
+}
 
 hipError_t hipEventRecord(hipEvent_t handle, hipStream_t on) {
   return api([&] {
@@ -138,14 +155,19 @@ hipError_t hipEventRecord(hipEvent_t handle, hipStream_t on) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return api([&] { require(!events()[event].isCaptured(), hipErrorCapturedEvent), synchronise(events()[event].device); });
+  return api([&] {
+    require(!events()[event].isCaptured(), hipErrorCapturedEvent),
+        synchronise(events()[event].device);
+  });
 }
 hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); }
 
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop) {
   return query(milliseconds, [&] {
     const Event &a = events()[start], &b = events()[stop];
-    require(a.time && b.time && !((a.flags | b.flags) & hipEventDisableTiming) && a.device == b.device, hipErrorInvalidHandle);
+    require(
+        a.time && b.time && !((a.flags | b.flags) & hipEventDisableTiming) && a.device == b.device,
+        hipErrorInvalidHandle);
     return std::chrono::duration<float, std::milli>(*b.time - *a.time).count();
   });
 }
@@ -171,7 +193,8 @@ hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) 
     require(unsigned(mode) <= hipStreamCaptureModeRelaxed);
     require(&stream != &streamOf(nullptr), hipErrorStreamCaptureUnsupported);
     require(!stream.capture, hipErrorIllegalState);
-    stream.capture = std::make_shared<Capture>(graphs().graphs.add(std::make_shared<Graph>()), &stream, ++captures);
+    stream.capture = std::make_shared<Capture>(graphs().graphs.add(std::make_shared<Graph>()),
+                                               &stream, ++captures);
     stream.capture->members = {&stream};
   });
 }
@@ -182,15 +205,17 @@ hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t *graph) {
     const std::shared_ptr<Capture> capture = streamOf(handle).capture;
     require(capture != nullptr, hipErrorIllegalState);
     require(capture->origin == &streamOf(handle), hipErrorStreamCaptureUnmatched);
-    const hipError_t error = capture->spoilt ? hipErrorStreamCaptureInvalidated
-                             : isJoined(*capture) ? hipSuccess : hipErrorStreamCaptureUnjoined;
+    const hipError_t error = capture->spoilt      ? hipErrorStreamCaptureInvalidated
+                             : isJoined(*capture) ? hipSuccess
+                                                  : hipErrorStreamCaptureUnjoined;
     endCapture(capture);
     if (error != hipSuccess) graphs().graphs.remove(capture->graph), throw error;
     return capture->graph;
   });
 }
 
-hipError_t hipStreamGetCaptureInfo_v2(hipStream_t handle, hipStreamCaptureStatus *status, unsigned long long *id, hipGraph_t *graph,
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t handle, hipStreamCaptureStatus *status,
+                                      unsigned long long *id, hipGraph_t *graph,
                                       const hipGraphNode_t **dependencies, size_t *count) {
   return query(status, [&] {
     const Stream &stream = streamOf(handle);
@@ -199,10 +224,12 @@ hipError_t hipStreamGetCaptureInfo_v2(hipStream_t handle, hipStreamCaptureStatus
     if (graph) *graph = stream.capture->graph;
     if (dependencies) *dependencies = stream.frontier.data();
     if (count) *count = stream.frontier.size();
-    return stream.capture->spoilt ? hipStreamCaptureStatusInvalidated : hipStreamCaptureStatusActive;
+    return stream.capture->spoilt ? hipStreamCaptureStatusInvalidated
+                                  : hipStreamCaptureStatusActive;
   });
 }
-hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id) {
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status,
+                                   unsigned long long *id) {
   return hipStreamGetCaptureInfo_v2(stream, status, id, nullptr, nullptr, nullptr);
 }
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
@@ -211,5 +238,7 @@ hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *stat
 
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
   static thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
-  return query(mode, [&] { return require(unsigned(*mode) <= hipStreamCaptureModeRelaxed), std::exchange(current, *mode); });
+  return query(mode, [&] {
+    return require(unsigned(*mode) <= hipStreamCaptureModeRelaxed), std::exchange(current, *mode);
+  });
 }

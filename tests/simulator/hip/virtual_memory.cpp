@@ -33,18 +33,21 @@ std::vector<Region *> mappingsIn(void *pointer, size_t size) {
   require(size);
   for (u64 at = u64(pointer), end = at + size; at != end; at += found.back()->size) {
     Region *region = found.emplace_back(runtime().memory.find(at));
-    require(region && region->kind == Region::Mapped && region->base == at && region->size <= end - at);
+    require(region && region->kind == Region::Mapped && region->base == at &&
+            region->size <= end - at);
   }
   return found;
 }
 
 }  // namespace
 
-hipError_t hipMemGetAllocationGranularity(size_t *size, const hipMemAllocationProp *properties, hipMemAllocationGranularity_flags) {
+hipError_t hipMemGetAllocationGranularity(size_t *size, const hipMemAllocationProp *properties,
+                                          hipMemAllocationGranularity_flags) {
   return query(size, [&] { return require(properties), GRANULE; });
 }
 
-hipError_t hipMemAddressReserve(void **pointer, size_t size, size_t alignment, void *, unsigned long long flags) {
+hipError_t hipMemAddressReserve(void **pointer, size_t size, size_t alignment, void *,
+                                unsigned long long flags) {
   return query(pointer, [&] {
     require(size && size % GRANULE == 0 && !flags && !(alignment & (alignment - 1)));
     alignment = std::max<u64>(alignment, 2 << 20);
@@ -69,14 +72,16 @@ hipError_t hipMemAddressFree(void *pointer, size_t size) {
   });
 }
 
-hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *handle, size_t size, const hipMemAllocationProp *properties,
-                        unsigned long long flags) {
+hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *handle, size_t size,
+                        const hipMemAllocationProp *properties, unsigned long long flags) {
   return query(handle, [&] {
-    require(size && size % GRANULE == 0 && !flags && properties && properties->type == hipMemAllocationTypePinned &&
+    require(size && size % GRANULE == 0 && !flags && properties &&
+            properties->type == hipMemAllocationTypePinned &&
             properties->location.type == hipMemLocationTypeDevice);
     deviceAt(properties->location.id);
     require(size <= DEVICE_BYTES, hipErrorOutOfMemory);
-    const std::shared_ptr<Physical> made(new Physical{memfd_create("simulated GPU", MFD_CLOEXEC), properties->location.id, size});
+    const std::shared_ptr<Physical> made(
+        new Physical{memfd_create("simulated GPU", MFD_CLOEXEC), properties->location.id, size});
     require(made->file >= 0 && ftruncate(made->file, size) == 0, hipErrorOutOfMemory);
     void *bytes = mmap(nullptr, size, PROT_WRITE, MAP_SHARED, made->file, 0);
     require(bytes != MAP_FAILED, hipErrorOutOfMemory);
@@ -86,18 +91,23 @@ hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *handle, size_t size, co
   });
 }
 
-hipError_t hipMemRelease(hipMemGenericAllocationHandle_t handle) { return api([&] { state().physical.remove(handle); }); }
+hipError_t hipMemRelease(hipMemGenericAllocationHandle_t handle) {
+  return api([&] { state().physical.remove(handle); });
+}
 
-hipError_t hipMemMap(void *pointer, size_t size, size_t offset, hipMemGenericAllocationHandle_t handle, unsigned long long flags) {
+hipError_t hipMemMap(void *pointer, size_t size, size_t offset,
+                     hipMemGenericAllocationHandle_t handle, unsigned long long flags) {
   return api([&] {
     const Physical &physical = state().physical[handle];
     const u64 address = u64(pointer);
     auto after = state().reserved.upper_bound(address);
-    require(after != state().reserved.begin() && size && size <= physical.size && !offset && !flags && (address | size) % GRANULE == 0);
+    require(after != state().reserved.begin() && size && size <= physical.size && !offset &&
+            !flags && (address | size) % GRANULE == 0);
     --after;
     require(address + size <= after->first + after->second);
     require(runtime().memory.add({address, size, Region::Mapped, physical.device, false, false}));
-    if (mmap(pointer, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical.file, 0) == MAP_FAILED)
+    if (mmap(pointer, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical.file, 0) ==
+        MAP_FAILED)
       runtime().memory.remove(address), throw hipErrorOutOfMemory;
   });
 }
@@ -110,12 +120,14 @@ hipError_t hipMemUnmap(void *pointer, size_t size) {
 }
 
 // Access is not kept apart by device: the last description holds for all of them.
-hipError_t hipMemSetAccess(void *pointer, size_t size, const hipMemAccessDesc *descriptions, size_t count) {
+hipError_t hipMemSetAccess(void *pointer, size_t size, const hipMemAccessDesc *descriptions,
+                           size_t count) {
   return api([&] {
     require(descriptions && count);
     for (size_t i = 0; i < count; i++) deviceAt(descriptions[i].location.id);
     const hipMemAccessFlags flags = descriptions[count - 1].flags;
     for (Region *region : mappingsIn(pointer, size))
-      region->readable = flags != hipMemAccessFlagsProtNone, region->writable = flags == hipMemAccessFlagsProtReadWrite;
+      region->readable = flags != hipMemAccessFlagsProtNone,
+      region->writable = flags == hipMemAccessFlagsProtReadWrite;
   });
 }

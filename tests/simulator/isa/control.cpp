@@ -9,10 +9,20 @@ namespace {
 
 // Timing and caches are not modelled, so these do nothing.
 bool isHint(const std::string &name) {
-  static const std::set<std::string_view> HINTS = {
-      "s_nop", "s_clause", "s_delay_alu", "s_setprio", "s_inst_prefetch", "s_icache_inv",
-      "s_set_inst_prefetch_distance", "s_gl1_inv", "s_incperflevel", "s_decperflevel", "s_wakeup",
-      "s_version", "s_ttracedata", "s_ttracedata_imm"};
+  static const std::set<std::string_view> HINTS = {"s_nop",
+                                                   "s_clause",
+                                                   "s_delay_alu",
+                                                   "s_setprio",
+                                                   "s_inst_prefetch",
+                                                   "s_icache_inv",
+                                                   "s_set_inst_prefetch_distance",
+                                                   "s_gl1_inv",
+                                                   "s_incperflevel",
+                                                   "s_decperflevel",
+                                                   "s_wakeup",
+                                                   "s_version",
+                                                   "s_ttracedata",
+                                                   "s_ttracedata_imm"};
   return HINTS.contains(name) || name.starts_with("s_wait") || name.starts_with("s_dcache_") ||
          name.starts_with("s_prefetch_") || name == "s_buffer_prefetch_data";
 }
@@ -57,24 +67,24 @@ Action bindHardwareRegister(Statement &s) {
     unknown("the hardware register is not modelled");
   }
   std::function<u32(Wave &)> read;
-  if (id == MODE)
-    read = [](Wave &w) { return w.mode.bits; };
+  if (id == MODE) read = [](Wave &w) { return w.mode.bits; };
   else if (id == STATUS && generation < 12)
     read = [](Wave &w) { return w.scc | !w.exec() << 9 | !w.vcc() << 10; };
-  else if (isFlat)
-    read = [=](Wave &w) { return w.s[FLAT_SCRATCH + id - FLAT_LOW]; };
+  else if (isFlat) read = [=](Wave &w) { return w.s[FLAT_SCRATCH + id - FLAT_LOW]; };
   else if (id == HW_ID && generation == 9)  // wave, SIMD and compute unit
-    read = [](Wave &w) { return w.index / 4 | w.index % 4 << 4 | w.slot / 32 % COMPUTE_UNITS << 8; };
+    read = [](Wave &w) {
+      return w.index / 4 | w.index % 4 << 4 | w.slot / 32 % COMPUTE_UNITS << 8;
+    };
   else if (id == HW_ID1 && generation >= 10)
-    read = [](Wave &w) { return w.index / 4 | w.index % 4 << 8 | w.slot / 32 % COMPUTE_UNITS << 10; };
+    read = [](Wave &w) {
+      return w.index / 4 | w.index % 4 << 8 | w.slot / 32 % COMPUTE_UNITS << 10;
+    };
   else if (id == 20 && generation == 9)  // XCC_ID
     read = [](Wave &) { return 0; };
   else if (id == CYCLES && generation >= 10)
     read = [=](Wave &w) { return field(clock(w), 0, generation < 12 ? 20 : 32); };
-  else if (id == CYCLES + 1 && generation >= 12)
-    read = [](Wave &w) { return clock(w) >> 32; };
-  else
-    unknown("the hardware register is not modelled");
+  else if (id == CYCLES + 1 && generation >= 12) read = [](Wave &w) { return clock(w) >> 32; };
+  else unknown("the hardware register is not modelled");
   return [=](Wave &w) { operand.write(w, field(read(w), first, count)); };
 }
 
@@ -116,7 +126,8 @@ Action bindControl(Statement &s) {
   if (name == "s_barrier_signal" && i64(s.at(0).value) == -1) return signalBarrier;
   if (name == "s_barrier_wait" && immediate == 0xffff) return awaitBarrier;
   if (name == "s_trap" && (immediate & 0xff) == 3) return [](Wave &) {};  // no debugger is attached
-  if (name == "s_trap" || name == "s_sethalt") return [](Wave &) { throw Fault{Fault::Trap, "trap"}; };
+  if (name == "s_trap" || name == "s_sethalt")
+    return [](Wave &) { throw Fault{Fault::Trap, "trap"}; };
   if (name == "s_memtime") return [to = s.at(0)](Wave &w) { to.write(w, clock(w)); };
   if (name == "s_memrealtime" || (name.starts_with("s_sendmsg_rtn") && (s.word & 0xff) == 0x83))
     return s.take("sendmsg"), [to = s.at(0)](Wave &w) { to.write(w, clock(w)); };

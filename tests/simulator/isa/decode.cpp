@@ -37,8 +37,7 @@ void countRegisters(const Statement &statement, Instruction &instruction) {
     const u16 end = operand.reg + operand.count;
     if (operand.kind == Operand::Vector && operand.reg >= AGPR)
       instruction.agprs = std::max<u16>(instruction.agprs, end - AGPR);
-    else if (operand.kind == Operand::Vector)
-      instruction.vgprs = std::max(instruction.vgprs, end);
+    else if (operand.kind == Operand::Vector) instruction.vgprs = std::max(instruction.vgprs, end);
     else if (operand.kind == Operand::Scalar && operand.reg < VCC)
       instruction.sgprs = std::max(instruction.sgprs, end);
   }
@@ -46,7 +45,10 @@ void countRegisters(const Statement &statement, Instruction &instruction) {
 
 Action bind(Statement &statement, Instruction &instruction) {
   static constexpr Action (*FAMILIES[UNITS][3])(Statement &) = {
-      {bindMemory}, {bindLds}, {bindLanes, bindVector}, {bindControl, bindScalar, bindVector},
+      {bindMemory},
+      {bindLds},
+      {bindLanes, bindVector},
+      {bindControl, bindScalar, bindVector},
       {bindMatrix}};
   instruction.unit = unitOf(statement.name);
   countRegisters(statement, instruction);

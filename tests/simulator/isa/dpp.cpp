@@ -9,9 +9,11 @@ std::function<int(int)> parseControl(Statement &s) {
   constexpr u32 ABSENT = ~0u;
   if (u32 n = s.list("quad_perm", ABSENT, 2); n != ABSENT)
     return [=](int lane) { return (lane & ~3) | field(n, 2 * (lane & 3), 2); };
-  if (int n = s.number("row_shl")) return [=](int lane) { return lane % 16 + n < 16 ? lane + n : -1; };
+  if (int n = s.number("row_shl"))
+    return [=](int lane) { return lane % 16 + n < 16 ? lane + n : -1; };
   if (int n = s.number("row_shr")) return [=](int lane) { return lane % 16 >= n ? lane - n : -1; };
-  if (int n = s.number("row_ror")) return [=](int lane) { return (lane & ~15) | ((lane - n) & 15); };
+  if (int n = s.number("row_ror"))
+    return [=](int lane) { return (lane & ~15) | ((lane - n) & 15); };
   if (int n = s.number("row_xmask", -1); n >= 0) return [=](int lane) { return lane ^ n; };
   for (const char *key : {"row_share", "row_newbcast"})
     if (int n = s.number(key, -1); n >= 0) return [=](int lane) { return (lane & ~15) | n; };
@@ -32,7 +34,8 @@ std::optional<Dpp> Dpp::parse(Statement &s) {
   if (s.modifiers.empty()) return {};
   Dpp dpp;
   if (u32 selectors = s.list("dpp8", ~0u, 3); selectors != ~0u) {
-    for (int lane = 0; lane < 64; lane++) dpp.from[lane] = (lane & ~7) | field(selectors, 3 * (lane & 7), 3);
+    for (int lane = 0; lane < 64; lane++)
+      dpp.from[lane] = (lane & ~7) | field(selectors, 3 * (lane & 7), 3);
     dpp.enabled = ~0ull;
     dpp.zeroForInvalid = true;
   } else if (auto control = parseControl(s)) {

@@ -8,7 +8,8 @@
 
 namespace sim {
 
-template <class T> struct Format {
+template <class T>
+struct Format {
   using B = Bits<T>;
   static constexpr int MANTISSA = sizeof(T) == 2 ? 10 : sizeof(T) == 4 ? 23 : 52;
   static constexpr B SIGN = B(1) << (8 * sizeof(T) - 1);
@@ -17,20 +18,54 @@ template <class T> struct Format {
   static constexpr int BIAS = INF >> (MANTISSA + 1);
 };
 
-template <class T> Bits<T> raw(T a) { return bit_cast<Bits<T>>(a); }
-template <class T> T fromRaw(Bits<T> bits) { return bit_cast<T>(bits); }
-template <class T> Bits<T> magnitude(T a) { return raw(a) & ~Format<T>::SIGN; }
-template <class T> bool isNegative(T a) { return raw(a) & Format<T>::SIGN; }
-template <class T> bool isNan(T a) { return magnitude(a) > Format<T>::INF; }
-template <class T> bool isInfinite(T a) { return magnitude(a) == Format<T>::INF; }
-template <class T> bool isSignalling(T a) { return isNan(a) && !(raw(a) & Format<T>::QUIET); }
-template <class T> int exponentOf(T a) { return magnitude(a) >> Format<T>::MANTISSA; }
-template <class T> bool isDenormal(T a) { return !exponentOf(a) && magnitude(a); }
-template <class T> T quiet(T a) { return isNan(a) ? fromRaw<T>(raw(a) | Format<T>::QUIET) : a; }
-template <class T> T flushed(T a) { return exponentOf(a) ? a : fromRaw<T>(raw(a) & Format<T>::SIGN); }
+template <class T>
+Bits<T> raw(T a) {
+  return bit_cast<Bits<T>>(a);
+}
+template <class T>
+T fromRaw(Bits<T> bits) {
+  return bit_cast<T>(bits);
+}
+template <class T>
+Bits<T> magnitude(T a) {
+  return raw(a) & ~Format<T>::SIGN;
+}
+template <class T>
+bool isNegative(T a) {
+  return raw(a) & Format<T>::SIGN;
+}
+template <class T>
+bool isNan(T a) {
+  return magnitude(a) > Format<T>::INF;
+}
+template <class T>
+bool isInfinite(T a) {
+  return magnitude(a) == Format<T>::INF;
+}
+template <class T>
+bool isSignalling(T a) {
+  return isNan(a) && !(raw(a) & Format<T>::QUIET);
+}
+template <class T>
+int exponentOf(T a) {
+  return magnitude(a) >> Format<T>::MANTISSA;
+}
+template <class T>
+bool isDenormal(T a) {
+  return !exponentOf(a) && magnitude(a);
+}
+template <class T>
+T quiet(T a) {
+  return isNan(a) ? fromRaw<T>(raw(a) | Format<T>::QUIET) : a;
+}
+template <class T>
+T flushed(T a) {
+  return exponentOf(a) ? a : fromRaw<T>(raw(a) & Format<T>::SIGN);
+}
 
 // IEEE 754-2008's minNum and maxNum, with -0 below +0.
-template <bool larger, class T> T extreme(T a, T b) {
+template <bool larger, class T>
+T extreme(T a, T b) {
   if (isSignalling(a)) return quiet(a);
   if (isSignalling(b)) return quiet(b);
   if (isNan(a)) return b;

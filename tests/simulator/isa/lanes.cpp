@@ -23,7 +23,8 @@ Action bindPermuteInRows(Statement &s) {
     const Row values = copyOf(w, from);
     const u64 exec = w.exec(), selectors = u32(low.read(w)) | high.read(w) << 32;
     forEachLane(exec, [&](unsigned lane) {
-      const u32 chosen = low.kind == Operand::Vector ? low.read(w, lane) : selectors >> 4 * (lane % 16);
+      const u32 chosen =
+          low.kind == Operand::Vector ? low.read(w, lane) : selectors >> 4 * (lane % 16);
       const unsigned source = ((lane & ~15) ^ across) | (chosen & 15);
       if (fetchesInactive || exec >> source & 1) w.row(to.reg)[lane] = values[source];
       else if (zeroForInactive) w.row(to.reg)[lane] = 0;
@@ -40,7 +41,8 @@ Action bindRowSwap(Statement &s) {
     const u64 exec = w.exec();
     forEachLane(exec, [&](unsigned lane) {
       u32 &to = w.row(lane & size ? a.reg : b.reg)[lane];
-      if (fetchesInactive || exec >> (lane ^ size) & 1) to = (lane & size ? second : first)[lane ^ size];
+      if (fetchesInactive || exec >> (lane ^ size) & 1)
+        to = (lane & size ? second : first)[lane ^ size];
       else if (zeroForInactive) to = 0;
     });
   };
@@ -52,7 +54,8 @@ Action bindRelativeMove(Statement &s) {
     if (!w.exec()) return;
     const u32 *source = fromIndexed ? w.indexedRow(u32(from.reg + w.s[M0])) : nullptr;
     u32 *row = w.indexedRow(u32(to.reg + (toIndexed ? w.s[M0] : 0)));
-    forEachLane(w.exec(), [&](unsigned lane) { row[lane] = source ? source[lane] : from.read(w, lane); });
+    forEachLane(w.exec(),
+                [&](unsigned lane) { row[lane] = source ? source[lane] : from.read(w, lane); });
   };
 }
 
@@ -77,7 +80,8 @@ Action bindLanes(Statement &s) {
     const unsigned shift = name == "v_mbcnt_hi_u32_b32" ? 32 : 0;
     return [=, to = s.at(0), mask = source(1), base = source(2)](Wave &w) {
       forEachLane(w.exec(), [&](unsigned lane) {
-        w.row(to.reg)[lane] = std::popcount(mask.read(w, lane) & u32(lowBits(lane) >> shift)) + base.read(w, lane);
+        w.row(to.reg)[lane] =
+            std::popcount(mask.read(w, lane) & u32(lowBits(lane) >> shift)) + base.read(w, lane);
       });
     };
   }
@@ -98,8 +102,10 @@ Action bindLanes(Statement &s) {
       const Row values = copyOf(w, from);
       forEachLane(w.exec(), [&](unsigned lane) { w.row(to.reg)[lane] = values[lane ^ 32]; });
     };
-  if (name.starts_with("v_permlane")) return name.ends_with("_swap_b32") ? bindRowSwap(s) : bindPermuteInRows(s);
-  if (name == "v_movreld_b32" || name == "v_movrels_b32" || name == "v_movrelsd_b32") return bindRelativeMove(s);
+  if (name.starts_with("v_permlane"))
+    return name.ends_with("_swap_b32") ? bindRowSwap(s) : bindPermuteInRows(s);
+  if (name == "v_movreld_b32" || name == "v_movrels_b32" || name == "v_movrelsd_b32")
+    return bindRelativeMove(s);
   return {};
 }
 

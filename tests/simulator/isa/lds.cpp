@@ -18,7 +18,8 @@ void resolve(const Wave &wave, u16 reg, u32 offset, u32 bytes, u8 **at) {
 }
 
 // Each lane reads the lane that `choose` names, or zero from one that is not active.
-template <class F> Action bindGather(u16 to, u16 from, bool fetchesInactive, F choose) {
+template <class F>
+Action bindGather(u16 to, u16 from, bool fetchesInactive, F choose) {
   return [=](Wave &w) {
     u32 values[64];
     std::copy_n(w.row(from), w.lanes, values);
@@ -37,7 +38,8 @@ unsigned swizzledLane(u32 pattern, unsigned lane) {
     source = (__builtin_bitreverse32(inHalf) >> 27 >> std::popcount(mask)) | (inHalf & mask);
   } else if (pattern >= 0xc000) {  // rotate
     const unsigned amount = field(pattern, 5, 5);
-    source = (inHalf & mask) | ((field(pattern, 10, 1) ? inHalf - amount : inHalf + amount) & ~mask);
+    source =
+        (inHalf & mask) | ((field(pattern, 10, 1) ? inHalf - amount : inHalf + amount) & ~mask);
   } else if (pattern & 0x8000) {
     source = (inHalf & ~3) | field(pattern, 2 * (lane & 3), 2);
   } else {
@@ -51,11 +53,15 @@ Action bindPermute(Statement &s) {
   s.take("offset");
   const u16 to = s.at(0).reg, address = s.at(1).reg, from = s.operands.back().reg;
   if (s.name == "ds_swizzle_b32")
-    return bindGather(to, from, false, [=](Wave &, unsigned lane) { return swizzledLane(offset, lane); });
+    return bindGather(to, from, false,
+                      [=](Wave &, unsigned lane) { return swizzledLane(offset, lane); });
   // On RDNA a wave64 permutes within each half.
   const u32 reach = s.target.isCdna() || (s.target.generation >= 12 && s.lanes == 64) ? 63 : 31;
-  auto partner = [=](Wave &w, unsigned lane) { return (lane & ~reach) | ((w.row(address)[lane] + offset) / 4 & reach); };
-  if (s.name != "ds_permute_b32") return bindGather(to, from, s.name == "ds_bpermute_fi_b32", partner);
+  auto partner = [=](Wave &w, unsigned lane) {
+    return (lane & ~reach) | ((w.row(address)[lane] + offset) / 4 & reach);
+  };
+  if (s.name != "ds_permute_b32")
+    return bindGather(to, from, s.name == "ds_bpermute_fi_b32", partner);
   return [=](Wave &w) {
     u32 values[64] = {};
     forEachLane(w.exec(), [&](unsigned lane) { values[partner(w, lane)] = w.row(from)[lane]; });
@@ -66,7 +72,8 @@ Action bindPermute(Statement &s) {
 // Sixteen lanes read a matrix with rows of 16 elements, and each keeps one column.
 Action bindTransposedRead(Statement &s, unsigned bits) {
   return [=, to = s.at(0).reg, address = s.at(1).reg, offset = u32(s.number("offset"))](Wave &w) {
-    if (w.exec() != w.allLanes()) throw Fault{Fault::Instruction, "a transposed read needs every lane active"};
+    if (w.exec() != w.allLanes())
+      throw Fault{Fault::Instruction, "a transposed read needs every lane active"};
     u8 *at[64];
     resolve(w, address, offset, 8, at);
     const unsigned count = 64 / bits;
@@ -74,7 +81,9 @@ Action bindTransposedRead(Statement &s, unsigned bits) {
       u64 column = 0;
       for (unsigned row = 0; row < count; row++) {
         const unsigned element = 16 * row + lane % 16;
-        column |= u64(field(load<u64>(at[(lane & ~15) + element / count]), element % count * bits, bits)) << row * bits;
+        column |=
+            u64(field(load<u64>(at[(lane & ~15) + element / count]), element % count * bits, bits))
+            << row * bits;
       }
       w.row(to)[lane] = column, w.row(to + 1)[lane] = column >> 32;
     }
@@ -88,7 +97,8 @@ Action bindTransfer(Statement &s, std::string suffix, bool write) {
   if (!transfer) return {};
   const Transfer t = *transfer;
   const u32 unit = t.bytes * (strided ? 64 : 1);
-  const u32 offset = paired ? s.number("offset0") * unit : s.number("offset"), secondOffset = s.number("offset1") * unit;
+  const u32 offset = paired ? s.number("offset0") * unit : s.number("offset"),
+            secondOffset = s.number("offset1") * unit;
   const u16 address = s.at(!write).reg, data = s.at(write).reg;
   const u16 secondData = paired && write ? s.at(2).reg : data + t.bytes / 4;
   return [=](Wave &w) {
@@ -97,7 +107,9 @@ Action bindTransfer(Statement &s, std::string suffix, bool write) {
     resolve(w, address, offset, t.bytes, at);
     if (paired) resolve(w, address, secondOffset, t.bytes, secondAt);
     write ? t.toMemory(w, data, exec, at) : t.toRegisters(w, data, exec, at);
-    if (paired) write ? t.toMemory(w, secondData, exec, secondAt) : t.toRegisters(w, secondData, exec, secondAt);
+    if (paired)
+      write ? t.toMemory(w, secondData, exec, secondAt)
+            : t.toRegisters(w, secondData, exec, secondAt);
   };
 }
 
@@ -112,8 +124,8 @@ Action bindAtomic(Statement &s, std::string name) {
     u8 *at[64];
     resolve(w, address, offset, atomic.bytes, at);
     forEachLane(w.exec(), [&](unsigned lane) {
-      const u64 old = atomic.apply(w, at[lane], atomic.read(w, data, lane), atomic.read(w, second, lane),
-                                   w.mode.flushesInputs(false));
+      const u64 old = atomic.apply(w, at[lane], atomic.read(w, data, lane),
+                                   atomic.read(w, second, lane), w.mode.flushesInputs(false));
       if (returns) atomic.write(w, result, lane, old);
     });
   };
@@ -137,11 +149,13 @@ Action bindLds(Statement &s) {
   std::string name = s.name.substr(3);
   if (name == "nop") return [](Wave &) {};
   if (name == "gws_barrier") return bindGridBarrier(s);
-  if (name == "swizzle_b32" || name.starts_with("permute") || name.starts_with("bpermute")) return bindPermute(s);
+  if (name == "swizzle_b32" || name.starts_with("permute") || name.starts_with("bpermute"))
+    return bindPermute(s);
   if (name.starts_with("read_b64_tr_b")) return bindTransposedRead(s, atoi(name.c_str() + 13));
   if (name.starts_with("storexchg")) return bindAtomic(s, name);
   for (const std::string verb : {"read", "load", "write", "store"})
-    if (name.starts_with(verb)) return bindTransfer(s, name.substr(verb.size()), verb == "write" || verb == "store");
+    if (name.starts_with(verb))
+      return bindTransfer(s, name.substr(verb.size()), verb == "write" || verb == "store");
   return bindAtomic(s, name);
 }
 

@@ -33,7 +33,9 @@ u64 Addressing::resolve(Wave &wave, u32 bytes, bool write, u8 **at, u32 extra) c
   const u64 base = scalar.read(wave) + offset;
   if (space == Scratch) {
     requireFlatScratch(wave);
-    forEachLane(exec, [&](unsigned lane) { at[lane] = wave.stack(lane, base + vector.read(wave, lane), bytes); });
+    forEachLane(exec, [&](unsigned lane) {
+      at[lane] = wave.stack(lane, base + vector.read(wave, lane), bytes);
+    });
     return exec;
   }
   const u32 *low = wave.row(vector.reg), *high = low + wave.lanes;
@@ -44,7 +46,8 @@ u64 Addressing::resolve(Wave &wave, u32 bytes, bool write, u8 **at, u32 extra) c
     const u64 pointer = low[lane] | (wide ? u64(high[lane]) << 32 : 0), address = base + pointer;
     if (last.holds(address, bytes)) {
       at[lane] = (u8 *)address;
-    } else if (space == Flat && high[lane] == SHARED_APERTURE >> 32) {  // chosen before the offset is added
+    } else if (space == Flat &&
+               high[lane] == SHARED_APERTURE >> 32) {  // chosen before the offset is added
       at[lane] = wave.lds(address, bytes);
     } else if (space == Flat && high[lane] == PRIVATE_APERTURE >> 32) {
       requireFlatScratch(wave);
@@ -60,7 +63,8 @@ u64 Addressing::resolve(Wave &wave, u32 bytes, bool write, u8 **at, u32 extra) c
 
 u64 Addressing::resolveBuffer(Wave &wave, u32 bytes, bool write, u8 **at, u32 extra) const {
   const u32 *words = wave.s + descriptor.reg;
-  const u64 base = load<u64>(words) & lowBits(48), stride = field(words[1], 16, 14), records = words[2];
+  const u64 base = load<u64>(words) & lowBits(48), stride = field(words[1], 16, 14),
+            records = words[2];
   const u32 scalarOffset = scalar.read(wave);
   const bool swizzled = words[1] >> 31, addsLane = field(words[3], 23, 1);
   u64 mask = wave.exec();
@@ -68,7 +72,8 @@ u64 Addressing::resolveBuffer(Wave &wave, u32 bytes, bool write, u8 **at, u32 ex
     const u64 index = indexed ? wave.row(vector.reg)[lane] : 0;
     const u32 within = offset + extra + (offsetInVector ? wave.row(vector.reg + indexed)[lane] : 0);
     if (swizzled || addsLane) {
-      // Lanes interleave in scratch, so the base and the scalar offset count bytes of the whole wave.
+      // Lanes interleave in scratch, so the base and the scalar offset count bytes of the whole
+      // wave.
       const u64 start = base + scalarOffset - wave.scratchAddress;
       if (!swizzled || !addsLane || indexed || start >> 32 || start % (4 * wave.lanes))
         throw Fault{Fault::Address, "a swizzled buffer does not point into the wave's scratch"};
@@ -99,7 +104,8 @@ Addressing parseAddressing(Statement &s, Addressing::Space space, size_t first, 
 
 // Returns whether the policy asks an atomic for the old value.
 bool takeCachePolicy(Statement &s) {
-  const bool returns = s.flag("glc") || s.flag("sc0") || s.take("th").value_or("").find("RETURN") != std::string::npos;
+  const bool returns = s.flag("glc") || s.flag("sc0") ||
+                       s.take("th").value_or("").find("RETURN") != std::string::npos;
   for (const char *key : {"slc", "dlc", "scc", "sc1", "nt", "scope", "nv"}) s.take(key);
   return returns;
 }
@@ -110,7 +116,8 @@ Action bindScalarLoad(Statement &s, const std::string &suffix, bool buffered) {
   const i64 immediate = s.number("offset");
   return [=, t = *transfer, to = s.at(0), base = s.at(1), offset = s.at(2)](Wave &w) {
     const u64 within = offset.read(w) + immediate;
-    const u64 address = ((base.read(w) & lowBits(buffered ? 48 : 64)) + within) & -u64(std::min(t.bytes, 4u));
+    const u64 address =
+        ((base.read(w) & lowBits(buffered ? 48 : 64)) + within) & -u64(std::min(t.bytes, 4u));
     // The compiler may widen a load up to its alignment. What lies past the allocation is junk.
     u8 bytes[64] = {};
     u64 valid = t.bytes;
@@ -171,20 +178,24 @@ Action bindAtomic(Statement &s, Addressing::Space space, Atomic atomic, bool ret
   return [=](Wave &w) {
     // The last three bytes may lie outside: a narrower atomic works on the aligned word around it.
     u8 *at[64];
-    const u64 found = a.resolve(w, atomic.takesSecond || !atomic.isFloat ? atomic.bytes - 3 : atomic.bytes, true, at);
+    const u64 found = a.resolve(
+        w, atomic.takesSecond || !atomic.isFloat ? atomic.bytes - 3 : atomic.bytes, true, at);
     const std::vector<u8> &lds = w.group->lds;
     forEachLane(w.exec(), [&](unsigned lane) {
       u64 old = 0;
       if (found >> lane & 1) {
-        if (const Region *region = needsDeviceMemory ? w.launch->memory.find(u64(at[lane])) : nullptr;
+        if (const Region *region =
+                needsDeviceMemory ? w.launch->memory.find(u64(at[lane])) : nullptr;
             region && region->isFineGrained())
-          throw Fault{Fault::Address, "this GPU's float atomics do nothing on pinned or managed memory"};
+          throw Fault{Fault::Address,
+                      "this GPU's float atomics do nothing on pinned or managed memory"};
         if (u64(at[lane] - w.scratch) < u64(w.lanes) * w.launch->scratchBytes)
           throw Fault{Fault::Address, "atomics do not work on scratch"};
         const bool inLds = u64(at[lane] - lds.data()) < lds.size();
         const u64 second = atomic.takesSecond ? atomic.read(w, data + atomic.bytes / 4, lane) : 0;
-        old = atomic.apply(w, at[lane], atomic.read(w, data, lane), second,
-                           inLds ? w.mode.flushesInputs(false) : w.launch->target.flushesMatrixInputs);
+        old = atomic.apply(
+            w, at[lane], atomic.read(w, data, lane), second,
+            inLds ? w.mode.flushesInputs(false) : w.launch->target.flushesMatrixInputs);
       }
       if (returns) atomic.write(w, result, lane, old);
     });
@@ -205,7 +216,8 @@ Action bindMemory(Statement &s) {
   else if (eat(name, "buffer_")) space = Addressing::Buffer;
   else return {};
 
-  if (name.starts_with("inv") || name.starts_with("wb") || name.ends_with("_inv")) return [](Wave &) {};
+  if (name.starts_with("inv") || name.starts_with("wb") || name.ends_with("_inv"))
+    return [](Wave &) {};
   if (eat(name, "atomic_")) {
     const auto atomic = Atomic::parse(name);
     return atomic ? bindAtomic(s, space, *atomic, returns) : nullptr;

@@ -9,12 +9,15 @@ using Words = u32 __attribute__((ext_vector_type(16), aligned(4)));
 using Flags = bool __attribute__((ext_vector_type(16)));
 
 // Sixteen lanes at a time, which the host does in one or two instructions.
-template <class F> void forEachBlock(unsigned lanes, F visit) {
+template <class F>
+void forEachBlock(unsigned lanes, F visit) {
   visit(0), visit(16);
   if (lanes == 64) visit(32), visit(48);
 }
 Words &block(u32 *row, unsigned first) { return *reinterpret_cast<Words *>(row + first); }
-const Words &block(const u32 *row, unsigned first) { return *reinterpret_cast<const Words *>(row + first); }
+const Words &block(const u32 *row, unsigned first) {
+  return *reinterpret_cast<const Words *>(row + first);
+}
 
 void splat(u32 *row, u32 value, unsigned lanes) {
   forEachBlock(lanes, [&](unsigned at) { block(row, at) = value; });
@@ -41,16 +44,19 @@ void blend(u32 *to, const u32 *from, u64 mask, unsigned lanes) {
   });
 }
 
-template <class F> void map(u32 *to, const u32 *from, unsigned lanes, F change) {
+template <class F>
+void map(u32 *to, const u32 *from, unsigned lanes, F change) {
   for (size_t first = 0; first < lanes; first += 32)
 #pragma clang loop vectorize(assume_safety)
     for (size_t lane = first; lane < first + 32; lane++) to[lane] = change(from[lane]);
 }
 
 // Applies `change` to a row of floats of a type known only at run time.
-template <class F> void mapFloats(Type type, u32 *low, u32 *high, unsigned lanes, F change) {
+template <class F>
+void mapFloats(Type type, u32 *low, u32 *high, unsigned lanes, F change) {
   if (type == Type::F16) map(low, low, lanes, [&](u32 a) { return raw(change(fromRaw<half>(a))); });
-  if (type == Type::F32) map(low, low, lanes, [&](u32 a) { return raw(change(fromRaw<float>(a))); });
+  if (type == Type::F32)
+    map(low, low, lanes, [&](u32 a) { return raw(change(fromRaw<float>(a))); });
   if (type == Type::F64)
     for (unsigned lane = 0; lane < lanes; lane++) {
       const u64 bits = raw(change(detail::get<double>(low, high, lane)));
@@ -60,13 +66,16 @@ template <class F> void mapFloats(Type type, u32 *low, u32 *high, unsigned lanes
 
 void modify(const Source &s, Mode mode, u32 *low, u32 *high, unsigned lanes) {
   const Part part = s.part;
-  if (s.operand.sext) map(low, low, lanes, [=](u32 a) { return signedField(a, part.first, part.bits); });
-  else if (!part.isWhole()) map(low, low, lanes, [=](u32 a) { return field(a, part.first, part.bits); });
+  if (s.operand.sext)
+    map(low, low, lanes, [=](u32 a) { return signedField(a, part.first, part.bits); });
+  else if (!part.isWhole())
+    map(low, low, lanes, [=](u32 a) { return field(a, part.first, part.bits); });
   if (s.swapsHalves) map(low, low, lanes, [](u32 a) { return std::rotl(a, 16); });
   if (s.lowInBoth) map(low, low, lanes, [](u32 a) { return (a & 0xffff) * 0x10001; });
   if (s.highInBoth) map(low, low, lanes, [](u32 a) { return (a >> 16) * 0x10001; });
   if (s.widensHalf) {
-    if (mode.flushesInputs(true)) mapFloats(Type::F16, low, high, lanes, [](auto a) { return flushed(a); });
+    if (mode.flushesInputs(true))
+      mapFloats(Type::F16, low, high, lanes, [](auto a) { return flushed(a); });
     map(low, low, lanes, [](u32 a) { return raw(halfAt(a, 0)); });
   }
   if (u32 *top = bitsOf(s.type) == 64 ? high : low; s.clear || s.flip)
@@ -75,7 +84,8 @@ void modify(const Source &s, Mode mode, u32 *low, u32 *high, unsigned lanes) {
 
 // Under s_set_gpr_idx_on, M0 is added to the numbers of some vector registers.
 u32 *rowOf(const Wave &wave, const Operand &operand, unsigned position) {
-  if (!(wave.indexing >> position & 1)) [[likely]] return wave.row(operand.reg);
+  if (!(wave.indexing >> position & 1)) [[likely]]
+    return wave.row(operand.reg);
   wave.indexedRow(operand.reg + operand.count - 1 + (wave.s[M0] & 0xff));
   return wave.row(operand.reg + (wave.s[M0] & 0xff));
 }
@@ -106,8 +116,9 @@ u64 Pipeline::compute(const Wave &wave, Rows &rows) const {
   for (unsigned i = 0; i < op.arity; i++) {
     const Source &source = sources[i];
     const bool wide = bitsOf(source.type) == 64;
-    const bool flushes = slow && isFloat(source.type) && !(op.traits & Operation::KEEPS_DENORMALS) &&
-                         (op.traits & Operation::FLUSHES || mode.flushesInputs(source.type != Type::F32));
+    const bool flushes =
+        slow && isFloat(source.type) && !(op.traits & Operation::KEEPS_DENORMALS) &&
+        (op.traits & Operation::FLUSHES || mode.flushesInputs(source.type != Type::F32));
     const bool quiets = slow && op.traits & Operation::ORDERS && !mode.ieee();
     u32 *low = copies[i][0], *high = copies[i][1];
     rows.low[i] = low, rows.high[i] = high;
@@ -133,8 +144,9 @@ u64 Pipeline::compute(const Wave &wave, Rows &rows) const {
 
   static constexpr int HOST_ROUNDING[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
   const unsigned rounding = !slow || op.traits & Operation::NEAREST ? 0
-                            : op.traits & Operation::TOWARD_ZERO    ? 3
-                                                                    : mode.rounding(op.result != Type::F32);
+                            : op.traits & Operation::TOWARD_ZERO
+                                ? 3
+                                : mode.rounding(op.result != Type::F32);
   if (rounding) fesetround(HOST_ROUNDING[rounding]);
   op.kernel(rows, 0);
   if (lanes == 64) op.kernel(rows, 32);
@@ -165,7 +177,8 @@ void Pipeline::write(Wave &wave, Rows &rows, u64 mask) const {
       const u32 first = part.first, bits = part.bits, own = lowBits(bits) << first;
       const u32 kept = rest == Preserve ? ~own : 0;
       if (rest == SignExtend)
-        map(rows.result, rows.result, lanes, [=](u32 a) { return u32(signedField(a, 0, bits)) << first; });
+        map(rows.result, rows.result, lanes,
+            [=](u32 a) { return u32(signedField(a, 0, bits)) << first; });
       else
         forEachBlock(lanes, [&](unsigned at) {
           block(rows.result, at) = (block(rows.result, at) << first & own) | (block(to, at) & kept);

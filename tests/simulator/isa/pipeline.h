@@ -19,7 +19,7 @@ struct Source {
   Operand operand;
   Type type = Type::None;
   Part part = {};
-  bool widensHalf = false;  // an f16 that is used as an f32
+  bool widensHalf = false;                                          // an f16 that is used as an f32
   bool swapsHalves = false, lowInBoth = false, highInBoth = false;  // op_sel of a dot product
   u32 clear = 0, flip = 0;  // abs and neg, on the word that holds the sign
 

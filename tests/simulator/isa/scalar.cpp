@@ -13,11 +13,14 @@ struct Row {
 };
 
 struct Scalars : Table<Row> {
-  template <class F, class R, class A, class B> static Row row(R (F::*)(bool &, A, B) const) {
-    return {[](bool &scc, u64 a, u64 b) -> u64 { return F{}(scc, a, b); }, TYPE<R>, TYPE<A>, TYPE<B>};
+  template <class F, class R, class A, class B>
+  static Row row(R (F::*)(bool &, A, B) const) {
+    return {[](bool &scc, u64 a, u64 b) -> u64 { return F{}(scc, a, b); }, TYPE<R>, TYPE<A>,
+            TYPE<B>};
   }
   // Leaves SCC alone, or sets it to whether the result is not zero.
-  template <bool tests, class F, class R, class A, class B> static Row pure(R (F::*)(A, B) const) {
+  template <bool tests, class F, class R, class A, class B>
+  static Row pure(R (F::*)(A, B) const) {
     auto compute = [](bool &scc, u64 a, u64 b) -> u64 {
       const R result = F{}(a, b);
       if (tests) scc = result != 0;
@@ -25,17 +28,28 @@ struct Scalars : Table<Row> {
     };
     return {compute, TYPE<R>, TYPE<A>, TYPE<B>};
   }
-  template <bool tests, class F, class R, class A> static Row pure(R (F::*)(A) const) {
+  template <bool tests, class F, class R, class A>
+  static Row pure(R (F::*)(A) const) {
     auto unary = [](A a, u32) { return F{}(a); };
     Row made = pure<tests>(&decltype(unary)::operator());
     made.b = Type::None;
     return made;
   }
-  template <class F> void withScc(const std::string &names, F) { name(names, row(&F::operator())); }
-  template <class F> void plain(const std::string &names, F) { name(names, pure<false>(&F::operator())); }
-  template <class F> void tested(const std::string &names, F) { name(names, pure<true>(&F::operator())); }
+  template <class F>
+  void withScc(const std::string &names, F) {
+    name(names, row(&F::operator()));
+  }
+  template <class F>
+  void plain(const std::string &names, F) {
+    name(names, pure<false>(&F::operator()));
+  }
+  template <class F>
+  void tested(const std::string &names, F) {
+    name(names, pure<true>(&F::operator()));
+  }
 
-  template <class T> void bitwise(const std::string &b) {
+  template <class T>
+  void bitwise(const std::string &b) {
     using S = std::make_signed_t<T>;
     constexpr u32 TOP = 8 * sizeof(T) - 1;
     plain("s_mov" + b, [](T a) { return a; });
@@ -72,14 +86,16 @@ struct Scalars : Table<Row> {
     const std::string bits = b.substr(2);
     plain("s_flbit_i32" + b + " s_clz_i32_u" + bits, [](T a) { return leadingZeros(a); });
     tested("s_ashr_i" + bits, [](S a, u32 n) { return a >> (n & TOP); });
-    tested("s_bfe_u" + bits, [](T a, u32 n) { return T(a >> (n & TOP) & lowBits(field(n, 16, 7))); });
+    tested("s_bfe_u" + bits,
+           [](T a, u32 n) { return T(a >> (n & TOP) & lowBits(field(n, 16, 7))); });
     tested("s_bfe_i" + bits, [](S a, u32 n) -> S {
       const u32 size = std::min(field(n, 16, 7), TOP + 1), spare = TOP + 1 - size;
       return size ? S(T(a >> (n & TOP)) << spare) >> spare : 0;
     });
   }
 
-  template <class T> void ordered(const std::string &t) {
+  template <class T>
+  void ordered(const std::string &t) {
     tested("s_cmp_eq" + t, [](T a, T b) { return a == b; });
     tested("s_cmp_lg" + t, [](T a, T b) { return a != b; });
     tested("s_cmp_lt" + t, [](T a, T b) { return a < b; });
@@ -101,10 +117,14 @@ struct Scalars : Table<Row> {
     ordered<u64>("_u64");
     withScc("s_add_u32 s_add_co_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) + b); });
     withScc("s_sub_u32 s_sub_co_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) - b); });
-    withScc("s_addc_u32 s_add_co_ci_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) + b + c); });
-    withScc("s_subb_u32 s_sub_co_ci_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) - b - c); });
-    withScc("s_add_i32 s_add_co_i32", [](bool &c, i32 a, i32 b) { return overflow(c, i64(a) + b); });
-    withScc("s_sub_i32 s_sub_co_i32", [](bool &c, i32 a, i32 b) { return overflow(c, i64(a) - b); });
+    withScc("s_addc_u32 s_add_co_ci_u32",
+            [](bool &c, u32 a, u32 b) { return carry(c, u64(a) + b + c); });
+    withScc("s_subb_u32 s_sub_co_ci_u32",
+            [](bool &c, u32 a, u32 b) { return carry(c, u64(a) - b - c); });
+    withScc("s_add_i32 s_add_co_i32",
+            [](bool &c, i32 a, i32 b) { return overflow(c, i64(a) + b); });
+    withScc("s_sub_i32 s_sub_co_i32",
+            [](bool &c, i32 a, i32 b) { return overflow(c, i64(a) - b); });
     withScc("s_lshl1_add_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) * 2 + b); });
     withScc("s_lshl2_add_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) * 4 + b); });
     withScc("s_lshl3_add_u32", [](bool &c, u32 a, u32 b) { return carry(c, u64(a) * 8 + b); });
@@ -150,10 +170,12 @@ Action bindRelativeMove(Statement &s) {
 Action bindScalar(Statement &s) {
   static const Scalars &table = *new Scalars;
   std::string name = s.name;
-  if (name.starts_with("s_movreld_b") || name.starts_with("s_movrels_b")) return bindRelativeMove(s);
+  if (name.starts_with("s_movreld_b") || name.starts_with("s_movrels_b"))
+    return bindRelativeMove(s);
 
   // The forms with a 16-bit constant: s_movk, s_cmovk, s_addk, s_mulk and s_cmpk.
-  if (const size_t k = name.find("k_"); k != name.npos && s.word >> 28 == 0xb) {
+  if (const size_t k = name.find("k_");
+      k != name.npos && s.word >> 28 == 0xb && s.word >> 23 < 0x17d) {
     name.erase(k, 1);
     s.operands.back() = {.kind = Operand::Integer,
                          .value = name.ends_with("u32") ? u64(u16(s.word)) : u64(i16(s.word))};
@@ -178,7 +200,10 @@ Action bindScalar(Statement &s) {
   const size_t last = s.operands.size() - 1;
   const Operand a = s.at(row->b == Type::None ? last : last - 1).as(row->a);
   const Operand b = s.at(last).as(row->b);
-  if (conditional) return [=](Wave &w) { if (w.scc) to.write(w, a.read(w)); };
+  if (conditional)
+    return [=](Wave &w) {
+      if (w.scc) to.write(w, a.read(w));
+    };
   return [=](Wave &w) { to.write(w, compute(w.scc, a.read(w), b.read(w))); };
 }
 

@@ -12,7 +12,9 @@ namespace sim {
 // How an instruction reads or writes an operand. It decides what bits a constant stands for.
 enum class Type : u8 { None, Mask, U16, I16, F16, BF16, U32, I32, F32, U64, I64, F64 };
 
-constexpr unsigned bitsOf(Type type) { return type >= Type::U64 ? 64 : type >= Type::U32 ? 32 : 16; }
+constexpr unsigned bitsOf(Type type) {
+  return type >= Type::U64 ? 64 : type >= Type::U32 ? 32 : 16;
+}
 constexpr bool isFloat(Type type) {
   return type == Type::F16 || type == Type::F32 || type == Type::F64;
 }

@@ -43,7 +43,8 @@ void Transfer::toMemory(const Wave &wave, unsigned reg, u64 mask, u8 *const *to)
   const u32 *row = wave.row(reg), shift = 16 * high;
   wave.launch->changes += mask != 0;
   if (bytes == 1) forEachLane(mask, [=](unsigned lane) { *to[lane] = row[lane] >> shift; });
-  if (bytes == 2) forEachLane(mask, [=](unsigned lane) { store<u16>(to[lane], row[lane] >> shift); });
+  if (bytes == 2)
+    forEachLane(mask, [=](unsigned lane) { store<u16>(to[lane], row[lane] >> shift); });
   for (u32 at = 0; at + 4 <= bytes; at += 4, row += wave.lanes)
     forEachLane(mask, [=](unsigned lane) { store(to[lane] + at, row[lane]); });
 }
@@ -51,10 +52,12 @@ void Transfer::toMemory(const Wave &wave, unsigned reg, u64 mask, u8 *const *to)
 namespace {
 
 struct Atomics : Table<Atomic> {
-  template <class T, class F> void add(std::initializer_list<const char *> stems, const std::string &type, F) {
+  template <class T, class F>
+  void add(std::initializer_list<const char *> stems, const std::string &type, F) {
     constexpr bool takesSecond = std::is_invocable_v<F, T, T, T>;
     auto combine = [](u64 old, u64 data, u64 second) -> u64 {
-      if constexpr (takesSecond) return raw(T(F{}(fromRaw<T>(old), fromRaw<T>(data), fromRaw<T>(second))));
+      if constexpr (takesSecond)
+        return raw(T(F{}(fromRaw<T>(old), fromRaw<T>(data), fromRaw<T>(second))));
       else return raw(T(F{}(fromRaw<T>(old), fromRaw<T>(data))));
     };
     const bool isFloat = std::is_floating_point_v<T> || type.ends_with("f16");
@@ -63,11 +66,13 @@ struct Atomics : Table<Atomic> {
   }
 
   // gfx9 and gfx10 give the width as "" or "_x2" where later families name a type.
-  template <class T, class Real> void addWidth(const std::string &bits, const std::string &old) {
+  template <class T, class Real>
+  void addWidth(const std::string &bits, const std::string &old) {
     using S = std::make_signed_t<T>;
     for (const std::string &type : {old, "_b" + bits, "_u" + bits}) {
       add<T>({"swap", "wrxchg", "storexchg"}, type, [](T, T b) { return b; });
-      add<T>({"cmpswap", "cmpst", "cmpstore"}, type, [](T a, T b, T expected) { return a == expected ? b : a; });
+      add<T>({"cmpswap", "cmpst", "cmpstore"}, type,
+             [](T a, T b, T expected) { return a == expected ? b : a; });
       add<T>({"add"}, type, [](T a, T b) { return a + b; });
       add<T>({"sub"}, type, [](T a, T b) { return a - b; });
       add<T>({"rsub"}, type, [](T a, T b) { return b - a; });
@@ -86,11 +91,15 @@ struct Atomics : Table<Atomic> {
     add<S>({"min"}, i, [](S a, S b) { return std::min(a, b); });
     add<S>({"max"}, i, [](S a, S b) { return std::max(a, b); });
     add<Real>({"add"}, f, [](Real a, Real b) { return a + b; });
-    add<Real>({"min", "min_num"}, f, [](Real a, Real b) { return extreme<false>(quiet(a), quiet(b)); });
-    add<Real>({"max", "max_num"}, f, [](Real a, Real b) { return extreme<true>(quiet(a), quiet(b)); });
-    add<Real>({"cmpswap", "cmpst", "cmpstore"}, f, [](Real a, Real b, Real expected) { return a == expected ? b : a; });
+    add<Real>({"min", "min_num"}, f,
+              [](Real a, Real b) { return extreme<false>(quiet(a), quiet(b)); });
+    add<Real>({"max", "max_num"}, f,
+              [](Real a, Real b) { return extreme<true>(quiet(a), quiet(b)); });
+    add<Real>({"cmpswap", "cmpst", "cmpstore"}, f,
+              [](Real a, Real b, Real expected) { return a == expected ? b : a; });
     for (const std::string stem : {"min", "max"}) (*this)["s" + stem + old] = at(stem + i);
-    for (const std::string stem : {"min", "max", "cmpswap"}) (*this)["f" + stem + old] = at(stem + f);
+    for (const std::string stem : {"min", "max", "cmpswap"})
+      (*this)["f" + stem + old] = at(stem + f);
   }
 
   Atomics() {
@@ -108,9 +117,12 @@ struct Atomics : Table<Atomic> {
 };
 
 // Atomic on the host too, whose threads may share pinned memory with the kernel.
-template <class T, class F> T update(u8 *at, F change) {
+template <class T, class F>
+T update(u8 *at, F change) {
   T *word = reinterpret_cast<T *>(at), old = __atomic_load_n(word, __ATOMIC_RELAXED);
-  while (!__atomic_compare_exchange_n(word, &old, T(change(old)), false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {}
+  while (!__atomic_compare_exchange_n(word, &old, T(change(old)), false, __ATOMIC_SEQ_CST,
+                                      __ATOMIC_RELAXED)) {
+  }
   return old;
 }
 
@@ -124,7 +136,9 @@ std::optional<Atomic> Atomic::parse(std::string suffix) {
 
 u64 Atomic::apply(Wave &wave, u8 *at, u64 data, u64 second, bool flushes) const {
   if (u64(at) % bytes) throw Fault{Fault::Address, "the atomic's address is misaligned"};
-  auto flush = [&](u64 bits) -> u64 { return flushes && isFloatAdd32 ? raw(flushed(fromRaw<float>(bits))) : bits; };
+  auto flush = [&](u64 bits) -> u64 {
+    return flushes && isFloatAdd32 ? raw(flushed(fromRaw<float>(bits))) : bits;
+  };
   auto change = [&](u64 old) {
     const u64 changed = flush(combine(flush(old), flush(data), second));
     wave.launch->changes += changed != old;

@@ -49,9 +49,11 @@ void assignOperands(Statement &s, Pipeline &p) {
     else if (op.traits & Operation::DOT && i == 3) operand.value = s.list("neg_lo");
     else unknown("an operand is not modelled");
     const Type type = op.sources[i];
-    p.sources[i] = {.operand = operand.as(op.constants[i]), .type = type,
+    p.sources[i] = {.operand = operand.as(op.constants[i]),
+                    .type = type,
                     .part = operand.high ? halfPart(true) : Part(),
-                    .clear = operand.abs ? signOf(type) : 0, .flip = operand.neg ? signOf(type) : 0};
+                    .clear = operand.abs ? signOf(type) : 0,
+                    .flip = operand.neg ? signOf(type) : 0};
   }
   if (next != s.operands.size()) unknown("an operand is not modelled");
 }
@@ -77,7 +79,8 @@ void selectHalves(Statement &s, Pipeline &p) {
   if (op.traits & Operation::ACCUMULATES) p.sources[op.arity - 1].part = p.part;
   // gfx9 clears the upper half, except in the instructions that it gave op_sel.
   const bool legacy = s.name.find("_legacy") != s.name.npos;
-  if (!s.target.isCdna() || high || op.traits & Operation::KEEPS_OTHER_HALF || (op.arity >= 3 && !legacy))
+  if (!s.target.isCdna() || high || op.traits & Operation::KEEPS_OTHER_HALF ||
+      (op.arity >= 3 && !legacy))
     p.rest = Pipeline::Preserve;
 }
 
@@ -87,7 +90,9 @@ void selectSubwords(Statement &s, Pipeline &p) {
   if (auto part = takeSelection(s, "dst_sel")) {
     const std::string rest = s.take("dst_unused").value_or("");
     p.part = *part;
-    p.rest = rest == "UNUSED_PAD" ? Pipeline::Zero : rest == "UNUSED_SEXT" ? Pipeline::SignExtend : Pipeline::Preserve;
+    p.rest = rest == "UNUSED_PAD"    ? Pipeline::Zero
+             : rest == "UNUSED_SEXT" ? Pipeline::SignExtend
+                                     : Pipeline::Preserve;
   }
 }
 
@@ -100,18 +105,22 @@ void selectMixed(Statement &s, Pipeline &p) {
     p.sources[i].part = halfPart(select >> i & 1);
     p.sources[i].widensHalf = true;
   }
-  if (p.operation->result == Type::F16) p.part = halfPart(s.name == "v_fma_mixhi_f16"), p.rest = Pipeline::Preserve;
+  if (p.operation->result == Type::F16)
+    p.part = halfPart(s.name == "v_fma_mixhi_f16"), p.rest = Pipeline::Preserve;
 }
 
 void selectDot(Statement &s, Pipeline &p) {
   const u32 lowFrom = s.list("op_sel"), highFrom = s.list("op_sel_hi", 7);
   const u32 negLow = s.list("neg_lo"), negHigh = s.list("neg_hi");
-  if (!isFloat(p.operation->result) && (negLow || negHigh)) unknown("neg on integers is not modelled");
-  if (!s.name.starts_with("v_dot2") && (lowFrom || (highFrom & 3) != 3)) unknown("op_sel is not modelled");
+  if (!isFloat(p.operation->result) && (negLow || negHigh))
+    unknown("neg on integers is not modelled");
+  if (!s.name.starts_with("v_dot2") && (lowFrom || (highFrom & 3) != 3))
+    unknown("op_sel is not modelled");
   for (unsigned i = 0; i < 2; i++) {
     Source &source = p.sources[i];
     const bool low = lowFrom >> i & 1, high = highFrom >> i & 1;
-    source.swapsHalves = low && !high, source.lowInBoth = !low && !high, source.highInBoth = low && high;
+    source.swapsHalves = low && !high, source.lowInBoth = !low && !high,
+    source.highInBoth = low && high;
     source.flip |= (negLow >> i & 1) << 15 | (negHigh >> i & 1) << 31;
   }
   p.sources[2].flip |= (negLow >> 2 & 1) << 31;
@@ -131,7 +140,8 @@ Action bindPacked(Statement &s, const Pipeline &whole, bool isMove) {
       Source &source = p.sources[i];
       const bool high = isMove ? select[0] >> h & 1 : select[h] >> i & 1;
       source.flip = negate[h] >> i & 1 ? signOf(source.type) : 0;
-      if (wide) source.operand.count = 1, source.operand.reg += high, source.operand.value >>= 32 * high;
+      if (wide)
+        source.operand.count = 1, source.operand.reg += high, source.operand.value >>= 32 * high;
       else source.part = halfPart(high);
     }
     if (wide) p.destination.reg += h;
@@ -165,7 +175,8 @@ Action bindVector(Statement &s) {
   if (s.flag("clamp")) {
     // On a comparison it only asks for an exception on NaN.
     p.clamps = isFloat(p.operation->result);
-    if (!p.clamps && p.operation->result != Type::Mask && !(p.operation = table.lookUp(name + "+clamp")))
+    if (!p.clamps && p.operation->result != Type::Mask &&
+        !(p.operation = table.lookUp(name + "+clamp")))
       unknown("clamp is not modelled");
   }
   if (isFloat(p.operation->result)) p.scale = float(s.number("mul", 1)) / s.number("div", 1);

@@ -4,7 +4,8 @@
 namespace sim {
 namespace {
 
-template <class T> void addIntegers(Operations &t, const std::string &type) {
+template <class T>
+void addIntegers(Operations &t, const std::string &type) {
   t.add("v_cmp_f" + type, [](T, T) { return false; });
   t.add("v_cmp_t" + type + " v_cmp_tru" + type, [](T, T) { return true; });
   t.add("v_cmp_eq" + type, [](T a, T b) { return a == b; });
@@ -16,13 +17,15 @@ template <class T> void addIntegers(Operations &t, const std::string &type) {
 }
 
 // The bit of v_cmp_class's mask that stands for this value.
-template <class T> unsigned classOf(T a) {
+template <class T>
+unsigned classOf(T a) {
   if (isNan(a)) return !isSignalling(a);
   const unsigned size = isInfinite(a) ? 3 : exponentOf(a) ? 2 : magnitude(a) != 0;
   return isNegative(a) ? 5 - size : 6 + size;
 }
 
-template <class T> void addFloats(Operations &t, const std::string &type) {
+template <class T>
+void addFloats(Operations &t, const std::string &type) {
   using Mask = std::conditional_t<sizeof(T) == 2, u16, u32>;
   addIntegers<T>(t, type);
   t.add("v_cmp_lg" + type, [](T a, T b) { return a < b || a > b; });
@@ -33,8 +36,9 @@ template <class T> void addFloats(Operations &t, const std::string &type) {
   t.add("v_cmp_nle" + type, [](T a, T b) { return !(a <= b); });
   t.add("v_cmp_ngt" + type, [](T a, T b) { return !(a > b); });
   t.add("v_cmp_nge" + type, [](T a, T b) { return !(a >= b); });
-  t.add("v_cmp_class" + type, [](T a, Mask mask) { return bool(mask >> classOf(a) & 1); },
-        Operation::KEEPS_DENORMALS);
+  t.add(
+      "v_cmp_class" + type, [](T a, Mask mask) { return bool(mask >> classOf(a) & 1); },
+      Operation::KEEPS_DENORMALS);
 }
 
 }  // namespace

@@ -11,19 +11,22 @@ using enum Operation::Trait;
 u32 pack(u16 low, u16 high) { return low | u32(high) << 16; }
 u16 packBytes(u8 low, u8 high) { return low | high << 8; }
 
-template <class T> T normalised(float a) {
+template <class T>
+T normalised(float a) {
   constexpr double TOP = std::numeric_limits<T>::max();
   return saturate<T>(std::nearbyint(std::max(a * TOP, -TOP)));
 }
 
-template <int mantissa, bool fnuz> void addFloat8(Operations &t, const std::string &f) {
+template <int mantissa, bool fnuz>
+void addFloat8(Operations &t, const std::string &f) {
   static constexpr Float8 FORMAT{mantissa, fnuz};
   t.add("v_cvt_f32" + f, [](u32 a) { return FORMAT.decode(a); });
   t.add("v_cvt_pk_f32" + f,
         [](u16 a) { return raw(FORMAT.decode(a)) | u64(raw(FORMAT.decode(a >> 8))) << 32; });
-  t.add("v_cvt_pk" + f + "_f32",
-        [](float a, float b) { return packBytes(FORMAT.encode(a), FORMAT.encode(b)); },
-        KEEPS_OTHER_HALF);
+  t.add(
+      "v_cvt_pk" + f + "_f32",
+      [](float a, float b) { return packBytes(FORMAT.encode(a), FORMAT.encode(b)); },
+      KEEPS_OTHER_HALF);
 }
 
 }  // namespace
@@ -41,7 +44,8 @@ void addConversions(Operations &t, const Target &target) {
   t.add("v_cvt_u32_f64", [](double a) { return saturate<u32>(a); });
   t.add("v_cvt_i16_f16", [](half a) { return saturate<i16>(float(a)); });
   t.add("v_cvt_u16_f16", [](half a) { return saturate<u16>(float(a)); });
-  t.add("v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", [](float a) { return saturate<i32>(std::floor(a)); });
+  t.add("v_cvt_flr_i32_f32 v_cvt_floor_i32_f32",
+        [](float a) { return saturate<i32>(std::floor(a)); });
   t.add("v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32",
         [](float a) { return saturate<i32>(std::floor(a + 0.5)); });
   t.add("v_cvt_f16_f32", [](float a) { return half(a); });
@@ -67,21 +71,28 @@ void addConversions(Operations &t, const Target &target) {
   t.add("v_cvt_pk_bf16_f32", [](float a, float b) { return pack(toBf16(a), toBf16(b)); });
   t.add("v_cvt_pk_u16_u32", [](u32 a, u32 b) { return pack(saturate<u16>(a), saturate<u16>(b)); });
   t.add("v_cvt_pk_i16_i32", [](i32 a, i32 b) { return pack(saturate<i16>(a), saturate<i16>(b)); });
-  t.add("v_cvt_pk_u16_f32", [](float a, float b) { return pack(saturate<u16>(a), saturate<u16>(b)); });
-  t.add("v_cvt_pk_i16_f32", [](float a, float b) { return pack(saturate<i16>(a), saturate<i16>(b)); });
-  t.add("v_cvt_pknorm_i16_f32 v_cvt_pk_norm_i16_f32",
-        [](float a, float b) { return pack(normalised<i16>(a), normalised<i16>(b)); }, NEAREST);
-  t.add("v_cvt_pknorm_u16_f32 v_cvt_pk_norm_u16_f32",
-        [](float a, float b) { return pack(normalised<u16>(a), normalised<u16>(b)); }, NEAREST);
-  t.add("v_cvt_pknorm_i16_f16 v_cvt_pk_norm_i16_f16",
-        [](half a, half b) { return pack(normalised<i16>(a), normalised<i16>(b)); }, NEAREST);
-  t.add("v_cvt_pknorm_u16_f16 v_cvt_pk_norm_u16_f16",
-        [](half a, half b) { return pack(normalised<u16>(a), normalised<u16>(b)); }, NEAREST);
+  t.add("v_cvt_pk_u16_f32",
+        [](float a, float b) { return pack(saturate<u16>(a), saturate<u16>(b)); });
+  t.add("v_cvt_pk_i16_f32",
+        [](float a, float b) { return pack(saturate<i16>(a), saturate<i16>(b)); });
+  t.add(
+      "v_cvt_pknorm_i16_f32 v_cvt_pk_norm_i16_f32",
+      [](float a, float b) { return pack(normalised<i16>(a), normalised<i16>(b)); }, NEAREST);
+  t.add(
+      "v_cvt_pknorm_u16_f32 v_cvt_pk_norm_u16_f32",
+      [](float a, float b) { return pack(normalised<u16>(a), normalised<u16>(b)); }, NEAREST);
+  t.add(
+      "v_cvt_pknorm_i16_f16 v_cvt_pk_norm_i16_f16",
+      [](half a, half b) { return pack(normalised<i16>(a), normalised<i16>(b)); }, NEAREST);
+  t.add(
+      "v_cvt_pknorm_u16_f16 v_cvt_pk_norm_u16_f16",
+      [](half a, half b) { return pack(normalised<u16>(a), normalised<u16>(b)); }, NEAREST);
   t.add("v_cvt_pk_u8_f32", [](float a, u32 index, u32 into) {
     const u32 at = 8 * (index & 3);
     return (into & ~(0xffu << at)) | u32(saturate<u8>(std::nearbyint(a))) << at;
   });
-  t.add("v_sat_pk_u8_i16", [](u32 a) { return packBytes(saturate<u8>(i16(a)), saturate<u8>(i32(a) >> 16)); });
+  t.add("v_sat_pk_u8_i16",
+        [](u32 a) { return packBytes(saturate<u8>(i16(a)), saturate<u8>(i32(a) >> 16)); });
   t.add("v_ashr_pk_i8_i32", [](i32 a, i32 b, u32 n) {
     return packBytes(saturate<i8>(a >> (n & 31)), saturate<i8>(b >> (n & 31)));
   });

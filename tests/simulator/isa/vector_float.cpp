@@ -9,29 +9,46 @@ namespace {
 using enum Operation::Trait;
 
 // The type to compute in, and the one rounding from a double back to T.
-template <class T> using Wide = std::conditional_t<sizeof(T) == 2, float, T>;
-template <class T> T narrow(double value) {
+template <class T>
+using Wide = std::conditional_t<sizeof(T) == 2, float, T>;
+template <class T>
+T narrow(double value) {
   if constexpr (sizeof(T) == 2) return toHalf(value);
   else return T(value);
 }
 
-template <class T> T fused(T a, T b, T c) {
+template <class T>
+T fused(T a, T b, T c) {
   if constexpr (sizeof(T) == 2) return toHalf(double(float(a)) * float(b) + float(c));
   else return std::fma(a, b, c);
 }
 
-template <class T> T lesser(T a, T b) { return extreme<false>(a, b); }
-template <class T> T greater(T a, T b) { return extreme<true>(a, b); }
-template <class T> T minimum(T a, T b) { return isNan(a) ? quiet(a) : isNan(b) ? quiet(b) : lesser(a, b); }
-template <class T> T maximum(T a, T b) { return isNan(a) ? quiet(a) : isNan(b) ? quiet(b) : greater(a, b); }
+template <class T>
+T lesser(T a, T b) {
+  return extreme<false>(a, b);
+}
+template <class T>
+T greater(T a, T b) {
+  return extreme<true>(a, b);
+}
+template <class T>
+T minimum(T a, T b) {
+  return isNan(a) ? quiet(a) : isNan(b) ? quiet(b) : lesser(a, b);
+}
+template <class T>
+T maximum(T a, T b) {
+  return isNan(a) ? quiet(a) : isNan(b) ? quiet(b) : greater(a, b);
+}
 
-template <class T> T median(T a, T b, T c) {
+template <class T>
+T median(T a, T b, T c) {
   if (isNan(a) || isNan(b) || isNan(c)) return lesser(lesser(a, b), c);
   const T top = greater(greater(a, b), c);
   return top == a ? greater(b, c) : top == b ? greater(a, c) : greater(a, b);
 }
 
-template <class T> T fraction(T a) {
+template <class T>
+T fraction(T a) {
   const T belowOne = fromRaw<T>(raw(T(1)) - 1), rest = T(Wide<T>(a) - std::floor(Wide<T>(a)));
   return rest > belowOne ? belowOne : rest;
 }
@@ -47,11 +64,13 @@ double sineOfTurns(double turns, int quarters) {
 }
 
 // The f64 reciprocal and roots are only estimates, good to 2^29 units in the last place.
+// The lowest bit stays: without it no Newton step rounds 1 / (1 - 2^-53) as AMD's division does.
 double estimate(double exact) {
-  return std::isnormal(exact) ? fromRaw<double>(raw(exact) & ~lowBits(26)) : exact;
+  return std::isnormal(exact) ? fromRaw<double>(raw(exact) & (~lowBits(26) | 1)) : exact;
 }
 
-template <class T> T fixUpQuotient(T quotient, T divisor, T dividend) {
+template <class T>
+T fixUpQuotient(T quotient, T divisor, T dividend) {
   using F = Format<T>;
   const Bits<T> sign = (raw(divisor) ^ raw(dividend)) & F::SIGN;
   if (isNan(dividend)) return quiet(dividend);
@@ -71,9 +90,11 @@ template <class T> T fixUpQuotient(T quotient, T divisor, T dividend) {
   return fromRaw<T>(sign | magnitude(quotient));
 }
 
-template <class T> inline constexpr int DIVISION_SCALE = sizeof(T) == 4 ? 64 : 128;
+template <class T>
+inline constexpr int DIVISION_SCALE = sizeof(T) == 4 ? 64 : 128;
 
-template <class T> Flagged<T> scaleForDivision(T a, T divisor, T dividend) {
+template <class T>
+Flagged<T> scaleForDivision(T a, T divisor, T dividend) {
   constexpr int SCALE = DIVISION_SCALE<T>;
   constexpr long double SMALLEST = std::numeric_limits<T>::min();
   if (divisor == 0 || dividend == 0) return {T(NAN), false};
@@ -91,7 +112,8 @@ template <class T> Flagged<T> scaleForDivision(T a, T divisor, T dividend) {
 }
 
 // Undoes scaleForDivision, with one rounding. The manuals give another factor and one direction.
-template <class T> T finishDivision(T a, T b, T c, bool scaled) {
+template <class T>
+T finishDivision(T a, T b, T c, bool scaled) {
   if (!scaled) return std::fma(a, b, c);
   const int scale = exponentOf(c) > Format<T>::BIAS ? DIVISION_SCALE<T> : -DIVISION_SCALE<T>;
   const __float128 product = __float128(a) * b, sum = product + c;
@@ -117,7 +139,8 @@ double segmentOfTwoOverPi(double a, u32 segment) {
   return std::ldexp(double(bits), -53 - shift + (exponentOf(a) >= 1968 ? 128 : 0));
 }
 
-template <class T> void addCommon(Operations &t, const std::string &f) {
+template <class T>
+void addCommon(Operations &t, const std::string &f) {
   using W = Wide<T>;
   using Exponent = std::conditional_t<sizeof(T) == 2, i16, i32>;
   auto spelt = [&](const std::string &name) { return name + f + " " + name + "_num" + f; };
@@ -143,20 +166,23 @@ template <class T> void addCommon(Operations &t, const std::string &f) {
     int exponent;
     return T(std::frexp(W(a), &exponent));
   });
-  t.add((sizeof(T) == 2 ? "v_frexp_exp_i16" : "v_frexp_exp_i32") + f, [](T a) {
-    return Exponent(std::isfinite(W(a)) && a != 0 ? std::ilogb(W(a)) + 1 : 0);
-  });
-  t.add("v_div_fixup" + f + " v_div_fixup_legacy" + f, [](T a, T b, T c) { return fixUpQuotient(a, b, c); });
+  t.add((sizeof(T) == 2 ? "v_frexp_exp_i16" : "v_frexp_exp_i32") + f,
+        [](T a) { return Exponent(std::isfinite(W(a)) && a != 0 ? std::ilogb(W(a)) + 1 : 0); });
+  t.add("v_div_fixup" + f + " v_div_fixup_legacy" + f,
+        [](T a, T b, T c) { return fixUpQuotient(a, b, c); });
   if constexpr (sizeof(T) > 2) {
     t.add("v_div_scale" + f, [](T a, T b, T c) { return scaleForDivision(a, b, c); });
-    t.add("v_div_fmas" + f, [](T a, T b, T c, bool scaled) { return finishDivision(a, b, c, scaled); },
-          KEEPS_DENORMALS);
+    t.add(
+        "v_div_fmas" + f,
+        [](T a, T b, T c, bool scaled) { return finishDivision(a, b, c, scaled); },
+        KEEPS_DENORMALS);
   }
   if constexpr (sizeof(T) < 8) {
     t.add("v_sub" + f, [](T a, T b) { return T(W(a) - W(b)); });
     t.add("v_subrev" + f, [](T a, T b) { return T(W(b) - W(a)); });
-    t.add("v_mad" + f + " v_madak" + f + " v_madmk" + f + " v_mad_legacy" + f,
-          [](T a, T b, T c) { return T(W(flushed(T(W(a) * W(b)))) + W(c)); }, FLUSHES);
+    t.add(
+        "v_mad" + f + " v_madak" + f + " v_madmk" + f + " v_mad_legacy" + f,
+        [](T a, T b, T c) { return T(W(flushed(T(W(a) * W(b)))) + W(c)); }, FLUSHES);
     t.accumulating("v_mac" + f, "v_mad" + f);
     t.add(spelt("v_min3"), [](T a, T b, T c) { return lesser(lesser(a, b), c); }, ORDERS);
     t.add(spelt("v_max3"), [](T a, T b, T c) { return greater(greater(a, b), c); }, ORDERS);
@@ -191,15 +217,19 @@ void addFloatOperations(Operations &t) {
   t.add("v_trig_preop_f64", [](double a, u32 n) { return segmentOfTwoOverPi(a, n); }, TOWARD_ZERO);
 
   // Direct3D 9's rule: zero times anything is zero.
-  t.add("v_mul_legacy_f32 v_mul_dx9_zero_f32", [](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; });
+  t.add("v_mul_legacy_f32 v_mul_dx9_zero_f32",
+        [](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; });
   t.add("v_fma_legacy_f32 v_fma_dx9_zero_f32",
         [](float a, float b, float c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); });
   t.accumulating("v_fmac_legacy_f32 v_fmac_dx9_zero_f32", "v_fma_legacy_f32");
-  t.add("v_mad_legacy_f32",
-        [](float a, float b, float c) { return (a == 0 || b == 0 ? 0 : flushed(a * b)) + c; }, FLUSHES);
+  t.add(
+      "v_mad_legacy_f32",
+      [](float a, float b, float c) { return (a == 0 || b == 0 ? 0 : flushed(a * b)) + c; },
+      FLUSHES);
 
   t.add("v_fma_mix_f32", [](float a, float b, float c) { return std::fma(a, b, c); });
-  t.add("v_fma_mixlo_f16 v_fma_mixhi_f16", [](float a, float b, float c) { return half(std::fma(a, b, c)); });
+  t.add("v_fma_mixlo_f16 v_fma_mixhi_f16",
+        [](float a, float b, float c) { return half(std::fma(a, b, c)); });
 }
 
 }  // namespace sim

@@ -30,7 +30,8 @@ u32 permuteByte(u64 bytes, u32 selector) {
   return selector == 12 ? 0 : 0xff;
 }
 
-template <class T> T truthTable(T a, T b, T c, u32 table) {
+template <class T>
+T truthTable(T a, T b, T c, u32 table) {
   T result = 0;
 #pragma unroll
   for (int i = 0; i < 8; i++)
@@ -46,11 +47,13 @@ void addExact(Operations &t, const std::string &names, i64 (F::*)(A...) const) {
   for (char c : names + " ") clamped += c == ' ' ? std::string("+clamp ") : std::string(1, c);
   t.add(clamped, [](A... a) { return saturate<R>(F{}(a...)); });
 }
-template <class R, class F> void exact(Operations &t, const std::string &names, F) {
+template <class R, class F>
+void exact(Operations &t, const std::string &names, F) {
   addExact<R>(t, names, &F::operator());
 }
 
-template <class T> void addOrdered(Operations &t, const std::string &type) {
+template <class T>
+void addOrdered(Operations &t, const std::string &type) {
   t.add("v_min" + type, [](T a, T b) { return min(a, b); });
   t.add("v_max" + type, [](T a, T b) { return max(a, b); });
   t.add("v_min3" + type, [](T a, T b, T c) { return min(min(a, b), c); });
@@ -60,7 +63,8 @@ template <class T> void addOrdered(Operations &t, const std::string &type) {
   t.add("v_maxmin" + type, [](T a, T b, T c) { return min(max(a, b), c); });
 }
 
-template <class T> void addBitwise(Operations &t, const std::string &bits) {
+template <class T>
+void addBitwise(Operations &t, const std::string &bits) {
   using S = std::make_signed_t<T>;
   using Amount = std::conditional_t<sizeof(T) == 2, u16, u32>;
   constexpr u32 TOP = 8 * sizeof(T) - 1;
@@ -101,8 +105,10 @@ void addArithmetic(Operations &t) {
   exact<u32>(t, "v_mad_u32_u24", [](u32 a, u32 b, u32 c) { return i64(u24(a) * u24(b) + c); });
   exact<i32>(t, "v_mad_i32_i24", [](u32 a, u32 b, i32 c) { return i24(a) * i24(b) + c; });
   exact<u32>(t, "v_sad_u8", [](u32 a, u32 b, u32 c) { return i64(differences(a, b, 8)) + c; });
-  exact<u32>(t, "v_sad_hi_u8", [](u32 a, u32 b, u32 c) { return (i64(differences(a, b, 8)) << 16) + c; });
-  exact<u32>(t, "v_msad_u8", [](u32 a, u32 b, u32 c) { return i64(differences(a, b, 8, true)) + c; });
+  exact<u32>(t, "v_sad_hi_u8",
+             [](u32 a, u32 b, u32 c) { return (i64(differences(a, b, 8)) << 16) + c; });
+  exact<u32>(t, "v_msad_u8",
+             [](u32 a, u32 b, u32 c) { return i64(differences(a, b, 8, true)) + c; });
   exact<u32>(t, "v_sad_u16", [](u32 a, u32 b, u32 c) { return i64(differences(a, b, 16)) + c; });
   exact<u32>(t, "v_sad_u32", [](u32 a, u32 b, u32 c) { return i64(differences(a, b, 32)) + c; });
   t.add("v_mul_hi_u32_u24", [](u32 a, u32 b) { return u32(u24(a) * u24(b) >> 32); });
@@ -130,8 +136,10 @@ void addCarries(Operations &t) {
   t.add("v_subrev_co_u32", [](u32 a, u32 b) { return Flagged<u32>{b - a, b < a}; });
   t.add("v_add_co_u32+clamp", [](u32 a, u32 b) { return clampedCarry(i64(a) + b); });
   t.add("v_sub_co_u32+clamp", [](u32 a, u32 b) { return clampedCarry(i64(a) - b); });
-  t.add("v_addc_co_u32 v_add_co_ci_u32", [](u32 a, u32 b, bool c) { return carried(u64(a) + b + c); });
-  t.add("v_subb_co_u32 v_sub_co_ci_u32", [](u32 a, u32 b, bool c) { return carried(u64(a) - b - c); });
+  t.add("v_addc_co_u32 v_add_co_ci_u32",
+        [](u32 a, u32 b, bool c) { return carried(u64(a) + b + c); });
+  t.add("v_subb_co_u32 v_sub_co_ci_u32",
+        [](u32 a, u32 b, bool c) { return carried(u64(a) - b - c); });
   t.add("v_subbrev_co_u32 v_subrev_co_ci_u32",
         [](u32 a, u32 b, bool c) { return carried(u64(b) - a - c); });
   t.add("v_mad_u64_u32 v_mad_co_u64_u32", [](u32 a, u32 b, u64 c) {
@@ -153,7 +161,8 @@ void addBitFields(Operations &t) {
   t.add("v_lshl_or_b32", [](u32 a, u32 n, u32 c) { return a << (n & 31) | c; });
   t.add("v_bfi_b32", [](u32 mask, u32 a, u32 b) { return (mask & a) | (~mask & b); });
   t.add("v_bfm_b32", [](u32 size, u32 at) { return ((1u << (size & 31)) - 1) << (at & 31); });
-  t.add("v_bfe_u32", [](u32 a, u32 at, u32 size) { return a >> (at & 31) & ((1u << (size & 31)) - 1); });
+  t.add("v_bfe_u32",
+        [](u32 a, u32 at, u32 size) { return a >> (at & 31) & ((1u << (size & 31)) - 1); });
   t.add("v_bfe_i32", [](i32 a, u32 at, u32 size) {
     return size & 31 ? signedField(a >> (at & 31), 0, size & 31) : 0;
   });

@@ -43,14 +43,19 @@ constexpr i32 signedField(u32 value, unsigned first, unsigned count) {
 }
 constexpr u64 roundUp(u64 value, u64 step) { return (value + step - 1) / step * step; }
 
-template <class T> T load(const void *from) {
+template <class T>
+T load(const void *from) {
   T value;
   memcpy(&value, from, sizeof value);
   return value;
 }
-template <class T> void store(void *to, T value) { memcpy(to, &value, sizeof value); }
+template <class T>
+void store(void *to, T value) {
+  memcpy(to, &value, sizeof value);
+}
 
-template <class F> inline void forEachLane(u64 mask, F visit) {
+template <class F>
+inline void forEachLane(u64 mask, F visit) {
   for (; mask; mask &= mask - 1) visit(unsigned(std::countr_zero(mask)));
 }
 

@@ -17,23 +17,29 @@ u64 kernargBytes(const Kernel &kernel) { return roundUp(kernel.kernargSize + 1, 
 u32 occupancy(const Kernel &kernel, u32 threads, u64 dynamicLds) {
   const Target &target = kernel.module->target;
   const u32 waves = (threads + kernel.lanes - 1) / kernel.lanes;
-  const u32 file = (target.isCdna() ? 512 * 64 : target.generation == 10 ? 1024 * 32 : 1536 * 32) / kernel.lanes;
+  const u32 file = (target.isCdna()           ? 512 * 64
+                    : target.generation == 10 ? 1024 * 32
+                                              : 1536 * 32) /
+                   kernel.lanes;
   const u32 byRegisters = 4 * (file / (kernel.vgprs + kernel.agprs)) / waves;
   const u64 lds = kernel.descriptor.groupSegmentSize + dynamicLds;
-  return std::min<u64>({THREADS_PER_UNIT / kernel.lanes / waves, byRegisters, lds ? target.ldsBytes / lds : 32, 32});
+  return std::min<u64>(
+      {THREADS_PER_UNIT / kernel.lanes / waves, byRegisters, lds ? target.ldsBytes / lds : 32, 32});
 }
 
 Dispatch::Dispatch(const Request &request, Memory &memory, DeviceState &device)
     : request(request),
       kernel(*request.kernel),
       device(device),
-      launch{kernel.module->target, memory, Random(setting("PTXC_SIM_SEED", 0)), device.peers | 1ull << kernel.module->device, device.time},
+      launch{kernel.module->target, memory, Random(setting("PTXC_SIM_SEED", 0)),
+             device.peers | 1ull << kernel.module->device, device.time},
       kernarg(memory, kernargBytes(kernel)),
       packet(memory, 64),
       queue(memory, 256),
       gridSync(memory, 48) {
   const u32 fixed = kernel.descriptor.privateSegmentSize;
-  launch.scratchBytes = roundUp(kernel.usesDynamicStack ? std::max(fixed, device.stackBytes) : fixed, 4);
+  launch.scratchBytes =
+      roundUp(kernel.usesDynamicStack ? std::max(fixed, device.stackBytes) : fixed, 4);
   launch.random.fill(kernarg.data, kernargBytes(kernel));
   std::ranges::copy(request.arguments, kernarg.data);
   for (const Kernel::Argument &argument : kernel.arguments)
@@ -56,12 +62,14 @@ u64 Dispatch::hiddenValue(const std::string &kind) {
   if (kind == "queue_ptr") return queue.address();
   if (kind == "multigrid_sync_arg") return request.cooperative ? gridSync.address() : 0;
   if (kind == "hostcall_buffer") {
-    if (!device.hostcalls) device.hostcalls = std::make_unique<Hostcalls>(launch.memory, kernel.module->device);
+    if (!device.hostcalls)
+      device.hostcalls = std::make_unique<Hostcalls>(launch.memory, kernel.module->device);
     return device.hostcalls->address();
   }
   if (kind == "heap_v1") {
     // HIP's set-up kernel zeroes it. With no first slab given, malloc asks the host for each.
-    if (!device.heap) device.heap = std::make_unique<RuntimeBuffer>(launch.memory, HEAP_STATE_BYTES);
+    if (!device.heap)
+      device.heap = std::make_unique<RuntimeBuffer>(launch.memory, HEAP_STATE_BYTES);
     return device.heap->address();
   }
   return 0;  // remainders and global offsets, and what only OpenCL fills
@@ -89,19 +97,22 @@ void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
   const Descriptor &d = kernel.descriptor;
   const unsigned lanes = kernel.lanes;
   const u32 threads = volume(request.block), count = (threads + lanes - 1) / lanes;
-  const u64 rows = kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs, scratch = u64(lanes) * launch.scratchBytes;
+  const u64 rows = kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs,
+            scratch = u64(lanes) * launch.scratchBytes;
   const Extent &grid = request.grid;
-  const Extent id = {u32(number % grid[0]), u32(number / grid[0] % grid[1]), u32(number / grid[0] / grid[1])};
+  const Extent id = {u32(number % grid[0]), u32(number / grid[0] % grid[1]),
+                     u32(number / grid[0] / grid[1])};
   group.living = count, group.arrived = group.phase = 0;
   group.lds.resize(roundUp(d.groupSegmentSize + request.dynamicLds, 4));
-  group.scratch.resize(count * scratch);
-  group.registers.resize(count * rows * lanes + 16);
+  group.scratch.resize(std::max(group.scratch.size(), count * scratch));
+  group.registers.resize(std::max(group.registers.size(), count * rows * lanes + 16));
   group.waves.assign(count, {});
   launch.random.fill(group.lds.data(), group.lds.size());
-  launch.random.fill(group.scratch.data(), group.scratch.size());
+  launch.random.fill(group.scratch.data(), count * scratch);
   for (u32 index = 0; index < count; index++) {
     Wave &wave = group.waves[index];
-    wave.launch = &launch, wave.group = &group, wave.lanes = lanes, wave.index = index, wave.slot = 32 * slot + index;
+    wave.launch = &launch, wave.group = &group, wave.lanes = lanes, wave.index = index,
+    wave.slot = 32 * slot + index;
     wave.vgprLimit = kernel.vgprs;
     wave.v = (u32 *)roundUp(u64(group.registers.data()), 64) + index * rows * lanes;
     wave.scratch = group.scratch.data() + index * scratch;
@@ -109,7 +120,9 @@ void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
     // Hardware that preloads arguments skips the code that would load them.
     wave.pc = kernel.descriptorAddress + d.entryOffset + (field(d.preload, 0, 7) ? 256 : 0);
     wave.mode.bits = field(d.resources1, 12, 8) |
-                     (launch.target.generation >= 12 ? 0x100 : field(d.resources1, 21, 1) << 8 | field(d.resources1, 23, 1) << 9);
+                     (launch.target.generation >= 12
+                          ? 0x100
+                          : field(d.resources1, 21, 1) << 8 | field(d.resources1, 23, 1) << 9);
     launch.random.fill(wave.v, 4 * kernel.vgprs * lanes);
     if (kernel.agprs) launch.random.fill(wave.row(AGPR), 4 * kernel.agprs * lanes);
     launch.random.fill(wave.s, sizeof wave.s);
@@ -126,8 +139,9 @@ void Dispatch::setScalarRegisters(Wave &wave, const Extent &id) {
   u32 *next = wave.s;
   auto push = [&](u64 value) { store(next, value), next += 2; };
   if (field(d.properties, 0, 1)) {
-    push(SCRATCH_BASE | 1ull << 63);                                              // swizzled
-    push(0xffffffff | u64(1 << 23 | (wave.lanes == 64 ? 3 : 2) << 21) << 32);  // with the lane as index
+    push(SCRATCH_BASE | 1ull << 63);  // swizzled
+    push(0xffffffff | u64(1 << 23 | (wave.lanes == 64 ? 3 : 2) << 21)
+                          << 32);  // with the lane as index
   }
   if (field(d.properties, 1, 1)) push(packet.address());
   if (field(d.properties, 2, 1)) push(queue.address());
@@ -136,7 +150,8 @@ void Dispatch::setScalarRegisters(Wave &wave, const Extent &id) {
   if (field(d.properties, 5, 1)) push(SCRATCH_BASE);
   if (field(d.properties, 6, 1)) *next++ = launch.scratchBytes;
   for (u32 i = 0; i < std::min(field(d.preload, 0, 7), 16u); i++)
-    *next++ = load<u32>(launch.global(kernarg.address() + 4 * (field(d.preload, 7, 9) + i), 4, false));
+    *next++ =
+        load<u32>(launch.global(kernarg.address() + 4 * (field(d.preload, 7, 9) + i), 4, false));
 
   next = wave.s + field(d.resources2, 1, 5);
   if (launch.target.generation >= 12) {
@@ -146,7 +161,8 @@ void Dispatch::setScalarRegisters(Wave &wave, const Extent &id) {
   } else {
     for (unsigned axis = 0; axis < 3; axis++)
       if (field(d.resources2, 7 + axis, 1)) *next++ = id[axis];
-    if (field(d.resources2, 10, 1)) *next++ = u32(wave.index == 0) << 31 | wave.index << 6 | wave.group->living;
+    if (field(d.resources2, 10, 1))
+      *next++ = u32(wave.index == 0) << 31 | wave.index << 6 | wave.group->living;
   }
   if (field(d.resources2, 0, 1)) {
     if (launch.target.architectedScratch) store(wave.s + FLAT_SCRATCH, wave.scratchAddress);

@@ -11,12 +11,19 @@ namespace sim {
 using Extent = std::array<u32, 3>;
 inline u64 volume(const Extent &e) { return u64(e[0]) * e[1] * e[2]; }
 
+struct Workgroup : Group {
+  std::vector<Wave> waves;
+  std::vector<u32> registers;
+  std::vector<u8> scratch;
+};
+
 // What a launch needs of its device.
 struct DeviceState {
   u32 stackBytes = 1024;
   u64 peers = 0, time = 0;
   std::unique_ptr<Hostcalls> hostcalls;
   std::unique_ptr<RuntimeBuffer> heap;
+  std::deque<Workgroup> groups;  // kept between launches, to spare the host page faults
 };
 
 struct Request {
@@ -29,12 +36,6 @@ struct Request {
 
 // How many such workgroups fit on one compute unit.
 u32 occupancy(const Kernel &, u32 threads, u64 dynamicLds);
-
-struct Workgroup : Group {
-  std::vector<Wave> waves;
-  std::vector<u32> registers;
-  std::vector<u8> scratch;
-};
 
 class Dispatch {
  public:
@@ -56,7 +57,8 @@ class Dispatch {
   RuntimeBuffer kernarg, packet, queue, gridSync;
 };
 
-// Runs every workgroup to its end, adding to `counts`. A fault names kernel, address and instruction.
+// Runs every workgroup to its end, adding to `counts`. A fault names kernel, address and
+// instruction.
 void run(Dispatch &, u64 (&counts)[UNITS]);
 
 }  // namespace sim

@@ -45,7 +45,8 @@ bool Hostcalls::serve() {
   for (u64 served = 0; packet; served++) {
     Header &header = b.headers[packet % PACKETS];
     if (served == PACKETS || (header.service != PRINTF && header.service != DEVICE_MEMORY))
-      throw Fault{Fault::Instruction, "a hostcall asks for the unknown service " + std::to_string(header.service)};
+      throw Fault{Fault::Instruction,
+                  "a hostcall asks for the unknown service " + std::to_string(header.service)};
     forEachLane(header.lanes, [&](unsigned lane) {
       u64 *slot = b.payloads[packet % PACKETS][lane];
       header.service == PRINTF ? appendToMessage(slot) : manageMemory(slot);
@@ -60,7 +61,8 @@ bool Hostcalls::serve() {
 void Hostcalls::appendToMessage(u64 *slot) {
   if (slot[0] & 1) messages[++lastMessage], slot[0] = (slot[0] & 0xfe) | lastMessage << 8;
   const auto message = messages.find(slot[0] >> 8);
-  if (message == messages.end()) throw Fault{Fault::Instruction, "a hostcall continues a message that has not begun"};
+  if (message == messages.end())
+    throw Fault{Fault::Instruction, "a hostcall continues a message that has not begun"};
   message->second.insert(message->second.end(), slot + 1, slot + 1 + field(slot[0], 5, 3));
   if (slot[0] & 2) slot[0] = printMessage(messages.extract(message).mapped());
 }
@@ -68,12 +70,15 @@ void Hostcalls::appendToMessage(u64 *slot) {
 // An address to free, or zero and a size to allocate.
 void Hostcalls::manageMemory(u64 *slot) {
   if (slot[0]) {
-    if (!std::erase(allocations, slot[0])) throw Fault{Fault::Address, "free of " + hex(slot[0]) + ", which is not allocated"};
+    if (!std::erase(allocations, slot[0]))
+      throw Fault{Fault::Address, "free of " + hex(slot[0]) + ", which is not allocated"};
     buffer.memory.release(slot[0]);
     return;
   }
   // The device library finds a slab's header by rounding down to 2 MiB.
-  slot[0] = slot[1] > DEVICE_BYTES ? 0 : u64(buffer.memory.allocate(slot[1], Region::Runtime, device, 2 << 20));
+  slot[0] = slot[1] > DEVICE_BYTES
+                ? 0
+                : u64(buffer.memory.allocate(slot[1], Region::Runtime, device, 2 << 20));
   if (slot[0]) allocations.push_back(slot[0]);
 }
 

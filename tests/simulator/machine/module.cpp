@@ -21,13 +21,15 @@ class Module::Image {
     if (offset > all.size() || size > all.size() - offset) refuse("it is cut short");
     return all.subspan(offset, size);
   }
-  template <class T> T at(u64 offset, u64 index = 0) const {
+  template <class T>
+  T at(u64 offset, u64 index = 0) const {
     return load<T>(bytes(offset + index * sizeof(T), sizeof(T)).data());
   }
   std::vector<Elf64_Phdr> segments(u32 type) const {
     std::vector<Elf64_Phdr> found;
     for (unsigned i = 0; i < header.e_phnum; i++)
-      if (auto segment = at<Elf64_Phdr>(header.e_phoff, i); segment.p_type == type) found.push_back(segment);
+      if (auto segment = at<Elf64_Phdr>(header.e_phoff, i); segment.p_type == type)
+        found.push_back(segment);
     return found;
   }
   Elf64_Shdr section(u64 index) const {
@@ -72,8 +74,9 @@ void Module::checkHeader(const Image &image) const {
   const u8 machine = h.e_flags;
   if (machine != target.elfMachine && machine != target.genericMachine) {
     const auto other = std::ranges::find(TARGETS, machine, &Target::elfMachine);
-    throw Fault{Fault::WrongTarget, "it is for " + (other == std::end(TARGETS) ? "GPU " + hex(machine) : other->name) +
-                                        ", and the device is a " + target.name};
+    throw Fault{Fault::WrongTarget,
+                "it is for " + (other == std::end(TARGETS) ? "GPU " + hex(machine) : other->name) +
+                    ", and the device is a " + target.name};
   }
   // The simulated Instinct cards have XNACK off and SRAM ECC on, as they are shipped.
   if (field(h.e_flags, 8, 2) == 3 || field(h.e_flags, 10, 2) == 2)
@@ -84,31 +87,33 @@ void Module::loadSegments(const Image &image) {
   const auto loads = image.segments(PT_LOAD);
   u64 alignment = 4096;
   for (const Elf64_Phdr &segment : loads) {
-    if ((segment.p_vaddr | segment.p_memsz | segment.p_align) >> 36 || segment.p_filesz > segment.p_memsz)
+    if ((segment.p_vaddr | segment.p_memsz | segment.p_align) >> 36 ||
+        segment.p_filesz > segment.p_memsz)
       refuse("a segment is malformed");
     size = std::max(size, segment.p_vaddr + segment.p_memsz);
     alignment = std::max(alignment, std::bit_ceil(segment.p_align));
   }
-  base.reset((u8 *)aligned_alloc(alignment, roundUp(size + 1, alignment)));
-  if (!base) throw std::bad_alloc();
-  memset(base.get(), 0, size);
+  if (size <= DEVICE_BYTES) block.reset(calloc(size + alignment, 1));
+  if (!block) throw std::bad_alloc();
+  base = reinterpret_cast<u8 *>(roundUp(u64(block.get()), alignment));
   for (const Elf64_Phdr &segment : loads) {
     u8 *start = loaded(segment.p_vaddr, segment.p_memsz);
     std::ranges::copy(image.bytes(segment.p_offset, segment.p_filesz), start);
     if (segment.p_memsz)
-      segments.push_back({u64(start), segment.p_memsz, Region::Module, device, true, bool(segment.p_flags & PF_W)});
+      segments.push_back({u64(start), segment.p_memsz, Region::Module, device, true,
+                          bool(segment.p_flags & PF_W)});
     if (segment.p_flags & PF_X) codeStart = u64(start), codeSize = segment.p_memsz;
   }
 }
 
 u8 *Module::loaded(u64 offset, u64 count) const {
   if (offset > size || count > size - offset) refuse("an address lies outside its segments");
-  return base.get() + offset;
+  return base + offset;
 }
 
 void Module::link(const Image &image) {
   enum { ABS32_LO = 1, ABS32_HI = 2, ABS64 = 3, ABS32 = 6, RELATIVE64 = 13 };
-  const u64 start = u64(base.get());
+  const u64 start = u64(base);
   for (unsigned i = 0; i < image.header.e_shnum; i++) {
     const Elf64_Shdr section = image.section(i);
     for (u64 n = 1; section.sh_type == SHT_DYNSYM && n < section.sh_size / sizeof(Elf64_Sym); n++) {
@@ -125,7 +130,10 @@ void Module::link(const Image &image) {
       const u32 type = ELF64_R_TYPE(relocation.r_info);
       u64 value = start + relocation.r_addend;
       if (type != RELATIVE64)
-        value += image.at<Elf64_Sym>(image.section(section.sh_link).sh_offset, ELF64_R_SYM(relocation.r_info)).st_value;
+        value += image
+                     .at<Elf64_Sym>(image.section(section.sh_link).sh_offset,
+                                    ELF64_R_SYM(relocation.r_info))
+                     .st_value;
       if (type == ABS64 || type == RELATIVE64) store(loaded(relocation.r_offset, 8), value);
       else if (type == ABS32_LO || type == ABS32) store<u32>(loaded(relocation.r_offset, 4), value);
       else if (type == ABS32_HI) store<u32>(loaded(relocation.r_offset, 4), value >> 32);
@@ -168,9 +176,12 @@ void Module::addKernel(const Metadata &m) {
   for (size_t i = 0; i < m[".reqd_workgroup_size"].items.size() && i < 3; i++)
     k.requiredBlock[i] = m[".reqd_workgroup_size"].items[i].number;
   for (const Metadata &a : m[".args"].items) {
-    const Kernel::Argument argument{a[".value_kind"].text, u32(a[".offset"].number), u32(a[".size"].number)};
-    if (u64(argument.offset) + argument.size > k.kernargSize) refuse("an argument of " + name + " lies outside its segment");
-    if (!argument.isHidden()) k.explicitSize = std::max(k.explicitSize, argument.offset + argument.size);
+    const Kernel::Argument argument{a[".value_kind"].text, u32(a[".offset"].number),
+                                    u32(a[".size"].number)};
+    if (u64(argument.offset) + argument.size > k.kernargSize)
+      refuse("an argument of " + name + " lies outside its segment");
+    if (!argument.isHidden())
+      k.explicitSize = std::max(k.explicitSize, argument.offset + argument.size);
     k.arguments.push_back(argument);
   }
   k.lanes = !target.isCdna() && field(d.properties, 10, 1) ? 32 : 64;
@@ -186,7 +197,8 @@ void Module::addKernel(const Metadata &m) {
 
 const Instruction &Module::decodeAt(u64 address, unsigned lanes) {
   const u64 offset = address - codeStart;
-  if (offset % 4 || offset / 4 >= codeSize / 4) throw Fault{Fault::Address, "execution left the code"};
+  if (offset % 4 || offset / 4 >= codeSize / 4)
+    throw Fault{Fault::Address, "execution left the code"};
   instructions.push_back(decode(target, lanes, (const u8 *)address, codeSize - offset));
   decoded[lanes / 64].resize(codeSize / 4);
   return *(decoded[lanes / 64][offset / 4] = &instructions.back());
@@ -195,7 +207,7 @@ const Instruction &Module::decodeAt(u64 address, unsigned lanes) {
 std::string Module::describe(u64 address, unsigned lanes) const {
   const u64 offset = address - codeStart;
   if (offset % 4 || offset / 4 >= codeSize / 4) return hex(address);
-  std::string text = hex(address - u64(base.get()));
+  std::string text = hex(address - u64(base));
   for (const auto &[name, symbol] : symbols)
     if (symbol.isFunction && address - symbol.address < symbol.size) {
       text += " <" + name + "+" + hex(address - symbol.address) + ">";

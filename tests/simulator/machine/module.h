@@ -80,7 +80,8 @@ class Module {
   const Instruction &decodeAt(u64 address, unsigned lanes);
 
   Memory &memory;
-  std::unique_ptr<u8, decltype(&free)> base{nullptr, free};
+  std::unique_ptr<void, decltype(&free)> block{nullptr, free};
+  u8 *base = nullptr;
   u64 size = 0, codeStart = 0, codeSize = 0;
   std::vector<Region> segments;
   std::vector<const Instruction *> decoded[2];  // by wave size, then by dword

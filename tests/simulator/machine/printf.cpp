@@ -29,7 +29,8 @@ int convert(FILE *stream, const std::string &spec, std::span<const u64> &words, 
   if (spec.back() == 's') return fprintf(stream, spec.c_str(), stars..., takeString(words).c_str());
   const u64 word = takeWord(words);
   if (spec.back() == 'n') return 0;
-  if (strchr("fFeEgGaA", spec.back())) return fprintf(stream, spec.c_str(), stars..., bit_cast<double>(word));
+  if (strchr("fFeEgGaA", spec.back()))
+    return fprintf(stream, spec.c_str(), stars..., bit_cast<double>(word));
   return fprintf(stream, spec.c_str(), stars..., word);
 }
 

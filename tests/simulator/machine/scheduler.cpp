@@ -22,13 +22,16 @@ struct DefaultFloats {
 class Scheduler {
  public:
   Scheduler(Dispatch &dispatch, u64 (&counts)[UNITS])
-      : dispatch(dispatch), launch(dispatch.launch), kernel(dispatch.kernel), counts(counts) {}
+      : dispatch(dispatch), launch(dispatch.launch), kernel(dispatch.kernel), counts(counts) {
+    for (Workgroup &group : groups) group.living = 0, group.waves.clear();
+  }
 
   // Few workgroups are resident, which is fast, until they seem to wait for one that is not.
   void run() {
     const Request &request = dispatch.request;
     const u64 total = volume(request.grid);
-    const u64 capacity = COMPUTE_UNITS * occupancy(kernel, volume(request.block), request.dynamicLds);
+    const u64 capacity =
+        COMPUTE_UNITS * occupancy(kernel, volume(request.block), request.dynamicLds);
     u64 started = 0, wanted = 2, rounds = 0;
     while (true) {
       bool added = false;
@@ -41,7 +44,8 @@ class Scheduler {
       const bool ran = runRound(), answered = serveHost();
       const bool canAdmit = started < total && wanted < capacity;
       if (canAdmit && (!ran || ++rounds % PATIENCE == 0)) wanted++;
-      else if (!canAdmit && !answered && (!ran || ++rounds % (16 * PATIENCE) == 0)) checkForDeadlock(started < total);
+      else if (!canAdmit && !answered && (!ran || ++rounds % (16 * PATIENCE) == 0))
+        checkForDeadlock(started < total);
     }
   }
 
@@ -55,7 +59,8 @@ class Scheduler {
     for (Workgroup &group : groups)
       for (Wave &wave : group.waves)
         if (wave.state != Wave::Ended) waves.push_back(&wave);
-    for (size_t i = waves.size(); i > 1; i--) std::swap(waves[i - 1], waves[launch.random.next() % i]);
+    for (size_t i = waves.size(); i > 1; i--)
+      std::swap(waves[i - 1], waves[launch.random.next() % i]);
     return !waves.empty();
   }
 
@@ -64,7 +69,8 @@ class Scheduler {
     for (Wave *wave : waves)
       if (wake(*wave)) advance(*wave, 1 + launch.random.next() % LONGEST_TURN), ran = true;
     if (launch.time - startTime > budget)
-      throw Fault{Fault::Timeout, "ran past the budget of " + std::to_string(budget) + " steps (PTXC_SIM_STEPS)"};
+      throw Fault{Fault::Timeout,
+                  "ran past the budget of " + std::to_string(budget) + " steps (PTXC_SIM_STEPS)"};
     return ran;
   }
 
@@ -86,7 +92,8 @@ class Scheduler {
     Module &module = *kernel.module;
     do {
       const Instruction &instruction = module.instructionAt(address = wave.pc, wave.lanes);
-      if (instruction.vgprs > kernel.vgprs || instruction.agprs > kernel.agprs || instruction.sgprs > kernel.sgprs)
+      if (instruction.vgprs > kernel.vgprs || instruction.agprs > kernel.agprs ||
+          instruction.sgprs > kernel.sgprs)
         refuseRegisters(instruction);
       wave.pc += instruction.size;
       counts[instruction.unit]++, launch.time++;
@@ -98,18 +105,22 @@ class Scheduler {
 
   [[noreturn]] void refuseRegisters(const Instruction &instruction) const {
     auto fault = [](char file, u32 needed, u32 limit, const char *kind) {
-      return Fault{Fault::Instruction, file + std::to_string(needed - 1) + " is past the descriptor's " +
-                                           std::to_string(limit) + " " + kind + " registers"};
+      return Fault{Fault::Instruction, file + std::to_string(needed - 1) +
+                                           " is past the descriptor's " + std::to_string(limit) +
+                                           " " + kind + " registers"};
     };
-    if (instruction.vgprs > kernel.vgprs) throw fault('v', instruction.vgprs, kernel.vgprs, "vector");
-    if (instruction.agprs > kernel.agprs) throw fault('a', instruction.agprs, kernel.agprs, "accumulation");
+    if (instruction.vgprs > kernel.vgprs)
+      throw fault('v', instruction.vgprs, kernel.vgprs, "vector");
+    if (instruction.agprs > kernel.agprs)
+      throw fault('a', instruction.agprs, kernel.agprs, "accumulation");
     throw fault('s', instruction.sgprs, kernel.sgprs, "scalar");
   }
 
   // Whether the wave comes back to the state that it is in, having changed nothing on the way.
   bool spins(Wave &wave) {
     const Wave before = wave;
-    const std::vector<u32> registers(wave.v, wave.row(kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs));
+    const std::vector<u32> registers(wave.v,
+                                     wave.row(kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs));
     const u64 changes = launch.changes;
     for (u64 step = 0; step < LONGEST_SPIN && launch.changes == changes; step++) {
       advance(wave, 1);
@@ -123,7 +134,8 @@ class Scheduler {
   }
 
   void checkForDeadlock(bool groupsRemain) {
-    if (groupsRemain && std::ranges::any_of(groups, [](const Workgroup &group) { return !group.living; })) return;
+    auto hasEnded = [](const Workgroup &group) { return !group.living && !group.waves.empty(); };
+    if (groupsRemain && std::ranges::any_of(groups, hasEnded)) return;
     const Wave *blamed = nullptr;
     bool spinning = false;
     for (Wave *wave : waves) {
@@ -136,8 +148,9 @@ class Scheduler {
     }
     if (!blamed || serveHost()) return;
     address = blamed->lastAddress;
-    throw Fault{Fault::Timeout, spinning ? "deadlock: the wave spins, and no wave is left that could stop it"
-                                         : "deadlock: every wave waits at a barrier"};
+    throw Fault{Fault::Timeout,
+                spinning ? "deadlock: the wave spins, and no wave is left that could stop it"
+                         : "deadlock: every wave waits at a barrier"};
   }
 
   Dispatch &dispatch;
@@ -146,7 +159,7 @@ class Scheduler {
   u64 (&counts)[UNITS];
   const u64 budget = setting("PTXC_SIM_STEPS", DEFAULT_STEP_BUDGET);
   const u64 startTime = launch.time;
-  std::deque<Workgroup> groups;
+  std::deque<Workgroup> &groups = dispatch.device.groups;
   std::vector<Wave *> waves;
   u64 address = 0;  // of the instruction that ran last
 };
@@ -160,7 +173,8 @@ void run(Dispatch &dispatch, u64 (&counts)[UNITS]) {
     scheduler.run();
   } catch (Fault &fault) {
     fault.what = scheduler.where() + ": " + fault.what;
-    dispatch.device.hostcalls.reset(), dispatch.device.heap.reset();  // waves died holding their parts
+    dispatch.device.hostcalls.reset(),
+        dispatch.device.heap.reset();  // waves died holding their parts
     throw;
   }
 }

@@ -16,10 +16,8 @@ u8 *Launch::lookUp(u64 address, u64 size, bool write) {
   if (region->kind == Region::Device && !(reachableDevices >> region->device & 1))
     throw fail("is on another device, with no peer access");
   if (write && !region->writable) throw fail("is in read-only memory");
-  if (region->isFineGrained())
-    changes++;
-  else
-    recent[nextRecent++ % std::size(recent)] = *region;
+  if (region->isFineGrained()) changes++;
+  else recent[nextRecent++ % std::size(recent)] = *region;
   return (u8 *)address;
 }
 
@@ -32,7 +30,8 @@ u32 *Wave::indexedRow(u64 reg) const {
 
 void Wave::outside(const char *space, u32 address, u32 size, u64 limit) {
   throw Fault{Fault::Address, "access of " + std::to_string(size) + " bytes at " + hex(address) +
-                                  " is outside the " + std::to_string(limit) + " bytes of " + space};
+                                  " is outside the " + std::to_string(limit) + " bytes of " +
+                                  space};
 }
 
 }  // namespace sim
