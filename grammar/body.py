@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ptxc.diagnostics import Diagnostic
-from ptxc.grammar import limits, table
+from ptxc.grammar import limits, specials, table
 from ptxc.grammar.calls import prototype_sizes, read_call
 from ptxc.grammar.declarations import declared_names, initialise, make_variable, specifiers
 from ptxc.grammar.kinds import Kind
@@ -16,6 +16,7 @@ from ptxc.grammar.parser import parse
 from ptxc.grammar.roles import Fit, OperandMistake
 from ptxc.grammar.scopes import Entity, Scope, make_register
 from ptxc.grammar.syntax import Declaration, Header
+from ptxc.ir.editing import substitute
 from ptxc.ir.nodes import (
     Address,
     Block,
@@ -26,10 +27,11 @@ from ptxc.ir.nodes import (
     Operand,
     Origin,
     Register,
+    Special,
     Variable,
     Vector,
 )
-from ptxc.ir.types import PRED, TYPES
+from ptxc.ir.types import PRED, TYPES, U32
 
 # The space before it, the statement, and within that its guard, its opcode and its operands.
 _INSTRUCTION = re.compile(
@@ -67,8 +69,8 @@ def _from_operand(text: str, index: int) -> str:
 
 def _check_value(operand: Operand, allowed: tuple[int, ...]) -> None:
     if isinstance(operand, Immediate) and allowed and operand.value not in allowed:
-        listed = " or ".join(map(str, allowed))
-        values = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 3 else listed
+        is_range = len(allowed) > 2 and len(allowed) == allowed[-1] - allowed[0] + 1
+        values = f"{allowed[0]} to {allowed[-1]}" if is_range else " or ".join(map(str, allowed))
         raise Mistake(f"the constant {operand.value} is not allowed here", f"use {values}")
 
 
@@ -324,6 +326,8 @@ class BodyReader:
                 _check_value(operand, change)
             elif change == "unwrap" and isinstance(operand, Vector):
                 adapted[index] = operand.items[0]
+            elif change == "specials":
+                adapted[index] = substitute(operand, self._without_special)
             elif change == "wrap":
                 adapted[index] = Vector((operand,))
             elif change and isinstance(operand, Address) and isinstance(operand.base, Register):
@@ -332,6 +336,12 @@ class BodyReader:
                 adapted[index] = self.operands.compute(f"mov.{change}", TYPES[change], operand)
         self._flush_prelude(line, column)
         return tuple(adapted)
+
+    def _without_special(self, leaf: Operand) -> Operand:
+        if not isinstance(leaf, Special):
+            return leaf
+        type = specials.SCALARS.get(leaf.name, U32)
+        return self.operands.compute(f"mov{type}", type, leaf)
 
     def _guard(self, text: str) -> Register | Negated:
         try:

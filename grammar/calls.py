@@ -9,6 +9,7 @@ from ptxc.grammar.mistakes import Mistake
 from ptxc.grammar.operands import Operands
 from ptxc.grammar.syntax import Call, Header
 from ptxc.ir.nodes import Function, Immediate, Operand, Register, Sink, Variable, Vector
+from ptxc.ir.types import TYPES
 
 
 def read_call(call: Call, operands: Operands) -> tuple[Operand, ...]:
@@ -28,6 +29,9 @@ def read_call(call: Call, operands: Operands) -> tuple[Operand, ...]:
     if signature:
         _check(call.callee, "result", results, signature[0])
         _check(call.callee, "argument", arguments, signature[1])
+        if isinstance(callee, Register):
+            results = _in_registers(results, signature[0], operands)
+            arguments = _in_registers(arguments, signature[1], operands)
     return Vector(results), callee, Vector(arguments)
 
 
@@ -35,6 +39,18 @@ def _flatten(nodes: tuple[Any, ...], operands: Operands) -> tuple[Operand, ...]:
     """A vector register is passed as its scalars, which is how the callee declares it too."""
     resolved = [operands.resolve(node)[0] for node in nodes]
     return tuple(y for x in resolved for y in (x.items if isinstance(x, Vector) else (x,)))
+
+
+def _in_registers(
+    given: tuple[Operand, ...], sizes: list[int], operands: Operands
+) -> tuple[Operand, ...]:
+    """The prototype is dropped, so an indirect call's own operands must show their sizes."""
+    sized = list(given)
+    for index, (operand, size) in enumerate(zip(given, sizes, strict=False)):
+        if isinstance(operand, Immediate | Sink) and (type := TYPES.get(f"b{8 * size}")):
+            value = operand if isinstance(operand, Immediate) else Immediate(0)
+            sized[index] = operands.compute(f"mov{type}", type, value)
+    return tuple(sized)
 
 
 def _size(operand: Variable | Register) -> int:

@@ -27,6 +27,7 @@ class Reason(NamedTuple):
 
 class Table(NamedTuple):
     rows: dict[str, list[Row]]  # by opcode, in the manual's order
+    sections: list[str]
     sets: dict[str, tuple[str, ...]]
     reasons: dict[str, Reason]
 
@@ -68,12 +69,11 @@ class Form:
 @cache
 def table() -> Table:
     text = Path(__file__).with_name("instructions.table").read_text("utf-8")
-    loaded = Table({}, {}, {})
-    section = ""
+    loaded = Table({}, [], {}, {})
     for line in text.replace("\n ", " ").splitlines():
         first, _, rest = line.partition(" ")
         if first == "==":
-            section = rest
+            loaded.sections.append(rest)
         elif first == "let":
             name, *members = rest.split()
             loaded.sets[name] = tuple(y for x in members for y in loaded.sets.get(x, (x,)))
@@ -83,7 +83,7 @@ def table() -> Table:
         elif first and first != "#":
             names = first.partition(".")[0].rstrip("{")
             for name in names.split("|"):
-                row = Row(section, first[len(names) :], rest.strip())
+                row = Row(loaded.sections[-1], first[len(names) :], rest.strip())
                 loaded.rows.setdefault(name, []).append(row)
     return loaded
 

@@ -15,13 +15,13 @@ from ptxc.ir.types import B32, F32, F64, PRED, TYPES, Type
 
 # What the reader must do to an operand: "" nothing, "wrap" or "unwrap" a vector of one, "value"
 # take an element's address, or "u32" or "u64" first move an address into a register of that type.
-# A tuple holds the values that a constant may have.
+# "specials" moves those into registers. A tuple holds the values that a constant may have.
 Fit = str | tuple[int, ...]
 
 _ROLE = re.compile(
     r"(?P<opening>[\[{#]?)(?P<allows>[-%&]*)(?P<name>\w+)(?P<coordinates>\{c\})?"
     r"(?P<selects>\.sel)?(?::(?P<type>\w+))?(?P<wider>\+)?(?:\*(?P<count>\w+))?[\]}]?"
-    r"(?:=(?P<values>[-|0-9]+))?(?P<pair>[|&]p)?(?:(?P<optional>\?)(?P<when>.*))?"
+    r"(?:=(?P<values>[-|\w]+))?(?P<pair>[|&]p)?(?:(?P<optional>\?)(?P<when>.*))?"
 )
 _DERIVED = {"wide": (2, 1), "half": (1, 2), "quarter": (1, 4)}
 _UNTYPED = ("any", "integer", "label", "labels", "call")
@@ -94,7 +94,7 @@ def _values(text: str) -> tuple[int, ...]:
     if "-" in text:
         first, last = map(int, text.split("-"))
         return tuple(range(first, last + 1))
-    return tuple(int(value) for value in text.split("|") if value)
+    return tuple(int(value) for value in expand(text) if value)
 
 
 def _type(opcode: Opcode, word: str) -> Type:
@@ -178,8 +178,10 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         lengths = _COORDINATES.get(geometry, (4,))
         if (len(kind.items[-1].items) or 1) not in lengths:
             raise _Misfit(f"a handle with a vector of {' or '.join(map(str, lengths))} coordinates")
+        return _specials(kind.items[-1])
     elif role.shape == "any":
         _numbers(kind)
+        return _specials(kind)
     elif role.shape == "integer":
         bits = kind.type.bits if kind.what == "register" and kind.type else 64
         return _scalar(opcode, role._replace(type=TYPES["u32" if bits == 32 else "u64"]), kind)
@@ -199,8 +201,13 @@ def _reaches(space: str, variable_space: str) -> bool:
 
 def _numbers(kind: Kind) -> None:
     for item in kind.items if kind.what == "vector" else (kind,):
-        is_word = item.what == "register" and item.type and item.type.bits == 32
+        is_word = item.what in ("register", "special") and item.type and item.type.bits == 32
         _require(is_word or item.what in ("integer", "float"), "made of 32-bit values", item)
+
+
+def _specials(kind: Kind) -> Fit:
+    """Any vector may hold special registers, which only `mov` and `cvt` read in the IR."""
+    return "specials" if any(item.what == "special" for item in (kind, *kind.items)) else ""
 
 
 def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
@@ -215,12 +222,13 @@ def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
     assert role.type
     bits = role._replace(type=TYPES[f"b{max(8, role.type.bits)}"], allows=role.allows + "%")
     for item in kind.items:
-        if item.what != "sink" or not role.is_result:
+        # A store of 256 bits may skip elements.
+        if item.what != "sink" or not (role.is_result or role.length * role.type.bits == 256):
             if item.what == "float":  # it takes the size of the vector's registers
                 item = SINGLE if bits.type is B32 else DOUBLE
             fit = _scalar(opcode, role if item.what == "integer" else bits, item)
             _require(not fit, "a vector of registers and constants", item)
-    return ""
+    return "" if "%" in role.allows else _specials(kind)
 
 
 def _scalar(opcode: Opcode, role: Role, kind: Kind) -> Fit:

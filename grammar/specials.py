@@ -27,4 +27,7 @@ SCALARS: dict[str, Type] = {
 }
 
 # The reason for each is a key of the instruction table's refusals.
-REFUSED = dict.fromkeys(("perctamemoryoffset", "perctamemorysize"), "block_memory")
+REFUSED = {
+    **dict.fromkeys(("perctamemoryoffset", "perctamemorysize"), "block_memory"),
+    "locality_domain_id": "unverified",
+}

@@ -49,12 +49,12 @@ def entry(spelling: str) -> Entry:
     if spelling.count(".") > _MOST_MODIFIERS:
         raise Mistake(f"`{name}` has too many modifiers")
     matching = [form for form in forms(name) if form.matches(decoded)]
-    if refused := next((form for form in matching if form.refusal), None):
-        raise refuse(_short_name(decoded, refused), refused.refusal)
     if not matching:
         raise _misspelt(decoded)
+    if all(form.refusal for form in matching):
+        raise refuse(_short_name(decoded, matching[0]), matching[0].refusal)
     _check_size(decoded)
-    return KNOWN.setdefault(spelling, Entry(decoded, matching))
+    return KNOWN.setdefault(spelling, Entry(decoded, [x for x in matching if not x.refusal]))
 
 
 def _check_size(decoded: Opcode) -> None:

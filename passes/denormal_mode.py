@@ -56,7 +56,8 @@ def _saving(opcode: Opcode) -> float:
     if name in ("add", "sub", "mul") and not directed and not opcode.which("sat"):
         return -_EMULATE * opcode.types[0].lanes
     if name in ("atom", "red", "cp"):
-        return 0 if opcode.space == "global" and BF16 not in elements else -math.inf
+        keeps = BF16 in elements or "noftz" in opcode.modifiers
+        return 0 if opcode.space == "global" and not keeps else -math.inf
     if name == "cvt":
         return 0 if _converts_alike(opcode) else -math.inf
     return -math.inf if name in _ARITHMETIC and "ftz" not in opcode.modifiers else 0
@@ -65,6 +66,8 @@ def _saving(opcode: Opcode) -> float:
 def _converts_alike(opcode: Opcode) -> bool:
     """Whether a conversion gives the same in both modes."""
     target, source = (type.element for type in opcode.types[:2])
+    if any(word.startswith("scaled") for word in opcode.words):
+        return False
     if (source not in (F32, BF16) and source.bits <= 16) or source.kind != "f":
         return True
     if opcode.which("rni", "rzi") or (target is F16 and not opcode.which("rm", "rp")):

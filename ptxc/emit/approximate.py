@@ -13,7 +13,6 @@ from ptxc.emit.floats import (
     flush,
     flush_input,
     flush_result,
-    flush_rounded,
     is_tiny,
     read_float,
     to_bfloat,
@@ -73,13 +72,7 @@ def root_or_reciprocal(b: Builder, op: Instruction) -> Value:
 def divide(b: Builder, op: Instruction) -> Value:
     x, y = (flush_input(b, op, value) for value in b.operands(op))
     if "full" in op.opcode.modifiers:
-
-        def quotient(dividend: Value) -> Value:
-            return b.emit(FLOAT, f"fdiv {dividend}, {y.name}, !fpmath !{{float 2.5}}")
-
-        if "ftz" not in op.opcode.modifiers or b.function.flushes:
-            return quotient(x)
-        return flush_rounded(b, quotient(x), quotient(b.fmul(x, 2)))
+        return flush_result(b, op, b.emit(FLOAT, f"fdiv {x}, {y.name}, !fpmath !{{float 2.5}}"))
     if "ftz" not in op.opcode.modifiers:
         scale = b.select(is_tiny(b, y), 2.0**24, 1, FLOAT)
         x, y = b.fmul(x, scale), b.fmul(y, scale)
@@ -96,6 +89,15 @@ def power_or_logarithm(b: Builder, op: Instruction) -> Value:
 
 @lowers("sin", "cos")
 def circular(b: Builder, op: Instruction) -> Value:
+    if "2pi" in op.opcode.modifiers:
+        # The GPU's instruction takes turns too, though only a few hundred of them.
+        (turns,) = b.operands(op)
+        fraction = b.select(
+            b.fcmp("olt", b.intrinsic("fabs", turns), 1),
+            turns,
+            b.fsub(turns, b.intrinsic("rint", turns)),
+        )
+        return _native(b, op.opcode.name, fraction)
     return b.intrinsic(op.opcode.name, flush_input(b, op, b.operands(op)[0]))
 
 

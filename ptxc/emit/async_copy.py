@@ -1,4 +1,4 @@
-"""`cp.async` and plain bulk copies, done by the issuing thread with loads and stores.
+"""`cp.async`, done by the issuing thread with loads and stores.
 
 A copy's store to shared memory is put off until something could wait for it, or its block ends,
 so that the loads of a group are in flight together. Nothing is left for a later wait to do.
@@ -6,15 +6,14 @@ so that the loads of a group are in flight together. Nothing is left for a later
 
 from __future__ import annotations
 
-from ptxc.emit import mbarrier
+from ptxc.emit import bulk, mbarrier
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
-from ptxc.emit.values import GLOBAL, I8, I32, VOID, Value, constant, vector_of
+from ptxc.emit.values import GLOBAL, I8, I32, Value, constant, vector_of
 from ptxc.ir.nodes import Instruction, Negated, Operand, Register
 from ptxc.ir.types import PRED, U32
 
 _MOST_IN_FLIGHT = 8  # each holds up to four registers
-_CHUNK = "<4 x i32>"
 
 
 @lowers("cp")
@@ -22,8 +21,6 @@ def copy(b: Builder, op: Instruction) -> None:
     modifiers = op.opcode.modifiers
     if "commit_group" in modifiers or "prefetch" in modifiers:
         return
-    if modifiers & {"reduce", "tensor"}:
-        raise op.error(f"{op.opcode.spelling} is not supported")
     if modifiers & {"wait_group", "wait_all"}:
         b.complete_copies()
     elif "mbarrier" in modifiers:
@@ -35,7 +32,7 @@ def copy(b: Builder, op: Instruction) -> None:
         else:
             b.fence("release", "workgroup")
     elif "bulk" in modifiers:
-        _bulk(b, op)
+        bulk.copy(b, op)
     else:
         _small(b, op)
 
@@ -81,25 +78,3 @@ def _read(b: Code, source: Value, present: Value, size: int) -> Value:
             b.store(b.emit(so_far.type, f"insertelement {so_far}, {byte}, {at}"), result, 4)
             b.store(b.add(at, 1), index)
     return b.load(type, result, 4)
-
-
-def _bulk(b: Builder, op: Instruction) -> None:
-    opcode = op.opcode
-    if "cp_mask" in opcode.modifiers:
-        raise op.error("cp.async.bulk with a byte mask is not supported")
-    spaces = [word.partition("::")[0] for word in opcode.words]
-    to, source = (space for space in spaces if space in ("shared", "global"))
-    size = b.read(op.operands[2], U32)
-    pointers = b.pointer(op.operands[0], to), b.pointer(op.operands[1], source)
-    b.helper(f"copy.{to}.{source}", VOID, (*pointers, size), _copy_chunks)
-    if to == "shared":
-        mbarrier.change(b, b.pointer(op.operands[3], "shared"), expected=b.sub(0, size))
-
-
-def _copy_chunks(b: Code, target: Value, source: Value, size: Value) -> None:
-    index = b.cell(constant(I32, 0))
-    with b.loop() as leave_if:
-        at = b.load(I32, index)
-        leave_if(b.icmp("uge", at, size))
-        b.store(b.load(_CHUNK, b.offset(source, at)), b.offset(target, at))
-        b.store(b.add(at, 16), index)

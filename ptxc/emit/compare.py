@@ -46,9 +46,8 @@ def _compare(b: Builder, op: Instruction) -> list[Value]:
     """One outcome for each lane."""
     type = op.opcode.types[-1]
     if type.kind != "f":
-        return [
-            b.icmp(_test(op.opcode), b.read(op.operands[1], type), b.read(op.operands[2], type))
-        ]
+        x, y = b.read(op.operands[1], type), b.read(op.operands[2], type)
+        return b.unpack(b.icmp(_test(op.opcode), x, y))
     x, y = (flush_input(b, op, read_float(b, operand, type)) for operand in op.operands[1:3])
     return b.unpack(b.fcmp(_test(op.opcode), x, y))
 

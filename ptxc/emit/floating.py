@@ -13,6 +13,7 @@ from ptxc.emit.floats import (
     flush_input,
     flush_result,
     flush_rounded,
+    from_bfloat,
     is_nan,
     limit,
     narrow_keeping_subnormals,
@@ -22,7 +23,7 @@ from ptxc.emit.floats import (
     truncate_to_bfloat,
     widen_keeping_subnormals,
 )
-from ptxc.emit.values import FLOAT, HALF, Value, float_value, integer_like, lanes, like, number
+from ptxc.emit.values import FLOAT, Value, float_value, integer_like, lanes, like, number
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode, opcode
 from ptxc.ir.types import BF16, F16, F32, F64
@@ -113,9 +114,18 @@ def _is_neutral(x: Value) -> bool:
 def fused_multiply_add(b: Builder, op: Instruction) -> Value:
     values = _sources(b, op)
     if op.opcode.types[0].element is BF16:
+        if mode := op.opcode.which(*rounding.DIRECTED):
+            return _each_lane(b, partial(_fused_bfloat, b, op, mode), values)
         return _finish(b, op, _each_lane(b, partial(rounding.fused_short, b), values))
     nearest = partial(b.intrinsic, "fma")
     return _finish(b, op, _rounded(b, op, values, nearest, rounding.fused, (0, 2)))
+
+
+def _fused_bfloat(b: Builder, op: Instruction, mode: str, x: Value, y: Value, z: Value) -> Value:
+    """Rounding twice in one direction is rounding once."""
+    single = limit(b, op, rounding.fused(b, x, y, z, mode))
+    nearest = to_bfloat(b, single)
+    return rounding.redirect(b, nearest, rounding.side_of(b, single, from_bfloat(b, nearest)), mode)
 
 
 @lowers("div", "rcp", when=_is_exact)

@@ -34,7 +34,7 @@ class _Access:
     size: int
     keyword: str = ""  # "atomic " or "volatile "
     tail: str = ""  # the scope and ordering of an atomic one
-    fence: str = ""  # the ordering that an access too wide to be atomic still needs
+    fence: str = ""  # the ordering that a volatile access still needs
 
 
 @cache
@@ -45,7 +45,7 @@ def _access(opcode: Opcode) -> _Access:
     if opcode.space in ("local", "param", "const") or "nc" in opcode.modifiers:
         return _Access(type, size)
     if opcode.which("volatile", "mmio", "cv"):
-        return _Access(type, size, "volatile ")
+        return _Access(type, size, "volatile ", fence=opcode.which("acquire", "release"))
     # `.cg` passes by the first cache, and programs use it to see other blocks' writes.
     order = ordering(opcode, "monotonic" if opcode.which("cg", "wt") else "")
     if not order:
@@ -98,9 +98,9 @@ def store(b: Builder, op: Instruction) -> None:
 def fence(b: Builder, op: Instruction) -> None:
     opcode = op.opcode
     if any(word.startswith("proxy") for word in opcode.words):
-        # Every proxy is the generic one here, so program order is enough.
+        # Every proxy is the generic one here, so program order is enough unless a scope is named.
         b.complete_copies()
-        b.fence("acq_rel", "wavefront")
+        b.fence(ordering(opcode, "acq_rel"), _SCOPES.get(opcode.which(*_SCOPES), "wavefront"))
     elif opcode.name == "membar" or "sc" in opcode.modifiers:
         b.fence("seq_cst", scope(opcode))
     else:

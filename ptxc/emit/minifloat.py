@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ptxc.emit.code import Code
 from ptxc.emit.floats import is_nan
-from ptxc.emit.values import FLOAT, HALF, I16, I32, Value, float_bits
+from ptxc.emit.values import FLOAT, HALF, I16, I32, Value, constant, float_bits
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,19 @@ FORMATS = {
 }
 
 
-def encode(b: Code, x: Value, format: Format) -> Value:
-    """The nearest finite code, as an i32."""
+def encode(b: Code, x: Value, format: Format, truncates: bool = False) -> Value:
+    """The nearest finite code, or the nearest towards zero, as an i32."""
     size = b.intrinsic("minimumnum", b.intrinsic("fabs", x), format.largest)
     dropped = 23 - format.mantissa_bits
-    rounded = b.lshr(_add_half_to_even(b, b.cast(size, I32), dropped), dropped)
+    bits = b.cast(size, I32)
+    rounded = b.lshr(bits if truncates else _add_half_to_even(b, bits, dropped), dropped)
     normal = b.sub(rounded, (127 - format.bias) << format.mantissa_bits)
     # Adding this leaves the format's subnormal unit as the sum's last place.
     anchor = 2.0 ** (24 - format.bias - format.mantissa_bits)
-    subnormal = b.sub(b.cast(b.fadd(size, anchor), I32), float_bits(FLOAT, anchor))
+    if truncates:
+        subnormal = b.convert("fptoui", b.fmul(size, 2.0**23 / anchor), I32)
+    else:
+        subnormal = b.sub(b.cast(b.fadd(size, anchor), I32), float_bits(FLOAT, anchor))
     code = b.select(b.fcmp("olt", size, 2.0 ** (1 - format.bias)), subnormal, normal)
     sign = b.shl(b.lshr(b.cast(x, I32), 31), format.sign_position)
     return b.select(is_nan(b, x), format.nan, b.or_(code, sign))
@@ -76,6 +80,27 @@ def decode_scale(b: Code, code: Value) -> Value:
     code = b.and_(code, 0xFF)
     bits = b.select(b.icmp("eq", code, 0), 0x40, b.shl(code, 7))
     return b.select(b.icmp("eq", code, 0xFF), 0x7FFF, bits)
+
+
+def apply_scale(b: Code, x: Value, code: Value, divides: bool) -> Value:
+    """An f32 times or over a ue8m0."""
+    exponent = b.sub(b.resize(code, I32), 127)
+    scaled = b.call("llvm.ldexp.f32.i32", FLOAT, x, b.sub(0, exponent) if divides else exponent)
+    return b.select(b.icmp("eq", code, 0xFF), constant(FLOAT, 0x7FFFFFFF), scaled)
+
+
+def round_randomly(b: Code, x: Value, random: Value, to_half: bool) -> Value:
+    """The f32 of a bf16 or an f16: `random` is added to the bits that are then dropped."""
+    dropped = (1 << (13 if to_half else 16)) - 1
+    noise = b.and_(b.resize(random, I32), dropped)
+    rounded = b.cast(b.and_(b.add(b.cast(x, I32), noise), ~dropped), FLOAT)
+    if to_half:
+        # A subnormal f16 counts units of 2^-24, with 13 bits below them here.
+        size = b.intrinsic("fabs", x)
+        units = b.and_(b.add(b.convert("fptoui", b.fmul(size, 2.0**37), I32), noise), ~dropped)
+        small = b.intrinsic("copysign", b.fmul(b.convert("uitofp", units, FLOAT), 2.0**-37), x)
+        rounded = b.select(b.fcmp("olt", size, 2.0**-14), small, rounded)
+    return b.select(is_nan(b, x), x, rounded)
 
 
 def to_tf32(b: Code, x: Value, mode: str, finite: bool) -> Value:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 
 from ptxc.grammar.forms import forms, table
 from ptxc.grammar.roles import roles
@@ -11,7 +12,7 @@ from ptxc.ir.opcode import opcode
 REGISTERS = ("pred", "b8", "b16", "b32", "b64", "b128")
 CONSTANTS = {"alignment": 16, "count": 64, "table": 0x96}
 DECLARATIONS = " ".join(f".reg .{name} %{name}_<64>;" for name in REGISTERS)
-DIMENSIONS = {"1d": 1, "2d": 2, "a1d": 2}
+AXES = {"1d": 1, "a1d": 1, "2d": 2, "a2d": 2}
 
 
 def supported_forms():
@@ -53,8 +54,13 @@ def statement(form, spelling, optional=False):
     def vector(bits, count):
         return "{" + ", ".join(register(bits) for _ in range(count)) + "}"
 
+    def coordinates(count):
+        """A vector of three is padded to four."""
+        return vector(32, count)[:-1] + ", 0}" if count == 3 else vector(32, count)
+
     def operand(role):
-        lanes = next((DIMENSIONS[word] for word in decoded.words if word in DIMENSIONS), 4)
+        axes = next((AXES[word] for word in decoded.words if word in AXES), 3)
+        layers = bool(decoded.which("a1d", "a2d", "acube"))
         if role.shape == "value":
             text = vector(role.type.bits, role.length) if role.length else register(role.type.bits)
             if "." in role.allows and role.is_result and not decoded.name[-1].isdigit():
@@ -62,13 +68,12 @@ def statement(form, spelling, optional=False):
             wants_pair = role.pair == "&" or (role.pair and optional)
             return f"{text}|{register(1)}" if wants_pair else text
         if role.shape == "constant":
-            return str(role.values[-1] if role.values else CONSTANTS.get(role.name, 1))
+            return str(CONSTANTS.get(role.name, (1, *role.values)[-1]))
         if role.shape == "any":
-            count = 1 if decoded.which("a1d") else 2 if decoded.which("a2d", "a2dms") else lanes
-            return register(32) if role.name == "depth" else vector(32, count)
+            return register(32) if role.name == "depth" else coordinates(axes)
         return {
             "address": lambda: f"[{address(role)}]",
-            "texture": lambda: f"[{register(64)}, {vector(32, lanes)}]",
+            "texture": lambda: f"[{register(64)}, {coordinates(axes + layers)}]",
             "integer": lambda: register(64),
             "label": lambda: "end",
             "labels": lambda: "targets",
@@ -84,19 +89,40 @@ def statement(form, spelling, optional=False):
     return f"{spelling} {', '.join(map(operand, wanted))}".strip() + ";"
 
 
-def module(statements, version="9.0", target="sm_100a"):
-    """A kernel with one statement a line. The first is on line FIRST_LINE."""
-    body = "\n".join(statements)
-    return f""".version {version}
-.target {target}
-.address_size 64
-.func callee() {{ ret; }}
-.visible .entry kernel(.param .align 32 .b8 parameter[32]) {{
-{DECLARATIONS} .param .align 32 .b8 argument[32]; targets: .branchtargets end;
-{body}
-end: ret;
-}}
-"""
+def module(*bodies, version="9.0", target="sm_100a"):
+    """A kernel for each list of statements, one a line. The first is on line FIRST_LINE."""
+    header = f".version {version}\n.target {target}\n.address_size 64\n.func callee() {{ trap; }}\n"
+    return header + "".join(
+        f".visible .entry kernel{index}(.param .align 32 .b8 parameter[32]) {{\n"
+        f"{DECLARATIONS} .local .b8 stack[8]; .param .align 32 .b8 argument[32];"
+        " targets: .branchtargets end, stop;\n" + "\n".join(body) + "\nend: ret;\nstop: exit;\n}\n"
+        for index, body in enumerate(bodies)
+    )
 
 
 FIRST_LINE = 7
+
+
+def live(text, has_result):
+    """The statement after loads of its sources and before stores of its results.
+
+    Generic addresses stay generic, because the kernel makes one of local memory.
+    """
+    first = re.match(r"\S+ (\{.*?\}\S*|\S+)", text)
+    results = re.findall(r"%\w+", first[1]) if has_result and first else []
+    before = ["cvta.local.u64 %b64_62, stack;", "ld.param.b64 %b64_63, [parameter];"]
+    after = []
+    for name, kind in dict.fromkeys(re.findall(r"(%(pred|b\d+)_\d+)", text)):
+        if name in results:
+            store = "st.volatile.global"
+            after.append(
+                f"@{name} {store}.b32 [%b64_63], 1;"
+                if kind == "pred"
+                else f"{store}.{kind} [%b64_63], {name};"
+            )
+        elif kind == "pred":
+            before.append("ld.volatile.global.b32 %b32_63, [%b64_63];")
+            before.append(f"setp.ne.b32 {name}, %b32_63, 0;")
+        else:
+            before.append(f"ld.volatile.global.{kind} {name}, [%b64_63];")
+    return " ".join([*before, text, *after])

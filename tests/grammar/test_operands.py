@@ -164,6 +164,12 @@ def test_operands_that_need_arithmetic_get_instructions_of_their_own():
     assert {i.line for i in found} == {6}
 
 
+def test_a_special_register_in_a_stored_vector_is_moved_first():
+    move, store = instructions("st.v2.u32 [%rd1], {%tid.x, 1};")
+    assert move.operands[1] == Special("tid.x")
+    assert store.operands[1] == Vector((move.operands[0], Immediate(1)))
+
+
 def test_inner_scopes_hide_names_and_give_them_back():
     found = instructions(
         "mov.b32 %r1, 0; { mov.b32 %r1, 0; .reg .b64 %r1; mov.b64 %r1, 0; mov.b32 %r2, 0; }"
@@ -202,6 +208,15 @@ def test_calls_have_one_shape():
     assert direct.operands == (Vector((k.variables[1],)), f, Vector((k.variables[0],)))
     assert indirect.operands[1].name == "%rd"
     assert (direct.results, indirect.results) == (1, 1)
+
+
+def test_an_indirect_call_s_constants_get_the_prototype_s_sizes():
+    _, constant, call = instructions(
+        "t: .callprototype (.reg .b16 _) _ (.param .u64 _); call (_), %rd1, (5), t;"
+    )
+    results, _, arguments = call.operands
+    assert [each.type.bits for each in (*results.items, *arguments.items)] == [16, 64]
+    assert constant.operands == (arguments.items[0], Immediate(5))
 
 
 def test_an_alias_is_its_target():
