@@ -10,7 +10,9 @@ INSTALLED := $(VENV)/installed
 help: ## List the tasks
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
 
+# An editable install has no bytecode of its own, and every worker would compile the source again.
 setup: $(INSTALLED) ## Install ptxc and the development tools into .venv
+	@$(BIN)/python -m compileall -q ptxc grammar passes
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -18,7 +20,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 # A part adds what its tests need to TEST_NEEDS.
-TEST_NEEDS := $(INSTALLED)
+TEST_NEEDS := setup
 include $(wildcard benchmarks/*.mk runtime_stub/*.mk tests/*/*.mk)
 
 lint: $(INSTALLED) ## Run ruff on all code and mypy on the source

@@ -26,7 +26,10 @@ from ptxc.driver.tasks import Failure, Outcome, Task
 Replies = SimpleQueue[tuple[str, Outcome | Exception]]
 
 _IDLE_SECONDS = 30
-_START = "import sys; sys.path[:] = sys.argv[1:]; from ptxc.driver.worker import main; main()"
+_START = (
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[1:]; "
+    "from ptxc.driver.worker import main; main()"
+)
 
 
 class Pool:

@@ -25,8 +25,8 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    # A unit's IR is many small objects that all live to its end: collect between tasks only.
-    gc.disable()
+    # The collector is off from the start: a unit's IR is many small objects that all live to its
+    # end. It runs between tasks, and what survives it then is there for good.
     gc.freeze()
     while True:
         outcome = perform(pickle.load(sys.stdin.buffer))

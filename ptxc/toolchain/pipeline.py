@@ -14,7 +14,13 @@ from ptxc.targets import Target
 from ptxc.toolchain.inlining import worth_inlining
 
 # The back end's own strength reduction and reassociation repeat what NVIDIA's compiler has done.
-LLVM_OPTIONS = ("-disable-lsr", "-opt-disable=slsr,nary-reassociate")
+LLVM_OPTIONS: tuple[str, ...] = ("-disable-lsr", "-opt-disable=slsr,nary-reassociate")
+# HIP gives a kernel the larger of its fixed scratch and the stack limit, not their sum, so the
+# fixed size must include room for recursion and `alloca`. CUDA gives 1 KiB, to smaller frames.
+LLVM_OPTIONS += (
+    "-amdgpu-assume-external-call-stack-size=4096",
+    "-amdgpu-assume-dynamic-stack-object-size=1024",
+)
 
 _MINIMAL = ("always_inliner", "global_dead_code_eliminate", "sroa")
 _SHORT = (*_MINIMAL, "instruction_combine", "simplify_cfg")
