@@ -106,9 +106,9 @@ class _Inliner:
         results, _, arguments = call.operands
         assert isinstance(results, Vector) and isinstance(arguments, Vector)
         for formal, actual in zip(callee.parameters, arguments.items, strict=True):
-            before.instructions += _move(call, own(formal), actual, f"%{tag}{formal.name}.word")
+            before.instructions += move(call, own(formal), actual, f"%{tag}{formal.name}.word")
         for actual, formal in zip(results.items, callee.results, strict=True):
-            after.instructions += _move(call, actual, own(formal), f"%{tag}{formal.name}.word")
+            after.instructions += move(call, actual, own(formal), f"%{tag}{formal.name}.word")
         if any(op.opcode.name == "alloca" for op in instructions(callee)):
             stack = Register(f"%{tag}.stack", U64)
             before.instructions.append(compute(call, "stacksave.u64", stack))
@@ -123,7 +123,7 @@ class _Inliner:
         return self.frames[variable]
 
 
-def _move(at: Instruction, target: Operand, source: Operand, spare: str) -> list[Instruction]:
+def move(at: Instruction, target: Operand, source: Operand, spare: str) -> list[Instruction]:
     """Copy an argument or a result between registers and frames."""
     sizes = [
         x.size if isinstance(x, Variable) else x.type.size

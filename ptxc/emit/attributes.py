@@ -27,8 +27,8 @@ _INPUTS = {
 _NEVER = ("queue-ptr", "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id")
 
 
-def attributes(function: Function, uses: set[str], target: Target, calls: bool) -> str:
-    """`uses` covers everything that the function reaches."""
+def attributes(function: Function, uses: set[str], target: Target, callees: list[Function]) -> str:
+    """`uses` and `callees` cover everything that the function reaches."""
     heap = any(name.startswith("@__ockl_dm_") for name in uses)
     services = any(name.startswith("@__ockl_") for name in uses)
     unread = [*_NEVER, *(f"cluster-id-{axis}" for axis in "xyz")]
@@ -37,13 +37,17 @@ def attributes(function: Function, uses: set[str], target: Target, calls: bool) 
     if not services:
         unread.append("hostcall-ptr")
         unread += (name for name, intrinsic in _INPUTS.items() if _PREFIX + intrinsic not in uses)
-        if not calls and PRIVATE_WINDOW not in uses:
+        if not callees and PRIVATE_WINDOW not in uses:
             unread.append("flat-scratch-init")
     found = ["convergent", "nounwind", '"no-builtins"', '"uniform-work-group-size"="true"']
     found += (f'"amdgpu-no-{name}"' for name in unread)
     if target.matrix_unit != "mfma908":
         # Later matrix units take ordinary registers, so none need be set aside for them.
         found.append('"amdgpu-agpr-alloc"="0"')
+    if not function.is_kernel and function not in callees:
+        found.append("norecurse")  # or LLVM gives its callers a dynamic stack
+    if function not in callees:
+        found.append("norecurse")  # else LLVM asks HIP for a stack of unknown size
     if function.flushes:
         found.append('"denormal-fp-math-f32"="preserve-sign,preserve-sign"')
     if function.is_kernel:

@@ -310,7 +310,9 @@ class Code:
             parameters = [Value(value.type, f"%a{k}") for k, value in enumerate(arguments)]
             inner.do(f"ret {body(inner, *parameters) or VOID}")
             head = f"define internal {result} {symbol}({', '.join(map(str, parameters))})"
-            attributes = f"{'alwaysinline' if inline else 'cold noinline'} convergent nounwind"
+            attributes = (
+                f"{'alwaysinline' if inline else 'cold noinline'} convergent norecurse nounwind"
+            )
             self.symbols.uses[symbol] = inner.uses
             self.symbols.text[symbol] = "\n".join(
                 (

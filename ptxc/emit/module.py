@@ -172,7 +172,7 @@ class _Emitter:
         body = self.bodies[symbol]
         callees = self.calls.below(function)
         reached = self.reach([symbol, *(self.locate(callee).name for callee in callees)])
-        listed = attributes(function, set(reached), self.symbols.target, bool(callees))
+        listed = attributes(function, set(reached), self.symbols.target, callees)
         kind = "protected amdgpu_kernel" if function.is_kernel else "internal"
         head = f"define {kind} {returned_as(function.results)} {symbol}({body.parameters}) {listed}"
         if required := function.directives.get("reqntid"):
