@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.code import Code, Symbols
@@ -35,7 +35,7 @@ from ptxc.ir.nodes import (
     Vector,
 )
 from ptxc.ir.opcode import Opcode
-from ptxc.ir.registers import definitions
+from ptxc.ir.registers import definitions, read
 from ptxc.ir.types import PRED, U64, Type
 
 Lowering = Callable[["Builder", Instruction], "Value | None"]
@@ -108,6 +108,12 @@ class Builder(Code):
         self._sole: dict[Register, tuple[Value, range]] = {}
         self._dominated = range(0)
         self._memo: dict[str, Value] = {}
+
+    @cached_property
+    def used(self) -> set[Operand]:
+        """The registers that the function reads or returns."""
+        ops = (op for block in self.function.blocks for op in block.instructions)
+        return {*self.function.results, *(register for op in ops for register in read(op))}
 
     def enter(self, dominated: range) -> None:
         """Start a block, given its entry in `Flow.dominated`."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +13,10 @@ from ptxc.emit.images import levels, sampling
 from ptxc.emit.images.cube import Face
 from ptxc.emit.images.descriptor import Descriptor, Geometry, geometry_of, handle_of
 from ptxc.emit.images.sampling import TEXEL, Request
-from ptxc.emit.values import FLOAT, HALF, I1, I32, LLVM_TYPES, Value, constant
+from ptxc.emit.lanes import wave_ballot
+from ptxc.emit.values import FLOAT, HALF, I1, I32, I64, LLVM_TYPES, Value, constant
 from ptxc.ir.nodes import Address, Instruction, Operand, Pair, Vector
+from ptxc.ir.registers import leaves
 from ptxc.ir.types import TYPES, Type
 
 _F32, _S32 = TYPES["f32"], TYPES["s32"]
@@ -25,16 +28,7 @@ def fetch(b: Builder, op: Instruction) -> None:
     if op.opcode.types[-1] is _F32:
         texel = _call(b, "sample", sampling.at_point, request)
     elif request.geometry.name == "1d":
-        index = b.add(request.coordinates[0], request.offsets[0])
-        texel = [
-            b.helper(
-                f"tex.linear.{k}",
-                I32,
-                [request.handle, index],
-                partial(sampling.linear_channel, number=k),
-            )
-            for k in range(4)
-        ]
+        texel = _from_linear_memory(b, op, request)
     else:
         texel = _call(b, "load", sampling.at_indices, request)
     _write(b, op, texel)
@@ -44,6 +38,18 @@ def fetch(b: Builder, op: Instruction) -> None:
 def gather(b: Builder, op: Instruction) -> None:
     channel = constant(I32, "rgba".index(op.opcode.which(*"rgba")))
     _write(b, op, _call(b, "gather", sampling.gathered, _request(b, op), channel))
+
+
+def _from_linear_memory(b: Builder, op: Instruction, request: Request) -> list[Value]:
+    """The common fetch. It is inlined, and reads only the channels that the kernel uses."""
+    arguments = [request.handle, b.add(request.coordinates[0], request.offsets[0])]
+    results, lanes = leaves(op.operands[:1]), op.opcode.types[0].lanes
+    return [
+        b.helper(f"tex.linear.{k}", I32, arguments, partial(sampling.linear_channel, number=k))
+        if results[k // lanes] in b.used
+        else constant(I32, 0)
+        for k in range(4)
+    ]
 
 
 def _request(b: Builder, op: Instruction) -> Request:
@@ -108,9 +114,12 @@ def _call(
     axes = request.geometry.axes
 
     def define(c: Code, handle: Value, layer: Value, level: Value, *rest: Value) -> Value:
-        inner = replace(request, handle=handle, layer=layer, level=level)
-        inner = replace(inner, coordinates=rest[:axes], offsets=rest[axes : 2 * axes])
-        return body(c, inner, *rest[2 * axes :])
+        inner = replace(request, coordinates=rest[:axes], offsets=rest[axes : 2 * axes])
+        result = c.cell(constant(TEXEL, 0))
+        with _each_handle(c, handle) as shared:
+            inner = replace(inner, handle=shared, layer=layer, level=level)
+            c.store(body(c, inner, *rest[2 * axes :]), result, 4)
+        return c.load(TEXEL, result, 4)
 
     arguments = [
         request.handle,
@@ -122,6 +131,20 @@ def _call(
     ]
     name = f"tex.{name}.{request.geometry.name}{'.level' * request.names_level}"
     return b.unpack(b.helper(name, TEXEL, arguments, define, inline=False))
+
+
+@contextmanager
+def _each_handle(c: Code, handle: Value) -> Iterator[Value]:
+    """Serves the lanes one handle at a time, so that the descriptor is in scalar registers."""
+    pending = c.cell(constant(I32, 1))
+    with c.loop() as leave_if:
+        with c.when(c.icmp("ne", c.load(I32, pending), 0)):
+            first = c.intrinsic("amdgcn.readfirstlane", handle)
+            # Not an equality, or LLVM would put each lane's own pointer back in its place.
+            with c.when(c.icmp("ult", c.xor(c.cast(first, I64), c.cast(handle, I64)), 16)):
+                yield first
+                c.store(constant(I32, 0), pending)
+        leave_if(c.icmp("eq", wave_ballot(c, c.icmp("ne", c.load(I32, pending), 0)), 0))
 
 
 def _write(b: Builder, op: Instruction, texel: list[Value]) -> None:

@@ -55,17 +55,17 @@ def _each_channel(d: Descriptor, result: Value, read: Callable[[Value], Value]) 
 
 
 def linear_channel(c: Code, handle: Value, index: Value, number: int) -> Value:
-    """One channel of `tex1Dfetch`. It is inlined, so that unused channels cost nothing."""
+    """One channel of `tex1Dfetch`. With 32-bit channels it is a comparison and a load."""
     d, channel, result = Descriptor(c, handle), constant(I32, number), c.cell(_ZERO)
     # As on the hardware, this reads zeros from an array.
     present = c.and_(d.has(Flag.LINEAR_MEMORY), c.icmp("ugt", d.field("channels"), number))
-    with c.when(c.icmp("ult", index, c.select(present, d.field("extent"), 0))):
-        texel, is_word = d.texel(index), d.equals("channel_bytes", 4)
-        with c.when(is_word):
-            c.store(c.load(I32, c.offset(texel, 4 * number)), result)
-        with c.when(c.not_(is_word)):
-            (raw,) = formats.load_channels(d, [texel], channel)
-            c.store(formats.decode(d, raw, channel), result)
+    inside = c.and_(present, c.icmp("ult", index, d.field("extent")))
+    texel, is_word = d.texel(index), d.equals("channel_bytes", 4)
+    with c.when(c.and_(inside, is_word)):
+        c.store(c.load(I32, c.offset(texel, 4 * number)), result)
+    with c.when(c.and_(inside, c.not_(is_word))):
+        (raw,) = formats.load_channels(d, [texel], channel)
+        c.store(formats.decode(d, raw, channel), result)
     return c.load(I32, result)
 
 
