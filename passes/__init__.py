@@ -11,7 +11,9 @@ from ptxc.passes.clusters import check_clusters
 from ptxc.passes.cooperative import schedule_cooperatively
 from ptxc.passes.denormal_mode import choose_denormal_mode
 from ptxc.passes.inline import inline_waiting_functions
+from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.normalize import normalize
+from ptxc.passes.recursion import absorb_waiting_functions
 from ptxc.passes.special_registers import lower_special_registers
 from ptxc.passes.traversal import Pass
 from ptxc.targets import Target
@@ -21,9 +23,11 @@ PIPELINE: tuple[Pass, ...] = (
     normalize,
     lower_call_parameters,
     inline_waiting_functions,
+    absorb_waiting_functions,
     lower_special_registers,
     insert_address_space_casts,
     schedule_cooperatively,
+    use_matrix_units,
     choose_denormal_mode,
 )
 

@@ -1,5 +1,5 @@
 """The warp-level matrix instructions. `docs/matrix.md` explains the method."""
 
-from ptxc.emit.matrix import portable, tiles, wmma
+from ptxc.emit.matrix import exchange, portable, tiles, unit, wave, wmma
 
-__all__ = ["portable", "tiles", "wmma"]
+__all__ = ["exchange", "portable", "tiles", "unit", "wave", "wmma"]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from ptxc.emit import minifloat
 from ptxc.emit.code import Code
-from ptxc.emit.values import FLOAT, HALF, I8, I16, I32, Value
+from ptxc.emit.values import FLOAT, HALF, I8, I16, I32, Value, constant
 from ptxc.ir.fragments import Fragment, Layout
-from ptxc.ir.types import F16, F32, TYPES
+from ptxc.ir.types import F16, F32, TYPES, Type
 
 
 def widened(fragment: Fragment) -> Fragment:
@@ -23,9 +23,8 @@ def widened(fragment: Fragment) -> Fragment:
     return fragment
 
 
-def widen(b: Code, words: Sequence[Value], fragment: Fragment) -> list[Value]:
-    """The registers of `widened(fragment)`. A tf32 loses the bits that NVIDIA ignores."""
-    type = fragment.type
+def widen(b: Code, words: Sequence[Value], type: Type) -> list[Value]:
+    """The registers that `widened` describes. A tf32 loses the bits that NVIDIA ignores."""
     if type.bits == 4:
         words = [b.and_(b.lshr(word, shift), 0x0F0F0F0F) for word in words for shift in (0, 4)]
         if type.kind == "s":
@@ -46,7 +45,8 @@ def summed_as(fragment: Fragment) -> Fragment:
 
 
 def from_halves(b: Code, words: Sequence[Value]) -> list[Value]:
-    return [b.convert("fpext", half, FLOAT) for word in words for half in b.split(word, HALF)]
+    halves = [half for word in words for half in b.split(word, HALF)]
+    return [constant(FLOAT, 0) if x.constant == 0 else b.convert("fpext", x, FLOAT) for x in halves]
 
 
 def to_halves(b: Code, sums: Sequence[Value]) -> list[Value]:

@@ -13,6 +13,7 @@ from ptxc.emit.matrix.exchange import gather
 from ptxc.emit.matrix.formats import from_halves, summed_as, to_halves, widen, widened
 from ptxc.emit.values import DOUBLE, FLOAT, I32, Value, constant, vector_of
 from ptxc.ir.fragments import Fragment, Layout, axis, coordinates, number_of, product
+from ptxc.ir.matrix_units import unit_of
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import B32, B64, F16, F64, Type
@@ -65,7 +66,7 @@ def _lines(
     packed = have.packed if all(name in depth for name in have.packed) else ("k0",)
     rest = (name for name in depth if name not in packed)
     want = Layout(out.lanes, packed, (*rest, *(n for n in out.registers if n[0] == own)))
-    return gather(b, widen(b, words, fragment), have, want), want
+    return gather(b, widen(b, words, fragment.type), have, want), want
 
 
 def _accumulate(
@@ -82,7 +83,8 @@ def _accumulate(
         mode = opcode.which(*rounding.DIRECTED)
         return rounding.fused(b, x, y, total, mode) if mode else b.intrinsic("fma", x, y, total)
     total = b.cast(total, FLOAT)
-    if type is F16 and "dot2_f16" in b.target.capabilities:
+    unit = unit_of(b.target)
+    if type is F16 and "dot2_f16" in b.target.capabilities and not (unit and unit.flushes_halves):
         return b.call("llvm.amdgcn.fdot2", FLOAT, b.cast(x, _PAIR), b.cast(y, _PAIR), total, FALSE)
     for first, second in zip(_singles(b, x, type), _singles(b, y, type), strict=True):
         total = b.intrinsic("fma", first, second, total)

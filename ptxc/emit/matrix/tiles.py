@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from ptxc.emit import lanes
 from ptxc.emit.builder import Builder, items, lowers
-from ptxc.emit.lanes import WARP
-from ptxc.emit.matrix.exchange import read_lanes
+from ptxc.emit.matrix.exchange import hardware_lane, has_bit, read_lanes, weigh_bits
 from ptxc.emit.values import I16, I32, SHARED, Value
 from ptxc.ir.nodes import Address, Instruction, Operand
 from ptxc.ir.types import B32
@@ -17,14 +15,13 @@ def _places(b: Builder, op: Instruction, address: Operand, tile: int) -> list[Va
     own = b.pointer(Address(address.base), op.opcode.space)
     if own.type != SHARED:
         own = b.convert("addrspacecast", own, SHARED)
-    lane = b.once("lane", lambda: lanes.lane(b))
     if "trans" in op.opcode.modifiers:
-        rows = [[k % 4 * 2 + half for k in range(WARP)] for half in (0, 1)]
-        column = b.shl(b.lshr(lane, 2), 1)
+        rows, row_weights, column_weights = 2, (2, 4, 0, 0, 0), (0, 0, 2, 4, 8)
     else:
-        rows, column = [[k // 4 for k in range(WARP)]], b.shl(b.and_(lane, 3), 2)
-    starts = (read_lanes(b, b.cast(own, I32), [8 * tile + k for k in row]) for row in rows)
-    return [b.offset(b.offset(b.cast(start, SHARED), column), address.offset) for start in starts]
+        rows, row_weights, column_weights = 1, (0, 0, 1, 2, 4), (4, 8, 0, 0, 0)
+    column = weigh_bits(b, hardware_lane(b), column_weights)
+    starts = (read_lanes(b, own, 8 * tile + row, row_weights) for row in range(rows))
+    return [b.offset(b.offset(start, column), address.offset) for start in starts]
 
 
 @lowers("ldmatrix")
@@ -49,8 +46,6 @@ def store_tiles(b: Builder, op: Instruction) -> None:
 @lowers("movmatrix")
 def transpose_tile(b: Builder, op: Instruction) -> None:
     word = b.read(op.operands[1], B32)
-    low, high = (
-        read_lanes(b, word, [k % 4 * 8 + k // 8 + row for k in range(WARP)]) for row in (0, 4)
-    )
-    selector = b.select(lanes.in_lanes(b, 0xF0F0F0F0), 0x07060302, 0x05040100)
+    low, high = (read_lanes(b, word, first, (8, 16, 0, 1, 2)) for first in (0, 4))
+    selector = b.select(has_bit(b, 2), 0x07060302, 0x05040100)
     b.write(op.operands[0], b.call("llvm.amdgcn.perm", I32, high, low, selector))

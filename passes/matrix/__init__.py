@@ -1,0 +1,129 @@
+"""Put `mma` and `wmma.mma` on the target's matrix unit. `docs/matrix.md` explains the method.
+
+Needs a normalized function whose pointers are known and whose schedule is settled. Afterwards
+each product that the unit can take is an `mmaunit` on registers in the unit's layout, which
+`relayout` instructions or plain loads fill, and which only a whole wave reaches. Any `mma` that
+is left has the portable lowering.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ptxc.ir.flow import Flow
+from ptxc.ir.matrix_units import Unit, unit_of
+from ptxc.ir.nodes import Block, Function, Instruction, Module, Register
+from ptxc.ir.registers import definitions, read, written
+from ptxc.passes.matrix import waves
+from ptxc.passes.matrix.addresses import Addresses
+from ptxc.passes.matrix.contents import is_copy
+from ptxc.passes.matrix.loops import Survey, convert_at_edges, find_carriers
+from ptxc.passes.matrix.products import Tiles, pair_products, tile_of
+from ptxc.passes.matrix.rewrite import Rewriter
+from ptxc.passes.traversal import sound_functions
+from ptxc.passes.uniformity import Uniformity
+from ptxc.targets import Target
+
+
+def use_matrix_units(module: Module, target: Target) -> None:
+    unit = unit_of(target)
+    for function in sound_functions(module) if unit else ():
+        assert unit is not None
+        if _hosts(function.blocks, unit):
+            _convert(function, unit, target.wave_size)
+
+
+def _hosts(blocks: Iterable[Block], unit: Unit) -> list[Block]:
+    return [
+        block
+        for block in blocks
+        if any(
+            op.opcode.name.endswith("mma") and tile_of(op.opcode, unit) for op in block.instructions
+        )
+    ]
+
+
+def _convert(function: Function, unit: Unit, wave: int) -> None:
+    flow = Flow(function)
+    hosts = _hosts(flow.order, unit)
+    diverging, apart = set(flow.order), set(flow.order)
+    if not function.cooperative:
+        diverging = Uniformity(function, flow, definitions(function), wave).diverging
+        apart = waves.blocks_apart(flow, diverging) if function.is_kernel else apart
+    # A warp is whole at each matrix instruction, but a wave of two warps need not be.
+    guarded, fills, partial = [], False, set[Block]()
+    if unit.warps > 1:
+        fills = not waves.starts_whole(function) and waves.can_fill(function)
+        if not fills and not waves.starts_whole(function):
+            apart = set(flow.order)
+        for index, block in enumerate(hosts):
+            if block in apart:
+                guarded.append(waves.cut_out(function, block, lambda op: tile_of(op.opcode, unit)))
+                hosts[index] = guarded[-1].body
+        partial = apart = apart | (set(function.blocks) - set(flow.order))
+    tiles: Tiles = {}
+    for block in hosts:
+        block.instructions = pair_products(block.instructions, unit, tiles)
+
+    flow, defined = Flow(function), definitions(function)
+    for parameter in function.parameters:
+        if isinstance(parameter, Register):
+            defined.pop(parameter, None)
+    addresses = Addresses(function, flow, defined, apart, wave)
+    rewriter = Rewriter(unit, tiles, flow, defined, addresses, partial)
+    for block in hosts:
+        rewriter.plan(block)
+    rewriter.find_places()
+
+    def stays_whole(header: Block) -> bool:
+        if header not in apart or unit.warps > 1 or function.cooperative:
+            return header not in apart
+        # Whoever enters does a product, so all do; and they cannot leave by different ways.
+        body, spans = flow.loops[header], flow.dominated
+        exits = [b for b in body for to in flow.successors[b] if to not in body]
+        certain = all(any(spans[b].start in spans[h] for h in hosts if h in body) for b in exits)
+        return certain and (len(exits) == 1 or diverging.isdisjoint(exits))
+
+    survey = Survey(flow, set(hosts), rewriter.contents, rewriter.kind, stays_whole)
+    carriers = find_carriers(survey, rewriter.names)
+    carried = {
+        block: {s: r for c in carriers if block in c.body for s, r in c.native.items()}
+        for block in hosts
+    }
+    for block in flow.order:
+        if block in rewriter.blocks:
+            block.instructions = rewriter.rewrite(block, carried.get(block, {}))
+        elif addresses.before:
+            before = addresses.before
+            block.instructions = [x for op in block.instructions for x in (*before.get(op, ()), op)]
+    convert_at_edges(function, carriers, rewriter.names)
+    for part in guarded:
+        part.add_fallback(function, addresses.before)
+    stale = {block: {r for s in sums for r in s.registers} for block, sums in carried.items()}
+    _sweep(function, {block: stale.get(block, set()) for block in rewriter.blocks})
+    if fills:
+        waves.fill_waves(function)
+
+
+def _sweep(function: Function, blocks: dict[Block, set[Register]]) -> None:
+    """Drop the copies, loads and changes of layout that nothing reads. Each block comes with
+    registers that are known to be dead at its end."""
+    shared: set[Register] = set()  # read in a block that has not written them yet
+    for block in function.blocks:
+        own: set[Register] = set()
+        for op in block.instructions:
+            shared.update(r for r in read(op) if r not in own)
+            own.update(written(op))
+    shared.update(r for r in function.results if isinstance(r, Register))
+    for block, dead in blocks.items():
+        live, kept = shared - dead, list[Instruction]()
+        for op in reversed(block.instructions):
+            results = written(op)
+            if (op.opcode.name in ("relayout", "ldmatrix") or is_copy(op)) and live.isdisjoint(
+                results
+            ):
+                continue
+            live.difference_update(results)
+            live.update(read(op))
+            kept.append(op)
+        block.instructions = kept[::-1]

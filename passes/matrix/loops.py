@@ -1,0 +1,146 @@
+"""Keeps sums in the unit's layout from one round of a loop to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from ptxc.ir.editing import perform, substitute
+from ptxc.ir.flow import Flow, successors
+from ptxc.ir.matrix_units import Layouts
+from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
+from ptxc.ir.registers import read, written
+from ptxc.ir.types import Type
+from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
+from ptxc.passes.matrix.products import parts
+from ptxc.passes.matrix.writer import Names, Registers, Writer
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A tile of sums, as the registers that PTX has it in."""
+
+    registers: Registers
+    layouts: Layouts
+    word: Type
+
+
+@dataclass
+class Carrier:
+    """A loop inside which the native registers stand in for those of some tiles."""
+
+    header: Block
+    body: set[Block]
+    native: dict[Sums, Registers]
+    starts: dict[Sums, tuple[Operand, ...]]
+
+
+@dataclass
+class Survey:
+    flow: Flow
+    hosts: set[Block]  # the blocks that have products
+    contents: Callable[[Block], Contents]
+    kind: Callable[[Instruction], tuple[Layouts, Type]]  # of a product's sums
+    stays_whole: Callable[[Block], bool]  # the wave enters and leaves this header's loop as one
+
+
+def find_carriers(survey: Survey, names: Names) -> list[Carrier]:
+    """Each tile goes to the outermost loop in which only products touch it."""
+    flow, carriers = survey.flow, list[Carrier]()
+
+    @cache
+    def touched(block: Block) -> set[Register]:
+        return {r for op in block.instructions for r in (*read(op), *written(op))}
+
+    for header, body in flow.loops.items():
+        hosts = sorted(body & survey.hosts, key=flow.position.__getitem__)
+        reducible = all(flow.dominated[b].start in flow.dominated[header] for b in body)
+        if not hosts or not reducible or header is flow.order[0] or not survey.stays_whole(header):
+            continue
+        taken = {r for c in carriers if header in c.body for s in c.native for r in s.registers}
+        taken.update(*map(touched, body - survey.hosts))
+        carrier = Carrier(header, body, {}, {})
+        for sums in _candidates(survey, hosts):
+            if taken.isdisjoint(sums.registers) and all(
+                _only_summed(survey, b, sums) for b in hosts
+            ):
+                taken.update(sums.registers)
+                carrier.native[sums] = names.fragment(sums.layouts[1], sums.word)
+                zeros = (_enters_as_zero(survey, carrier, r) for r in sums.registers)
+                carrier.starts[sums] = (
+                    (ZERO,) * len(sums.registers) if all(zeros) else sums.registers
+                )
+        if carrier.native:
+            carriers.append(carrier)
+    return carriers
+
+
+def _candidates(survey: Survey, hosts: list[Block]) -> list[Sums]:
+    found: dict[Sums, None] = {}
+    for block in hosts:
+        for op, (_, _, addend) in survey.contents(block).products.items():
+            for held in (addend, parts(op.operands[0])):
+                registers = tuple(dict.fromkeys(r for r in held if isinstance(r, Register)))
+                if len(registers) == len(held):
+                    found[Sums(registers, *survey.kind(op))] = None
+    return list(found)
+
+
+def _only_summed(survey: Survey, block: Block, sums: Sums) -> bool:
+    contents, own = survey.contents(block), set(sums.registers)
+    final: Held = contents.of(sums.registers)
+    native = final == sums.registers or set(final) == {ZERO}
+    for op, (_, _, addend) in contents.products.items():
+        same_kind = survey.kind(op)[0] == sums.layouts
+        if not own.isdisjoint(addend) and not (same_kind and addend == sums.registers):
+            return False
+        native |= same_kind and final[0] == (op, 0) and final == results_of(op)
+    return native and contents.observed.isdisjoint({*own, *final} - {ZERO})
+
+
+def _enters_as_zero(survey: Survey, loop: Carrier, register: Register) -> bool:
+    sources = survey.flow.predecessors
+    found = [block for block in sources[loop.header] if block not in loop.body]
+    seen = set(found)
+    for block in found:
+        if not survey.contents(block).writes(register):
+            found += (source for source in sources[block] if source not in seen)
+            seen.update(sources[block])
+        elif survey.contents(block).of((register,)) != (ZERO,):
+            return False
+    return True
+
+
+def convert_at_edges(function: Function, carriers: list[Carrier], names: Names) -> None:
+    def insert(sources: list[Block], target: Block, w: Writer) -> Block:
+        block = Block(f".sums{len(function.blocks)}", [*w.ops, perform(w.at, "bra", target)])
+        for source in sources:
+            last = source.instructions[-1]
+            last.operands = tuple(
+                substitute(x, lambda leaf: block if leaf is target else leaf) for x in last.operands
+            )
+        function.blocks.append(block)
+        return block
+
+    # Inner loops come first, and what is put around one belongs to the loops that hold it.
+    for loop in reversed(carriers):
+        outer = [other for other in carriers if other is not loop and loop.header in other.body]
+        inside = [block for block in function.blocks if block in loop.body]
+        edges = [(b, to) for b in inside for to in successors(b) if to not in loop.body]
+        for source, target in edges:
+            w = Writer(names, source.instructions[-1])
+            for sums, native in loop.native.items():
+                w.relayout(sums.registers, native, sums.layouts[1], sums.layouts[0], sums.word)
+            block = insert([source], target, w)
+            for other in outer:
+                other.body = other.body | {block}
+        w = Writer(names, loop.header.instructions[0])
+        for sums, native in loop.native.items():
+            w.relayout(native, loop.starts[sums], *sums.layouts, sums.word)
+        entries = [
+            b for b in function.blocks if b not in loop.body and loop.header in successors(b)
+        ]
+        block = insert(entries, loop.header, w)
+        for other in outer:
+            other.body = other.body | {block}

@@ -1,0 +1,119 @@
+"""Cuts `mma` and `wmma.mma` to the unit's tile, and pairs products that share their A."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ptxc.ir.editing import compute
+from ptxc.ir.fragments import COPY, product
+from ptxc.ir.matrix_units import Tile, Unit, can_multiply
+from ptxc.ir.nodes import Instruction, Operand, Register, Vector
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.registers import read, written
+from ptxc.ir.types import B32
+
+Tiles = dict[Instruction, Tile]  # for each `product d, a, b, c`, which lives only in this pass
+
+
+def parts(operand: Operand) -> tuple[Operand, ...]:
+    return operand.items if isinstance(operand, Vector) else (operand,)
+
+
+@cache
+def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
+    """None for every instruction that the unit cannot take."""
+    if opcode.name != "mma" and not (opcode.name == "wmma" and "mma" in opcode.modifiers):
+        return None
+    form = product(opcode)
+    several = "q0" in form.d.layout.lanes
+    if several or form.c.type is not form.d.type or not can_multiply(unit, form.a.type):
+        return None
+    if opcode.which("rz", "rm", "rp"):
+        return None
+    m, n, _ = form.shape
+    count = sum(name[0] == "k" for name in form.a.layout.registers if name != COPY)
+    a, b = (form.b.type, form.a.type) if n > m else (form.a.type, form.b.type)
+    saturates = "satfinite" in opcode.modifiers
+    return Tile(a, b, form.d.type, ("k2", "k3")[:count], max(m, n) > 8, n == 16, saturates)
+
+
+def _cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
+    """A `wmma` of 32 rows is two tiles, and one of 32 columns is the transpose of that."""
+    m, n, _ = product(op.opcode).shape
+    d, a, b, c = map(parts, op.operands)
+    if n > m:
+        a, b = b, a
+    count, depth = max(m, n, 16) // 16, 1 << len(tile.depth)
+    rows, sums = depth << tile.tall, len(d) // count
+    # The first tile must not overwrite what the second reads.
+    clash = count > 1 and not set(d[:sums]).isdisjoint(a + b + c[sums:])
+    spare = [Register(f"%.tile.{len(tiles)}.{k}", B32) for k in range(sums * clash)]
+    results = (*spare, *d[len(spare) :])
+    for k in range(count):
+        own = slice(k * sums, (k + 1) * sums)
+        operands = results[own], a[k * rows : (k + 1) * rows], b[: depth << tile.wide], c[own]
+        made = compute(op, "product", *map(Vector, operands))
+        tiles[made] = tile
+        yield made
+    yield from (compute(op, "mov.b32", *pair) for pair in zip(d, spare, strict=False))
+
+
+@dataclass
+class _Waiting:
+    position: int
+    op: Instruction
+
+
+def pair_products(ops: list[Instruction], unit: Unit, tiles: Tiles) -> list[Instruction]:
+    """Two products of 8 columns become one of 16, in the place of either, if neither has to pass
+    an instruction that it depends on."""
+    placed: list[Instruction | None] = []
+    written_at: dict[Operand, int] = {}
+    used_at: dict[Operand, int] = {}
+    waiting: dict[object, list[_Waiting]] = {}
+
+    def may_move(op: Instruction, since: int) -> bool:
+        return all(written_at.get(r, -1) <= since for r in read(op)) and all(
+            used_at.get(r, -1) <= since for r in written(op)
+        )
+
+    def partner(op: Instruction, earlier: list[_Waiting]) -> tuple[_Waiting, bool] | None:
+        touched = {*read(op), *written(op)}
+        for other in earlier:
+            if touched.isdisjoint(written(other.op)):
+                sinks = may_move(other.op, other.position)
+                if sinks or may_move(op, other.position):
+                    return other, sinks
+        return None
+
+    for original in ops:
+        tile = tile_of(original.opcode, unit)
+        for op in _cut(original, tile, tiles) if tile else (original,):
+            here = len(placed)
+            placed.append(op)
+            if tile and op in tiles and not tile.wide:
+                rows = parts(op.operands[1])
+                earlier = waiting.setdefault((tile, rows, *(written_at.get(r) for r in rows)), [])
+                if found := partner(op, earlier):
+                    other, sinks = found
+                    earlier.remove(other)
+                    op = _joined(other.op, op)
+                    tiles[op] = replace(tile, wide=True)
+                    placed[other.position], placed[here] = (None, op) if sinks else (op, None)
+                else:
+                    earlier.append(_Waiting(here, op))
+                    del earlier[:-8]
+            for register in read(op):
+                used_at[register] = here
+            for register in written(op):
+                used_at[register] = written_at[register] = here
+    return [op for op in placed if op]
+
+
+def _joined(first: Instruction, second: Instruction) -> Instruction:
+    d, _, b, c = (
+        Vector(parts(x) + parts(y)) for x, y in zip(first.operands, second.operands, strict=True)
+    )
+    return compute(first, "product", d, first.operands[1], b, c)

@@ -1,0 +1,186 @@
+"""Rewrites the products of one function for the unit, with as few changes of layout as it can.
+
+After each product its sums are put back where NVIDIA has them, and whatever turns out not to be
+read there is swept away. A chain of products thus stays in the unit's layout.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from ptxc.ir.flow import Flow
+from ptxc.ir.matrix_units import Layouts, Unit, operand_layouts, sum_layouts
+from ptxc.ir.nodes import Block, Instruction, Operand, Register, Vector
+from ptxc.ir.registers import Definitions
+from ptxc.ir.types import B32, B64, F64, Type
+from ptxc.passes.matrix.addresses import Addresses
+from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
+from ptxc.passes.matrix.loads import Source, load_operand
+from ptxc.passes.matrix.loops import Sums
+from ptxc.passes.matrix.products import Tiles, parts
+from ptxc.passes.matrix.writer import Names, Registers, Writer
+
+_Key = tuple[Held, Layouts]
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """An operand that `ldmatrix` instructions of one block load, with memory unchanged between."""
+
+    block: Block
+    tiles: tuple[tuple[Instruction, int], ...]
+    last: Instruction
+
+    @property
+    def transposed(self) -> bool:
+        return "trans" in self.last.opcode.modifiers
+
+
+@dataclass(frozen=True)
+class _Load:
+    loaded: _Loaded
+    key: _Key
+    shadow: Registers = ()  # where other blocks expect it
+
+
+class Rewriter:
+    def __init__(
+        self,
+        unit: Unit,
+        tiles: Tiles,
+        flow: Flow,
+        defined: Definitions,
+        addresses: Addresses,
+        partial: set[Block],
+    ) -> None:
+        """`partial` are the blocks that may run with only some of the lanes that the unit needs."""
+        self.names = Names()
+        self.contents = cache(lambda block: Contents(block, defined))
+        self.blocks: dict[Block, None] = {}  # those to rewrite
+        self._unit, self._tiles, self._defined = unit, tiles, defined
+        self._addresses, self._partial = addresses, partial
+        self._home = {op: block for block in flow.order for op in block.instructions}
+        self._layouts: dict[Instruction, list[Layouts]] = {}  # of each product's A and B
+        self._shadows: dict[_Key, Registers] = {}
+        self._planned: set[_Key] = set()
+        self._loads: dict[Instruction, list[_Load]] = defaultdict(list)  # to do before these
+
+    def kind(self, op: Instruction) -> tuple[Layouts, Type]:
+        tile = self._tiles[op]
+        return sum_layouts(self._unit, tile), B64 if tile.sums is F64 else B32
+
+    def plan(self, block: Block) -> None:
+        """Choose each product's order of k, and where its operands are loaded."""
+        self.blocks[block] = None
+        for op, (*operands, _) in self.contents(block).products.items():
+            origins = [self._origins(block, held) for held in operands]
+            in_rows = all(origins) and not all(x.transposed for xs in origins for x in xs)
+            self._layouts[op] = [
+                operand_layouts(self._unit, self._tiles[op], x, in_rows) for x in "ab"
+            ]
+            for key, loads in zip(
+                zip(operands, self._layouts[op], strict=True), origins, strict=True
+            ):
+                if loads and key not in self._planned:
+                    self._planned.add(key)
+                    self._plan_loads(op, key, loads)
+
+    def _plan_loads(self, user: Instruction, key: _Key, loads: list[_Loaded]) -> None:
+        shadow: Registers = ()
+        if isinstance(key[0][0], Register):
+            shadow = self._shadows[key] = self.names.fragment(key[1][1], B32)
+        for loaded in loads:
+            times = self.contents(loaded.block).times
+            epoch = times[loaded.last][1]
+            # The later the load, the fewer registers are in use at once.
+            late = not shadow and times[user][1] == epoch
+            before = user if late else loaded.last
+            self._loads[before].append(_Load(loaded, (loaded.tiles, key[1]), shadow))
+            self.blocks[loaded.block] = None
+
+    def _origins(self, block: Block, held: Held) -> list[_Loaded]:
+        """The loads that can give an operand its value, if nothing else can."""
+        registers = [x for x in held if isinstance(x, Register)]
+        if not all(x in self._defined for x in held):
+            found = [self._loaded(block, held)]
+        else:
+            homes = dict.fromkeys(
+                self._home.get(op) for r in registers for op in self._defined.get(r, ())
+            )
+            found = [
+                self._loaded(home, self.contents(home).of(registers))
+                if home not in self._partial
+                else None
+                for home in homes
+                if home
+            ]
+        return [x for x in found if x] if all(found) else []
+
+    def _loaded(self, block: Block, held: Held) -> _Loaded | None:
+        tiles = tuple(x for x in held if isinstance(x, tuple) and x[0].opcode.name == "ldmatrix")
+        times = self.contents(block).times
+        if (
+            len(tiles) < len(held)
+            or len({(times[op][1], "trans" in op.opcode.modifiers) for op, _ in tiles}) > 1
+        ):
+            return None
+        return _Loaded(block, tiles, max((op for op, _ in tiles), key=times.__getitem__))
+
+    def rewrite(self, block: Block, carried: dict[Sums, Registers]) -> list[Instruction]:
+        contents, w = self.contents(block), Writer(self.names, block.instructions[0])
+        native: dict[_Key, Sequence[Operand]] = {}
+
+        def as_native(operands: Sequence[Operand], key: _Key, word: Type) -> Sequence[Operand]:
+            held, layouts = key
+            if key not in native:
+                native[key] = self.names.fragment(layouts[1], word)
+                if key in self._shadows:
+                    native[key] = self._shadows[key]
+                else:
+                    values = [ZERO if x == ZERO else r for x, r in zip(held, operands, strict=True)]
+                    w.relayout(native[key], values, *layouts, word)
+            return native[key]
+
+        for sums, registers in carried.items():
+            native[sums.registers, sums.layouts] = start = self.names.fragment(
+                sums.layouts[1], sums.word
+            )
+            w.copy(start, registers)
+            w.relayout(sums.registers, start, sums.layouts[1], sums.layouts[0], sums.word)
+        shadows = []
+        for op in block.instructions[:-1]:
+            w.at = op
+            w.ops += self._addresses.before.get(op, ())
+            for load in self._loads.get(op, ()):
+                if load.key not in native:
+                    sources = [Source(self._addresses.place(x), k) for x, k in load.loaded.tiles]
+                    native[load.key] = load_operand(w, sources, load.key[1], load.loaded.transposed)
+                shadows += [(load.shadow, native[load.key])] if load.shadow else []
+            if op not in contents.products:
+                w.ops.append(op)
+                continue
+            tile, (layouts, word) = self._tiles[op], self.kind(op)
+            keys = zip(contents.products[op], (*self._layouts[op], layouts), strict=True)
+            given = [
+                as_native(parts(x), key, word) for x, key in zip(op.operands[1:], keys, strict=True)
+            ]
+            native[results_of(op), layouts] = result = self.names.fragment(layouts[1], word)
+            spelling = f"mmaunit{'.satfinite' * tile.saturates}{tile.sums}{tile.a}{tile.b}"
+            w.add(spelling, *(Vector(tuple(x)) for x in (result, *given)))
+            w.relayout(parts(op.operands[0]), result, layouts[1], layouts[0], word)
+        for sums, registers in carried.items():
+            key = contents.of(sums.registers), sums.layouts
+            shadows.append((registers, as_native(sums.registers, key, sums.word)))
+        for registers, values in shadows:
+            w.copy(registers, values)
+        return [*w.ops, block.instructions[-1]]
+
+    def find_places(self) -> None:
+        """Before any block is rewritten, since an address may need a copy made in any of them."""
+        for loads in self._loads.values():
+            for load in loads:
+                for op, _ in load.loaded.tiles:
+                    self._addresses.place(op)

@@ -1,0 +1,139 @@
+"""`mmaunit`: a product on the matrix unit, of operands that are already in its layout."""
+
+from __future__ import annotations
+
+import itertools
+
+from ptxc.emit.builder import Builder, lowers
+from ptxc.emit.code import Code
+from ptxc.emit.lanes import FALSE
+from ptxc.emit.matrix.formats import from_halves, to_halves, widen
+from ptxc.emit.values import (
+    DOUBLE,
+    FLOAT,
+    HALF,
+    I1,
+    I32,
+    Value,
+    constant,
+    lanes,
+    suffix,
+    vector_of,
+    width,
+)
+from ptxc.ir.matrix_units import XF32, Step, Unit, unit_of
+from ptxc.ir.nodes import Instruction
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import B32, B64, F16, F64, Type
+
+_FORMATS = {"e4m3": "fp8", "e5m2": "bf8"}
+
+
+@lowers("mmaunit")
+def multiply_on_unit(b: Builder, op: Instruction) -> None:
+    """The first half of each operand's registers is the first warp's, where a wave has two."""
+    unit, word = unit_of(b.target), B64 if op.opcode.types[0] is F64 else B32
+    assert unit is not None
+    operands = [b.read_all(operand, word) for operand in op.operands[1:]]
+    sums = []
+    for warp in range(unit.warps):
+        own = (x[len(x) * warp // unit.warps : len(x) * (warp + 1) // unit.warps] for x in operands)
+        sums += _product(b, unit, op.opcode, *own)
+    b.write_all(op.operands[0], sums)
+
+
+def _prepare(b: Code, unit: Unit, words: list[Value], type: Type) -> tuple[list[Value], str]:
+    """The registers in a format that the unit has, and its name."""
+    name = "fp8" if type.name in _FORMATS else type.name if type.kind == "f" else f"i{type.bits}"
+    if name not in unit.steps:
+        words, name = widen(b, words, type), {"fp8": "f16", "i4": "i8", "tf32": "f32"}[name]
+    if name == "f16" and unit.flushes_halves:
+        return [b.cast(single, I32) for single in from_halves(b, words)], "f32"
+    return words, name
+
+
+def _terms(b: Code, unit: Unit, words: list[Value], type: Type) -> list[list[Value]]:
+    """MFMA takes bytes as signed, so an unsigned one is the sum of three."""
+    if type.name != "u8" or unit.warps == 1:
+        return [words]
+    offset = [constant(I32, 0x40404040)] * len(words)
+    return [[b.xor(word, 0x80808080) for word in words], offset, offset]
+
+
+def _pieces(b: Code, words: list[Value], step: Step) -> list[Value]:
+    """An operand for each instruction; a short one is filled with zeros."""
+    each = width(step.operand) // width(words[0].type)
+    words = words + [constant(I32, 0)] * (-len(words) % each)
+    return [b.cast(b.pack(words[k : k + each]), step.operand) for k in range(0, len(words), each)]
+
+
+def _product(
+    b: Code,
+    unit: Unit,
+    opcode: Opcode,
+    rows: list[Value],
+    columns: list[Value],
+    starts: list[Value],
+) -> list[Value]:
+    sums, first, second = opcode.types
+    (rows, name), (columns, _) = _prepare(b, unit, rows, first), _prepare(b, unit, columns, second)
+    step = unit.steps[name]
+    if first.name == "tf32" and "mfma_xf32" in b.target.capabilities:
+        step = XF32
+    pairs = [
+        pair
+        for x, y in itertools.product(
+            _terms(b, unit, columns, second), _terms(b, unit, rows, first)
+        )
+        for pair in zip(_pieces(b, x, step), _pieces(b, y, step), strict=True)
+    ]
+    if sums is F16 and name == "f16" and len(pairs) == 1 and "f16 sums" in unit.steps:
+        return _in_halves(b, unit.steps["f16 sums"], *pairs[0], starts)
+    element = DOUBLE if sums is F64 else FLOAT if sums.kind == "f" else I32
+    starts = from_halves(b, starts) if sums is F16 else starts
+    total = b.cast(b.pack(starts), vector_of(len(starts), element))
+    # NVIDIA saturates once, at the end. A product alone is too small to overflow.
+    saturates = "satfinite" in opcode.modifiers and total.constant != 0
+    clamps = saturates and len(pairs) == 1 and unit.warps == 1
+    addend = total
+    if saturates and not clamps:
+        total = constant(total.type, 0)
+    for x, y in pairs:
+        total = _issue(b, step, (second, first), x, y, total, clamps)
+    if saturates and not clamps:
+        total = b.intrinsic("sadd.sat", addend, total)
+    if sums is F16:
+        return to_halves(b, b.unpack(total))
+    return b.split(total, f"i{sums.bits}")
+
+
+def _issue(
+    b: Code, step: Step, types: tuple[Type, Type], x: Value, y: Value, total: Value, clamps: bool
+) -> Value:
+    name = "llvm.amdgcn." + step.intrinsic.format(*(_FORMATS.get(type.name) for type in types))
+    if step.intrinsic.startswith("mfma"):
+        return b.call(name, total.type, x, y, total, 0, 0, 0)
+    name += f".{suffix(total.type)}.{suffix(x.type)}"
+    if types[0].kind == "f":
+        return b.call(name, total.type, x, y, total)
+    first, second = (constant(I1, type.kind == "s") for type in types)
+    return b.call(name, total.type, first, x, second, y, total, constant(I1, clamps))
+
+
+def _in_halves(b: Code, step: Step, x: Value, y: Value, starts: list[Value]) -> list[Value]:
+    """gfx11 keeps each f16 sum in the low half of a register of its own."""
+    total = b.cast(b.pack(starts), "<8 x half>")
+    spaced = lanes(x.type)[0] == 16
+    if spaced and total.constant == 0:
+        total = constant(x.type, 0)
+    elif spaced:
+        total = _shuffle(b, total, [f"{k // 2}" if k % 2 == 0 else "poison" for k in range(16)])
+    name = f"llvm.amdgcn.{step.intrinsic}.{suffix(x.type)}.{suffix(x.type)}"
+    total = b.call(name, x.type, x, y, total, FALSE)
+    return b.split(_shuffle(b, total, [f"{2 * k}" for k in range(8)]) if spaced else total, I32)
+
+
+def _shuffle(b: Code, halves: Value, order: list[str]) -> Value:
+    mask = f"<{len(order)} x i32> <{', '.join(f'i32 {index}' for index in order)}>"
+    text = f"shufflevector {halves}, {halves.type} poison, {mask}"
+    return b.emit(vector_of(len(order), HALF), text)
