@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import TYPES
 
+_ORDERED = (("row", "col"), ("global", "shared"))
 _GROUP = re.compile(r"\{([^}]*)\}|\.([^.{]+)")
 
 
@@ -60,7 +61,18 @@ class Form:
                 (types if found[0] in TYPES else words).remove(found[0])
             elif slot.required:
                 missing.append(slot)
+        if not (extra or missing or words or types or self.refusal):
+            return self._out_of_order(opcode)
         return ([] if self.refusal else extra + words + types), missing
+
+    def _out_of_order(self, opcode: Opcode) -> tuple[list[str], list[Slot]]:
+        """Two layouts, or two state spaces, mean something else the other way round."""
+        for group in _ORDERED:
+            slots = [slot for slot in self.slots if slot.choices[0].startswith(group)]
+            words = [word for word in opcode.words if word.startswith(group)]
+            if len(words) == 2 and words[0] not in slots[0].choices:
+                return words[:1], slots[:1]
+        return [], []
 
     def matches(self, opcode: Opcode) -> bool:
         return not any(self.mismatch(opcode))

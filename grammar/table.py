@@ -49,6 +49,8 @@ def entry(spelling: str) -> Entry:
     if spelling.count(".") > _MOST_MODIFIERS:
         raise Mistake(f"`{name}` has too many modifiers")
     matching = [form for form in forms(name) if form.matches(decoded)]
+    if not matching and all(form.refusal for form in forms(name)):
+        raise refuse(name, forms(name)[0].refusal)
     if not matching:
         raise _misspelt(decoded)
     if all(form.refusal for form in matching):
@@ -69,7 +71,7 @@ def _short_name(decoded: Opcode, form: Form) -> str:
     """As the manual heads its section: `wgmma.mma_async`, `cp.async.bulk.tensor`."""
     named = {choice for slot in form.slots for choice in slot.choices}
     words = decoded.spelling.split(".")[1:]
-    return ".".join([decoded.name, *([x for x in words if x in named] if named else words[:1])])
+    return ".".join([decoded.name, *(word for word in words if word in named)])
 
 
 def _listing(slots: list[Slot]) -> str:
@@ -92,11 +94,9 @@ def _misspelt(decoded: Opcode) -> Mistake:
             guess = closest(word, fitting) or closest(word, known)
             advice = f"did you mean `.{guess}`?" if guess else ""
             return Mistake(f"`{name}` has no modifier `.{word}`", advice, f".{word}")
-    if not candidates:
-        return Mistake(f"`{decoded}` is not a PTX instruction")
-    # A wrong type counts for more than a wrong modifier: the type is more often what was meant.
+    # What was written is more likely meant than what was left out, and a type most of all.
     gaps = [form.mismatch(decoded) for form in candidates]
-    costs = [len(extra) + len(missing) + sum(x in TYPES for x in extra) for extra, missing in gaps]
+    costs = [len(missing) + sum(4 if x in TYPES else 2 for x in extra) for extra, missing in gaps]
     best = [gap for gap, cost in zip(gaps, costs, strict=True) if cost == min(costs)]
     extra = best[0][0]
     wanted = [missing[0] for other, missing in best if missing and other == extra]

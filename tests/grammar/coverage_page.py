@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from ptxc.grammar import specials
-from ptxc.grammar.forms import table
+from ptxc.grammar.forms import forms, row_forms, table
 
 PAGE = Path(__file__).parents[2] / "docs" / "coverage.md"
 INTRODUCTION = """# Instruction coverage
 
-Every opcode of the PTX manual, up to PTX 9.5, in the manual's order. `make coverage-doc` writes
-this page from `grammar/instructions.table`, which lists each opcode's modifiers, types and operands.
+Every opcode of the PTX manual, up to PTX 9.5, by family.
+`make coverage-doc` writes this page from `grammar/instructions.table`, which lists each
+opcode's modifiers, types and operands.
 
 | Status | Meaning |
 |---|---|
@@ -25,6 +26,22 @@ A test lowers every supported form to LLVM IR and checks that no modifier or ope
 those that `tests/grammar/hints.py` lists with a reason. Forms that need a target later than sm_90
 have no recording from NVIDIA's hardware: their expected values come from the manual.
 """
+# The modifiers that the manual counts as part of an opcode's name.
+PART_OF_NAME = {
+    **dict.fromkeys(("add", "sub"), "cc"),
+    **dict.fromkeys(("shfl", "vote", "redux", "elect"), "sync"),
+    **dict.fromkeys(("st", "red", "applypriority"), "async bulk tensor"),
+    "cvt": "pack",
+    "cp": "async bulk reduce tensor prefetch commit_group wait_group wait_all mbarrier arrive",
+    "brx": "idx",
+    "bar": "warp sync arrive red",
+    "barrier": "cluster sync arrive red wait",
+    "mbarrier": "init inval expect_tx complete_tx arrive arrive_drop test_wait try_wait "
+    "pending_count check_layout",
+    "clusterlaunchcontrol": "try_cancel query_cancel",
+    "wmma": "load store mma",
+    "mma": "sp sp::ordered_metadata",
+}
 ELSEWHERE = """## Refused for other reasons
 
 | What | Why | What to do |
@@ -36,22 +53,37 @@ ELSEWHERE = """## Refused for other reasons
 """
 
 
-def code(text):
-    return "`" + text.replace("|", "\\|") + "`"
-
-
 def reason(key):
     return f"[{key.replace('_', ' ')}](#reasons)"
 
 
-def opcode_row(name, rows):
-    refused = [row for row in rows if row.operands.startswith("!")]
-    status = "yes" if not refused else "no" if refused == rows else "partly"
-    notes = [
-        f"{code(name + row.pattern.removesuffix('...'))}: {reason(row.operands[1:].strip())}"
-        for row in refused
-    ]
-    return f"| `{name}` | {status} | {'<br>'.join(notes)} |"
+def headings(form):
+    """The manual's names for the form, such as `cp.async.bulk`."""
+    names = [form.name]
+    wholly_refused = all(other.refusal for other in forms(form.name))
+    for slot in (slot for slot in form.slots if slot.required):
+        if not wholly_refused and not set(slot.choices) <= set(
+            PART_OF_NAME.get(form.name, "").split()
+        ):
+            break
+        names = [f"{name}.{choice}" for name in names for choice in slot.choices]
+    return names
+
+
+def refused_words(heading, form):
+    slots = form.slots[heading.count(".") :]
+    words = "".join(
+        " with " * bool(k) + ", ".join(f"`.{x}`" for x in slot.choices)
+        for k, slot in enumerate(slots)
+    )
+    return f"{words}: {reason(form.refusal)}".removeprefix(": ")
+
+
+def opcode_row(heading, its_forms):
+    refused = [form for form in its_forms if form.refusal]
+    status = "yes" if not refused else "no" if refused == its_forms else "partly"
+    notes = dict.fromkeys(refused_words(heading, form) for form in refused)
+    return f"| `{heading}` | {status} | {'<br>'.join(notes)} |"
 
 
 def special_names(names):
@@ -61,11 +93,17 @@ def special_names(names):
 
 def page():
     sections = {section: {} for section in table().sections}
+    homes = {}  # an opcode is listed once, in the first section that has it
     for name, rows in table().rows.items():
         for row in rows:
-            sections[row.section].setdefault(name, []).append(row)
+            for form in row_forms(name, row):
+                for heading in headings(form):
+                    home = homes.setdefault(heading, sections[row.section])
+                    home.setdefault(heading, []).append(form)
     lines = [INTRODUCTION]
     for section, opcodes in sections.items():
+        if not opcodes:
+            continue
         lines += [f"## {section}\n", "| Opcode | Status | Refused |", "|---|---|---|"]
         lines += [*(opcode_row(name, rows) for name, rows in opcodes.items()), ""]
     lines += [

@@ -9,6 +9,7 @@ import pytest
 
 from ptxc import grammar
 from ptxc.grammar.forms import forms, table
+from ptxc.ir.opcode import opcode
 from ptxc.ir.types import TYPES
 from tests.grammar import coverage_page
 from tests.grammar.statements import (
@@ -31,11 +32,12 @@ NEWER = re.compile(
 # What ptxas lets through although the manual gives it no meaning.
 UNDEFINED = re.compile(
     r"(add|sub|mad)c.*(\.sat|16\b)|testp\.f|t(ex|ld4).*\.uni|fence|st\.async|mma.*\.(and|xor)"
+    r"|cp.*\.gpu"
 )
 # ptxas crashes on some wrong forms of `wmma`, and the others' operands need a valid type.
 SKIPPED = re.compile(rf"{NEWER.pattern}|^wmma|^mov\.|\.wide")
 NEIGHBOURS = (
-    "rn rz rni ftz sat satfinite relu approx lo wide cc NaN abs uni aligned sync noftz global "
+    "rn rz rni ftz sat satfinite relu approx lo wide NaN abs uni aligned sync noftz global "
     "shared local relaxed acquire release volatile weak gpu v2 v4 L2::cache_hint"
 )
 SCALARS = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 bf16 bf16x2 f32 f64"
@@ -84,7 +86,7 @@ def test_ptxas_rejects_what_the_table_does_not_know(tmp_path):
     unknown = [
         statement(form, spelling)
         for form, spelling in random.Random(1).sample(candidates, 6000)
-        if (verdict := grammar.refusal(spelling)) and "is not supported" not in verdict.message
+        if not any(known.matches(opcode(spelling)) for known in forms(form.name))
     ]
     accepted = set(unknown) - rejected(unknown, tmp_path)
     assert len(unknown) > 4000
