@@ -7,6 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -28,15 +29,23 @@ def command(store_path: Path | None, no_jit: bool, cc: int | None, words: tuple[
 
 def become(words: tuple[str, ...], changes: dict[str, str]) -> None:
     """The program replaces this process, so its streams, signals and exit status are its own."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(words[0], words, program_environment(changes))
+    except OSError as error:
+        cannot_run(words[0], error)
+
+
+def program_environment(changes: dict[str, str]) -> dict[str, str]:
     environment = os.environ | changes
     # Undo what Python does to its process as it starts.
     with suppress(OSError):
         if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
             environment.pop("LC_CTYPE", None)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    try:
-        os.execvpe(words[0], words, environment)
-    except OSError as error:
-        terminal.error(f"cannot run {words[0]}: {error.strerror}")
-        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+    return environment
+
+
+def cannot_run(program: str, error: OSError) -> NoReturn:
+    terminal.error(f"cannot run {program}: {error.strerror}")
+    sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
