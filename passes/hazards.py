@@ -11,11 +11,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations, product
 
-from ptxc.ir.flow import Flow
+from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
 from ptxc.ir.registers import Definitions, constant, definitions, original
 from ptxc.passes.polling import may_starve, polling_loops
-from ptxc.passes.synchronisation import FULL_MASK, Waits, is_aligned, thread_count, waits
+from ptxc.passes.synchronisation import (
+    FULL_MASK,
+    Waits,
+    is_aligned,
+    is_visible_write,
+    thread_count,
+    waits,
+)
 from ptxc.passes.uniformity import WARP, Uniformity
 
 Sites = dict[Instruction, Block]
@@ -77,6 +84,29 @@ class Hazards:
                         next(named, block.instructions[-1]),
                         "threads of a wave at different barriers",
                     )
+        for block, write in self._writes_before_exits():
+            if block in self.uniformity(self.wave_size).diverging:
+                yield write, "a write by threads that exit while others wait at a barrier"
+
+    def _writes_before_exits(self) -> Iterator[tuple[Block, Instruction]]:
+        """A barrier waits for threads to arrive or exit, so what they write first is seen after it."""
+        waiting = set(self.sites[Waits.BARRIER].values())
+        if not waiting:
+            return
+        flow = self.flow
+        leading = reachable(waiting, flow.predecessors.__getitem__)
+        following = reachable(waiting, flow.successors.__getitem__)
+        for block in flow.order:
+            sides = [side for side in flow.successors[block] if side not in leading]
+            if sides and len(sides) < len(flow.successors[block]):
+                apart = reachable(sides, lambda b: set(flow.successors[b]) - following) - following
+                ops = (
+                    op
+                    for b in sorted(apart, key=flow.position.__getitem__)
+                    for op in b.instructions
+                )
+                if write := next((op for op in ops if is_visible_write(op)), None):
+                    yield block, write
 
     @cached_property
     def counted(self) -> list[Instruction]:

@@ -10,10 +10,8 @@ from __future__ import annotations
 from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Address, Block, Instruction, Operand, Register
 from ptxc.ir.registers import Definitions, constant, read
-from ptxc.passes.synchronisation import Waits, thread_count, waits
+from ptxc.passes.synchronisation import Waits, is_visible_write, thread_count, waits
 from ptxc.passes.uniformity import Uniformity
-
-_WRITES = frozenset(("st", "atom", "red", "mbarrier", "cp", "call", "sust", "sured"))
 
 
 def polling_loops(
@@ -134,7 +132,7 @@ def may_starve(flow: Flow, header: Block, uniformity: Uniformity) -> bool:
             # They could not pass a barrier before the loop ended on NVIDIA either.
             if waits(op.opcode) is Waits.BARRIER and thread_count(op) is None:
                 return []
-            writing |= op.opcode.name in _WRITES and op.opcode.space != "local"
+            writing |= is_visible_write(op)
         return flow.successors[block]
 
     reachable(parked, onward)

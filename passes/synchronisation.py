@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from functools import cache
 
-from ptxc.ir.nodes import Instruction, Operand
+from ptxc.ir.nodes import Function, Instruction, Operand
 from ptxc.ir.opcode import Opcode
 
 FULL_MASK = 0xFFFFFFFF
@@ -20,6 +20,7 @@ class Waits(Enum):
 
 _WITH_MASK = ("shfl", "vote", "match", "redux", "elect")
 _MATRIX = ("mma", "wmma", "ldmatrix", "stmatrix", "movmatrix")
+_WRITES = frozenset(("st", "atom", "red", "mbarrier", "cp", "sust", "sured", "stmatrix"))
 _FRESH_LOADS = frozenset(("volatile", "relaxed", "acquire", "mmio", "cg", "cv"))
 
 
@@ -50,3 +51,10 @@ def thread_count(barrier: Instruction) -> Operand | None:
     """The operand that limits a barrier to some of the block's threads."""
     sources = barrier.operands[barrier.results :]
     return sources[1] if len(sources) > 1 + barrier.results else None
+
+
+def is_visible_write(op: Instruction) -> bool:
+    """Whether it may write memory that another thread can read."""
+    if op.opcode.name == "call":
+        return not isinstance(op.operands[1], Function) or bool(op.operands[1].blocks)
+    return op.opcode.name in _WRITES and op.opcode.space != "local"

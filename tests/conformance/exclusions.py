@@ -32,7 +32,19 @@ def _rounds_up_to_normal(inputs: list[np.ndarray]) -> np.ndarray:
     return (size >= 2.0**-126 - 2.0**-150) & (size < 2.0**-126 - 2.0**-151)
 
 
+def _near_smallest_normal(inputs: list[np.ndarray]) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        a, b = (bits.view("<f4").astype(float) for bits in inputs[:2])
+        return np.abs(np.abs(a / b) - 2.0**-126) <= 2 * 2.0**-149
+
+
 EXCLUSIONS: list[Exclusion] = [
+    Exclusion(
+        r"div\.full\.ftz\.f32 among gradual instructions",
+        "Floating-Point Instructions, div: .full is within 2 ulp, so a quotient that near the "
+        "smallest normal number may or may not be flushed",
+        _near_smallest_normal,
+    ),
     Exclusion(
         r"mul\.ftz\.f32|fma\.rn\.ftz\.f32 at the boundaries",
         "Floating-Point Instructions, mul and fma: .ftz flushes subnormal results, and the manual "
