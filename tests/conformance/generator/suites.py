@@ -20,6 +20,8 @@ from tests.conformance.generator.forms import (
 )
 
 RANDOM_KERNELS = 300
+# It takes the cosine of millions, where the fast one has no stated error. fast_math.cu stands in.
+_UNBOUNDED = "libdevice f32 -use_fast_math"
 
 
 def _forms(seed: int, *families: Callable[[], Iterable[Form]]) -> Iterator[Case]:
@@ -61,7 +63,7 @@ def matrix(seed: int) -> Iterator[Case]:
 
 
 def textures(seed: int) -> Iterator[Case]:
-    return _forms(
+    yield from _forms(
         seed,
         images.formats,
         images.addressing,
@@ -70,6 +72,7 @@ def textures(seed: int) -> Iterator[Case]:
         images.queries,
         images.surfaces,
     )
+    yield from images.two_textures(seed)
 
 
 def programs(seed: int) -> list[Case]:
@@ -91,7 +94,11 @@ def builds(seed: int) -> Iterator[Case]:
     ):
         for name in names:
             made = cuda_programs.from_file(name, seed, [flag])
-            yield from (replace(one, group=group) for one in made if one.ptx not in plain)
+            yield from (
+                replace(one, group=group)
+                for one in made
+                if one.ptx not in plain and one.name != _UNBOUNDED
+            )
 
 
 def random(seed: int) -> list[Case]:

@@ -8,8 +8,8 @@ from dataclasses import MISSING, fields, replace
 
 import numpy as np
 
-from tests.conformance.cases import UNRECORDED, Arg
-from tests.conformance.generator.form import BLOCK, Form, expand, registers
+from tests.conformance.cases import UNRECORDED, Arg, Case
+from tests.conformance.generator.form import BLOCK, Form, case, expand, registers
 from tests.conformance.generator.values import column, packed
 from tests.conformance.images import ADDRESS_MODES, Image
 
@@ -238,6 +238,9 @@ def addressing() -> Iterator[Form]:
         at=["u32:mixed", "f32:from0to6", "f32:from0to5"],
         label="any layer",
     )
+    large, far = Image("array", (50, 50), "f16"), ["s32:from-80to80"] * 2
+    for op in ("tex", "tld4.r"):
+        yield fetch("2d", large, op=op, tail=", {%m0, %m1}", more=far, label="far offset")
     resident = fetch("2d", GEOMETRIES["2d"], label="resident")
     yield replace(
         resident, body=resident.body.replace("},", "}|%o4,", 1), outs=[*resident.outs, "pred"]
@@ -245,6 +248,23 @@ def addressing() -> Iterator[Form]:
     for op, linear in itertools.product(("tex", "tld4.r"), (False, True)):
         image = replace(GEOMETRIES["2d"], linear_filter=linear)
         yield fetch("2d", image, op=op, tail=", %m0", more=["f32:within4"], label="depth compare")
+
+
+def two_textures(seed: int) -> Iterator[Case]:
+    """Each thread picks one of two handles."""
+    second = Image("array", (9, 4), "u8", 2, normalized_read=True, linear_filter=True)
+    linear = Image("linear", (20,), "f16", 4)
+    for form, other in (
+        (fetch("2d", GEOMETRIES["2d"]), second),
+        (fetch("1d", Image("linear", (30,)), "s32"), linear),
+    ):
+        pick = (
+            ".reg .pred %p; and.b32 %t, %x, 5; setp.eq.u32 %p, %t, 1; "
+            "@%p ld.param.u64 %image, [p_other];"
+        )
+        made = case(replace(form, name=f"{form.name} or another", body=pick + form.body), seed)
+        ptx = made.ptx.replace("p_image)", "p_image, .param .u64 p_other)")
+        yield replace(made, ptx=ptx, args=(*made.args, filled(other)))
 
 
 def gathers() -> Iterator[Form]:
@@ -321,6 +341,10 @@ def mipmaps() -> Iterator[Form]:
         if geometry == "2d":
             yield fetch(geometry, base)
             yield fetch(geometry, base, op="tex.base")
+            bordered = replace(base, address=("border", "wrap", "clamp"), border=BORDER)
+            yield fetch(
+                geometry, bordered, "s32", op="tex.level", tail=", %m0", more=["s32:below4"]
+            )
             yield fetch(geometry, base, "s32", op="tex.level", tail=", %m0", more=["s32:from-1to6"])
             yield fetch(geometry, replace(base, linear_levels=True), **level)
             yield fetch(

@@ -112,7 +112,9 @@ def integer_limits() -> Iterator[Form]:
             (0, 64),
             (200, 200),
         ):
-            yield written(g, f"bfe.{t} %o0, %i0, {at}, {length};", [t], [t + ":any"])
+            # NVIDIA's compiler folds this to -1, against the manual and its own form for registers.
+            if t != "s32" or at < 32:
+                yield written(g, f"bfe.{t} %o0, %i0, {at}, {length};", [t], [t + ":any"])
     for t in ("b32", "b64"):
         yield Form(
             f"bfi.{t} out of range",

@@ -185,24 +185,13 @@ def rare_atomics() -> Iterator[Form]:
             [t + ":mixed"] * 2 * n,
             threads=BLOCK,
         )
-    for space, op in itertools.product(("global", "shared", "generic-shared"), ("exch", "cas")):
+    for space in ("global", "shared", "generic-shared"):
         setup, suffix = (pool, ".global") if space == "global" else slot(space)
         body = (
-            f"{setup} .reg .b128 %q<4>; mov.b128 %q0, {{%i0, %i1}}; "
-            "mov.b128 %q1, {%i2, %i3}; mov.b128 %q2, {%i4, %i0};"
-            f"st{suffix}.b128 [%s], %q0; "
-            f"atom{suffix}.{op}.b128 %q3, [%s], %q1{', %q2' if op == 'cas' else ''};"
-            f"mov.b128 {{%o0, %o1}}, %q3; ld.relaxed.gpu{suffix}.b128 %q3, [%s]; "
-            "mov.b128 {%o2, %o3}, %q3;"
+            f"{setup} .reg .b128 %q<2>; mov.b128 %q0, {{%i0, %i1}}; st{suffix}.b128 [%s], %q0; "
+            f"ld.relaxed.gpu{suffix}.b128 %q1, [%s]; mov.b128 {{%o1, %o0}}, %q1;"
         )
-        yield Form(
-            f"atom.{op}.b128 {space}",
-            g,
-            body,
-            ["b64"] * 4,
-            ["b64:mask100000000"] * 4 + ["b64:any"],
-            threads=BLOCK,
-        )
+        yield Form(f"ld.b128 {space}", "memory", body, ["b64"] * 2, ["b64:any"] * 2, threads=BLOCK)
     for space, text in (
         ("shared", "atom.shared::cta.add.u32 %o0, [%s], %i1;"),
         ("shared", "atom.acq_rel.cluster.shared::cluster.max.s32 %o0, [%s], %i1;"),

@@ -440,3 +440,64 @@ KERNEL(u32, u32) {
   __syncthreads();
   if (TID < 16) out[16 + 16 * blockIdx.x + TID] = box[TID];
 }
+
+//# shuffles meet across virtual calls
+struct Way { __device__ virtual u32 mix(u32 v) const = 0; };
+struct Up : Way { CALLED u32 mix(u32 v) const override { return __shfl_sync(FULL, v, LANE + 1) * 3; } };
+struct Over : Way { CALLED u32 mix(u32 v) const override { return __shfl_sync(FULL, ~v, 31 - LANE) + 5; } };
+struct Alone : Way { CALLED u32 mix(u32 v) const override { return v / 7; } };
+CALLED u32 apply(const Way* way, u32 v) { return way->mix(v); }
+KERNEL(u32, u32) {
+  Up up;
+  Over over;
+  Alone alone;
+  out[GID] = apply(WARP == 2 ? (Way*)&alone : in[GID] & 8 ? (Way*)&up : &over, in[GID]);
+}
+
+//# votes at different depths of two recursive functions block=64
+struct State { u32 words[5]; double scale; };
+CALLED State odd(State s, u32* above, u32 depth);
+CALLED State even(State s, u32* above, u32 depth) {
+  u32 own[3] = {depth, s.words[depth % 5], 7};
+  bool large = s.words[1] > 1u << 31;
+  if (!depth) s.words[0] += __ballot_sync(FULL, large);
+  else s = odd(s, own + depth % 3, depth - 1);
+  *above += own[s.words[2] % 3] + large;
+  s.scale += own[0];
+  return s;
+}
+CALLED State odd(State s, u32* above, u32 depth) {
+  s.words[depth % 5] ^= *above;
+  State t = even(s, above, depth);
+  t.words[4] += s.words[3] * *above;
+  return t;
+}
+KERNEL(u32, u32) {
+  u32 top = 3;
+  State s = even({{in[GID], in[GID + 1], in[GID + 2], 4, 5}, 0.5}, &top, in[GID] % 6);
+  out[GID] = s.words[0] + 3 * s.words[1] + 5 * s.words[4] + top + u32(s.scale * 2);
+}
+
+//# exit in a recursive function block=96
+CALLED u32 search(u32* found, u32 v, u32 depth) {
+  if (v % 5 == 0) {
+    *found = v + depth;
+    PTX("exit;", :);
+  }
+  return depth ? search(found, v / 3, depth - 1) * 3 + v : v;
+}
+KERNEL(u32, u32) {
+  u32 v = search(out + 256 + GID, in[GID], 3);
+  out[GID] = v + __syncthreads_count(v & 1);
+}
+
+//# flag awaited behind a function pointer block=64
+__shared__ volatile u32 flags[32];
+CALLED u32 await(u32 v) { while (!flags[TID / 2]) {} return flags[TID / 2] + v; }
+CALLED u32 raise(u32 v) { return flags[TID / 2] = v | 1; }
+__device__ u32 (*roles[])(u32) = {await, raise};
+KERNEL(u32, u32) {
+  flags[TID / 2] = 0;
+  __syncthreads();
+  out[GID] = roles[TID & 1](in[GID]);
+}
