@@ -37,10 +37,13 @@ def link(modules: list[Outline], advice: str) -> Outline:
     for index, module in enumerate(modules):
         private = {item.name for item in module.items if _is_private(item)}
         clashes = {name for name in private if name in public or (index and owners[name] > 1)}
+        suffix = f"${index}"
+        while any(name + suffix in owners for name in clashes):
+            suffix += "$"
         first_file = max(files, default=0)
         files |= {first_file + number: name for number, name in module.files.items()}
         for item in module.items:
-            _link(items, _rewrite(item, clashes, f"${index}", first_file), advice)
+            _link(items, _rewrite(item, clashes, suffix, first_file), advice)
     target = max((module.target for module in modules), key=_number)
     version = max(module.version for module in modules)
     return Outline(modules[0].path, version, target, with_references(list(items.values())), files)

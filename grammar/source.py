@@ -38,6 +38,7 @@ _BANNER = re.compile(
     r"(?:[ \t]*\n|[A-Za-z][\w ]*(?:=[^\n]*)?(?:\n|\Z))*|member [^\n]*:$)",
     re.MULTILINE,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # What editors and web pages put where a space or nothing was meant.
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200b\u202f\u3000\ufeff]")
 
@@ -55,6 +56,8 @@ def decode_source(data: bytes | str, path: str) -> str:
         # Text that went through two conversions ends its lines with CR CR LF.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.rstrip(_PADDING) + "\n"
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     if "Fatbin " in text:
         text = _BANNER.sub(lambda banner: "\n" * banner[0].count("\n"), text)
     if "#" in text:

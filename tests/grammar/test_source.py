@@ -45,6 +45,7 @@ SAVED = {
     "no final newline": CLEAN.rstrip().encode(),
     "latin-1 comment": CLEAN.replace("the frame", "caf\xe9 \xff").encode("latin-1"),
     "shift-jis comment": CLEAN.replace("the frame", "\u8868\u793a").encode("shift-jis"),
+    "terminal colours": CLEAN.replace(".reg", "\x1b[1;32m.reg\x1b[0m").encode(),
     "no-break spaces": CLEAN.replace("    ", "\u00a0" * 4).encode(),
 }
 
@@ -89,7 +90,7 @@ def test_of_one_module_dumped_for_several_targets_the_most_portable_is_taken():
 def test_dumped_modules_are_joined_and_keep_their_private_variables():
     def unit(name, value):
         body = f".entry {name}() {{ .reg .b32 r; ld.global.b32 r, [$str]; }}"
-        return module("sm_80", f".global .b8 $str[4] = {{{value}}};", body)
+        return module("sm_80", f".global .b8 $str[4] = {{{value}}}, $str$1;", body)
 
     joined = grammar.read(cut(unit("a", 1) + unit("b", 2)))
     loaded = {f.name: f.blocks[0].instructions[0].operands[1].base for f in joined.functions}
