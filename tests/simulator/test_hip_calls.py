@@ -69,6 +69,19 @@ def test_pointers_know_their_kind(gpu):
         assert attributes[0] == kind
 
 
+def test_the_default_pool_counts_stream_ordered_memory(gpu):
+    pool, used = (
+        gpu.make("hipDeviceGetDefaultMemPool", gpu.make("hipGetDevice")),
+        (c.c_uint64 * 2)(),
+    )
+    kept, freed = gpu.make("hipMallocAsync", 100, 0), gpu.make("hipMallocAsync", 20, 0)
+    gpu.hipFreeAsync(freed, 0)
+    for index, attribute in enumerate((7, 8)):
+        gpu.hipMemPoolGetAttribute(pool, attribute, c.byref(used, 8 * index))
+    gpu.hipFreeAsync(kept, 0)
+    assert list(used) == [100, 120]
+
+
 def test_another_devices_memory_needs_peer_access(gpu, scale):
     gpu.select("gfx942")
     theirs, peer = ones(gpu), gpu.make("hipGetDevice")

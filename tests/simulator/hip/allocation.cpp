@@ -42,6 +42,31 @@ void release(void *pointer) {
   runtime().memory.release(region.base);
 }
 
+// A pool keeps nothing back, so what it has reserved is what is in use.
+constexpr unsigned POOLED = 1u << 31;  // among a region's flags
+
+struct Pool {
+  u64 threshold = 0, peak = 0;
+};
+
+Pool &poolOf(int device) {
+  static Pool pools[64];
+  return deviceAt(device), pools[device];
+}
+
+int deviceOf(hipMemPool_t pool) {
+  const u64 device = reinterpret_cast<Pool *>(pool) - &poolOf(0);
+  return require(device < runtime().devices.size()), device;
+}
+
+u64 pooledBytes(int device) {
+  u64 used = 0;
+  for (const auto &[base, region] : runtime().memory.all())
+    if (region.kind == Region::Device && region.device == device && region.flags & POOLED)
+      used += region.size;
+  return used;
+}
+
 void requireRange(const void *pointer, size_t size) {
   require(size && regionOf(pointer).holds(u64(pointer), size));
 }
@@ -81,7 +106,9 @@ hipError_t hipHostFree(void *pointer) {
 // A graph's allocation is made when it is captured and stays for all its launches.
 hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
   return api([&] {
-    allocate(pointer, size, Region::Device, streamOf(stream).device);
+    const int device = streamOf(stream).device;
+    allocate(pointer, size, Region::Device, device, POOLED);
+    poolOf(device).peak = std::max(poolOf(device).peak, pooledBytes(device));
     submit(stream, {hipGraphNodeTypeMemAlloc});
   });
 }
@@ -90,6 +117,40 @@ hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
   return api([&] {
     if (streamOf(stream).capture) regionOf(pointer), submit(stream, {hipGraphNodeTypeMemFree});
     else release(pointer);
+  });
+}
+
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *pool, int device) {
+  return query(pool, [&] { return reinterpret_cast<hipMemPool_t>(&poolOf(device)); });
+}
+
+hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t) {
+  return api([&] { deviceOf(pool); });
+}
+
+hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value) {
+  return api([&] {
+    const int device = deviceOf(pool);
+    require(value);
+    switch (attribute) {
+      case hipMemPoolAttrReleaseThreshold: return store(value, poolOf(device).threshold);
+      case hipMemPoolAttrReservedMemCurrent:
+      case hipMemPoolAttrUsedMemCurrent: return store(value, pooledBytes(device));
+      case hipMemPoolAttrReservedMemHigh:
+      case hipMemPoolAttrUsedMemHigh: return store(value, poolOf(device).peak);
+      default: return store<int>(value, 1);  // memory is always reused at once
+    }
+  });
+}
+
+hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value) {
+  return api([&] {
+    const int device = deviceOf(pool);
+    require(value && attribute != hipMemPoolAttrReservedMemCurrent &&
+            attribute != hipMemPoolAttrUsedMemCurrent);
+    if (attribute == hipMemPoolAttrReleaseThreshold) poolOf(device).threshold = load<u64>(value);
+    if (attribute > hipMemPoolAttrReleaseThreshold)
+      require(!load<u64>(value)), poolOf(device).peak = pooledBytes(device);
   });
 }
 
@@ -148,7 +209,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
             address,
             region->isFineGrained() ? address : nullptr,
             managed,
-            region->flags};
+            region->flags & ~POOLED};
   });
 }
 

@@ -7,7 +7,7 @@
 namespace sim {
 namespace {
 
-constexpr u64 DEFAULT_STEP_BUDGET = 1'000'000'000;
+constexpr u64 DEFAULT_STEP_BUDGET = 300'000'000;
 constexpr u64 LONGEST_TURN = 256;   // instructions
 constexpr u64 LONGEST_SPIN = 4096;  // the longest loop that is recognised as spinning
 constexpr u64 PATIENCE = 32;        // rounds without a workgroup ending
