@@ -324,6 +324,17 @@ class Code:
             )
         return self.call(symbol[1:], result, *arguments)
 
+    def trap(self) -> None:
+        def now(code: Code) -> None:
+            code.call("llvm.trap", VOID)
+
+        if self.target.generation == 11:
+            # LLVM 22 expands RDNA 3's trap into new blocks, and then skips the rest of the function
+            # when it expands pseudo-instructions. In a function of its own there is no rest.
+            self.helper("trap", VOID, (), now, inline=False)
+        else:
+            now(self)
+
     def variable(self, name: str, pointer_type: str, definition: str) -> Value:
         """The address of the module's own variable `ptxc.<name>`."""
         symbol = identifier("@", f"ptxc.{name}")

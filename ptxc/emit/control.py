@@ -58,7 +58,7 @@ def exit_(b: Builder, op: Instruction) -> None:
 
 @lowers("trap")
 def trap(b: Builder, op: Instruction) -> None:
-    b.call("llvm.trap", VOID)
+    b.trap()
     b.do("unreachable")
 
 

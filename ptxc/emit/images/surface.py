@@ -110,7 +110,7 @@ def _access(
         inside = reduce(c.and_, (c.icmp("ult", *pair) for pair in zip(place, limits, strict=True)))
         if mode == "trap":
             with c.when(c.not_(inside)):
-                c.call("llvm.trap", VOID)
+                c.trap()
         loaded = None if result == VOID else c.cell(constant(result, 0))
         with c.when(inside):
             y = place[1] if geometry.axes > 1 else None
