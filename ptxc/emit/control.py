@@ -121,7 +121,13 @@ def _check_size(actual: Variable, formal: Register | Variable) -> None:
 def allocate(b: Builder, op: Instruction) -> Value:
     size = b.cast(b.read(op.operands[1], op.opcode.types[0]), I32)
     align = b.read(op.operands[2], U32).constant if len(op.operands) > 2 else 8
-    return b.emit(LOCAL, f"alloca i8, {size}, align {align}, addrspace(5)")
+    assert align is not None
+    top = b.cast(b.call("llvm.stacksave.p5", LOCAL), I32)
+    pointer = b.emit(LOCAL, f"alloca i8, {size}, align {align}, addrspace(5)")
+    # Where the stack pointer counts a whole wave's bytes, LLVM 22 forgets to divide it by the
+    # lanes. New memory starts at the stack's top, or below it if LLVM has put it in the frame.
+    given, start = b.cast(pointer, I32), b.and_(b.add(top, align - 1), -align)
+    return b.offset(pointer, b.sub(b.intrinsic("umin", given, start), given))
 
 
 @lowers("stacksave")
