@@ -74,12 +74,8 @@ def _request(b: Builder, op: Instruction) -> Request:
     # What may follow the offsets is a depth to compare with, which CUDA's textures ignore.
     offsets = [constant(I32, 0)] * geometry.axes
     if rest and isinstance(rest[0], Vector):
-        offsets = _read(b, rest[0], geometry, _S32)
-        offsets = (
-            [b.ashr(b.shl(offset, 28), 28) for offset in offsets]
-            if op.opcode.name == "tex"
-            else offsets
-        )
+        spare = 32 - (4 if op.opcode.name == "tex" else 6)  # the hardware keeps so many bits
+        offsets = [b.ashr(b.shl(k, spare), spare) for k in _read(b, rest[0], geometry, _S32)]
     names_level = bool(op.opcode.which("level", "grad"))
     return Request(geometry, handle, layer, coordinates, offsets, level, names_level)
 
