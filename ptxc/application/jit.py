@@ -44,6 +44,7 @@ def fill(
     with store.lock(image.key):
         if _is_served(builder, kernel, whole):
             return builder.entry
+        compiler.pool.warm_up()  # while the PTX is being cut
         try:
             source = Source(image, cc)
         except PtxError as error:
