@@ -140,7 +140,7 @@ def _result(op: Instruction, kinds: dict[Register, str]) -> str | None:
             return space if "to" in op.opcode.modifiers else ""
         if name == "ld" and space == "param":
             return _ARGUMENT
-        return "local" if name == "alloca" else _NUMBER if name in _NUMERIC else _UNKNOWN
+        return _NUMBER if name in _NUMERIC else _UNKNOWN
     assert isinstance(result, Register)
     kind = sources[0]
     if name == "selp":

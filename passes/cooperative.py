@@ -57,10 +57,6 @@ def _drop_needless_counts(function: Function) -> None:
 
 
 def _reschedule(kernel: Function, hazards: Hazards, cuts: set[Instruction]) -> None:
-    for op in instructions(kernel):
-        if op.opcode.name == "alloca":
-            message = "alloca is not supported in a kernel whose threads wait for one another"
-            raise op.error(message, "a wave has one stack pointer; use an array of a fixed size")
     flow = hazards.flow
     scheduler = Scheduler(kernel, software_barriers=bool(hazards.counted))
     pieces = {block: scheduler.cut(block, cuts) for block in flow.order}

@@ -1,4 +1,4 @@
-"""Inline the functions that wait for other threads or end the thread.
+"""Inline the functions that wait for other threads, end the thread or use `alloca`.
 
 Needs normalized functions with their call parameters lowered. Afterwards a kernel's barriers, warp
 operations, polls and exits are all in its own body, where the cooperative schedule can see them,
@@ -24,7 +24,8 @@ from ptxc.ir.nodes import (
     Vector,
 )
 from ptxc.ir.opcode import opcode
-from ptxc.ir.types import TYPES, U64
+from ptxc.ir.types import TYPES
+from ptxc.passes.stack import STACK_OPERATIONS
 from ptxc.passes.synchronisation import waits
 from ptxc.passes.traversal import instructions, sound_functions
 from ptxc.targets import Target
@@ -49,7 +50,7 @@ def inline_waiting_functions(module: Module, target: Target) -> None:
 
 
 def _must_be_seen(op: Instruction) -> bool:
-    return op.opcode.name == "exit" or waits(op.opcode) is not None
+    return op.opcode.name in ("exit", *STACK_OPERATIONS) or waits(op.opcode) is not None
 
 
 class _Inliner:
@@ -109,10 +110,6 @@ class _Inliner:
             before.instructions += move(call, own(formal), actual, f"%{tag}{formal.name}.word")
         for actual, formal in zip(results.items, callee.results, strict=True):
             after.instructions += move(call, actual, own(formal), f"%{tag}{formal.name}.word")
-        if any(op.opcode.name == "alloca" for op in instructions(callee)):
-            stack = Register(f"%{tag}.stack", U64)
-            before.instructions.append(compute(call, "stacksave.u64", stack))
-            after.instructions.append(perform(call, "stackrestore.u64", stack))
         before.instructions.append(perform(call, "bra", body[0]))
         return [*body, after]
 

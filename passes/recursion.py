@@ -1,4 +1,4 @@
-"""Move into each kernel the functions that wait for other threads and could not be inlined.
+"""Move into each kernel the functions that should have been inlined and could not be.
 
 Needs inlining done. What is left is recursive or called by address. A kernel gets one copy of each
 such function, and enters and leaves it by branches, with a stack of its own in local memory. Lanes
@@ -31,6 +31,7 @@ from ptxc.ir.registers import definitions, leaves, read, written
 from ptxc.ir.types import PRED, TYPES, U32, U64, Type
 from ptxc.passes.inline import move
 from ptxc.passes.polling import polling_loops, releases_itself
+from ptxc.passes.stack import STACK_OPERATIONS
 from ptxc.passes.synchronisation import Waits, waits
 from ptxc.passes.traversal import instructions, refuse, sound_functions
 from ptxc.targets import Target
@@ -70,7 +71,7 @@ def _needs_schedule(function: Function) -> bool:
         for op in block.instructions:
             if waits(op.opcode) is Waits.POLL:
                 polls[op] = block
-            elif waits(op.opcode) or op.opcode.name == "exit":
+            elif waits(op.opcode) or op.opcode.name in ("exit", *STACK_OPERATIONS):
                 return True
     if not polls:
         return False
@@ -153,7 +154,7 @@ class _Absorber:
         reached = Flow(kernel).position
         kernel.blocks = [block for block in kernel.blocks if block in reached]
         kernel.cooperative = (
-            f"a recursive or indirect call that waits for other threads at line {first.line}"
+            f"a recursive or indirect call that waits, exits or allocates at line {first.line}"
         )
 
     def register(self, type: Type) -> Register:

@@ -22,7 +22,7 @@ from ptxc.passes.synchronisation import FULL_MASK, Waits, waits
 WARP = 32
 # LINEAR is %tid.x plus something uniform: its low five bits are all that vary within a warp.
 _UNIFORM, _LINEAR, _VARYING = 0, 1, 2
-_ALWAYS_VARYING = frozenset(("atom", "call", "alloca", "addc", "subc", "madc", "elect", "named"))
+_ALWAYS_VARYING = frozenset(("atom", "call", "addc", "subc", "madc", "elect", "named"))
 Edge = tuple[Block, Block]
 
 

@@ -1,4 +1,4 @@
-"""Branches, calls, returns and the stack."""
+"""Branches, calls and returns."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ptxc.emit.signatures import (
     returned_as,
     to_passed,
 )
-from ptxc.emit.values import GENERIC, I32, LOCAL, VOID, Value
+from ptxc.emit.values import GENERIC, VOID, Value
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register, Variable
 from ptxc.ir.types import PRED, U32, U64
 
@@ -115,26 +115,3 @@ def _outgoing(b: Builder, operand: Operand, formal: Register | Variable) -> Valu
 def _check_size(actual: Variable, formal: Register | Variable) -> None:
     if passed_as(actual) != passed_as(formal):
         raise unsupported(f"{actual.name} is not the size of the parameter {formal.name}")
-
-
-@lowers("alloca")
-def allocate(b: Builder, op: Instruction) -> Value:
-    size = b.cast(b.read(op.operands[1], op.opcode.types[0]), I32)
-    align = b.read(op.operands[2], U32).constant if len(op.operands) > 2 else 8
-    assert align is not None
-    top = b.cast(b.call("llvm.stacksave.p5", LOCAL), I32)
-    pointer = b.emit(LOCAL, f"alloca i8, {size}, align {align}, addrspace(5)")
-    # Where the stack pointer counts a whole wave's bytes, LLVM 22 forgets to divide it by the
-    # lanes. New memory starts at the stack's top, or below it if LLVM has put it in the frame.
-    given, start = b.cast(pointer, I32), b.and_(b.add(top, align - 1), -align)
-    return b.offset(pointer, b.sub(b.intrinsic("umin", given, start), given))
-
-
-@lowers("stacksave")
-def save_stack(b: Builder, op: Instruction) -> Value:
-    return b.call("llvm.stacksave.p5", LOCAL)
-
-
-@lowers("stackrestore")
-def restore_stack(b: Builder, op: Instruction) -> None:
-    b.call("llvm.stackrestore.p5", VOID, b.pointer(op.operands[0], "local"))
