@@ -1,12 +1,18 @@
 """The runner reports what goes wrong, and carries on."""
 
+import operator
+import os
+import signal
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from tests.conformance import cases, runner
 from tests.conformance.__main__ import main
 from tests.conformance.batches import batches
+from tests.conformance.worker import Outcome, Worker
 
 pytestmark = pytest.mark.skipif(not runner.is_simulated(), reason="it faults and hangs on purpose")
 
@@ -21,7 +27,8 @@ def changed(case, name, text):
     return replace(case, name=name, ptx=case.ptx.replace("add.u32 %o0, %i0, %i1;", text))
 
 
-def test_each_kind_of_failure_is_named_and_spares_the_next_case(good):
+def test_each_kind_of_failure_is_named_and_spares_the_next_case(good, monkeypatch):
+    monkeypatch.setenv("PTXC_SIM_STEPS", "100000")
     chosen = [
         changed(good, "wrong", "sub.u32 %o0, %i0, %i1;"),
         changed(good, "refused", "frobnicate.u32 %o0;"),
@@ -30,13 +37,24 @@ def test_each_kind_of_failure_is_named_and_spares_the_next_case(good):
         good,
     ]
     assert len(list(batches(chosen))) == 1
-    with runner.Runner("gfx1100", [1, 2], seconds=8) as running:
+    with runner.Runner("gfx1100", [1, 2]) as running:
         problems = {result.case.name: result.problem for result in running.run(chosen)}
     assert "of 512 wrong" in problems["wrong"]
     assert problems["refused"].startswith("did not compile") and "frobnicate" in problems["refused"]
     assert "returned 700" in problems["faults"]
-    assert "still running" in problems["hangs"] or "budget" in problems["hangs"]
+    assert "budget" in problems["hangs"]
     assert problems["add.u32"] == ""
+
+
+def test_a_worker_outlives_a_hang_and_a_crash():
+    obedient = partial(SimpleNamespace, launch=operator.call)
+    with Worker(obedient, {}, seconds=60) as worker:
+        assert worker.launch(os.getpid).error == ""
+        worker.seconds = 0.2
+        assert worker.launch(signal.pause).error == "still running after 0.2 s"
+        worker.seconds = 60
+        assert worker.launch(os._exit, 1) == Outcome(error="the process died", aborted=True)
+        assert worker.launch(os.write, 1, b"alive").printed == "alive"
 
 
 def test_a_module_with_variables_is_compiled_alone():

@@ -37,7 +37,7 @@ class Worker:
         self, make: Callable[[], Any], environment: Mapping[str, str], seconds: float
     ) -> None:
         self._start = (make, dict(environment))
-        self._seconds = seconds
+        self.seconds = seconds
         self._running: tuple[BaseProcess, Connection] | None = None
         self._folder = tempfile.TemporaryDirectory(prefix="conformance-")
         self._log = Path(self._folder.name, "printed")
@@ -55,10 +55,10 @@ class Worker:
         after, error, aborted, spoilt = (), "", False, True
         try:
             pipe.send(job)
-            if pipe.poll(self._seconds):
+            if pipe.poll(self.seconds):
                 after, error, aborted, spoilt = pipe.recv()
             else:
-                error = f"still running after {self._seconds:g} s"
+                error = f"still running after {self.seconds:g} s"
         except (EOFError, OSError):  # ROCm ends the process on a trap or a memory fault
             error, aborted = "the process died", True
         if spoilt:

@@ -69,13 +69,7 @@ GEOMETRIES = {
 
 
 def geometry_of(opcode: Opcode) -> Geometry:
-    name = opcode.which(*GEOMETRIES)
-    if not name:
-        raise unsupported(
-            "multisample textures are not supported",
-            "only graphics APIs make them; resolve the image to a plain 2D texture first",
-        )
-    return GEOMETRIES[name]
+    return GEOMETRIES[opcode.which(*GEOMETRIES)]
 
 
 def handle_of(b: Builder, operand: Operand) -> Value:

@@ -57,8 +57,6 @@ def _request(b: Builder, op: Instruction) -> Request:
     _, address, *rest = op.operands
     handle = handle_of(b, address)
     assert isinstance(address, Address)
-    if type is not _F32 and (geometry.cube or "grad" in op.opcode.modifiers):
-        raise unsupported("this fetch needs floating-point coordinates")
     given = list(items(address.rest[0]))
     layer = b.read(given.pop(0), _S32) if geometry.layered else constant(I32, 0)
     coordinates = _read(b, Vector(tuple(given)), geometry, type)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ptxc.emit.builder import Builder, lowers, unsupported
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.images.descriptor import Descriptor, Flag, handle_of
 from ptxc.emit.values import I1, I32, Value, constant
 from ptxc.ir.nodes import Instruction, Variable
@@ -29,14 +29,7 @@ def query(b: Builder, op: Instruction) -> Value:
         return b.select(b.icmp("ugt", d.field("dimensions"), axis), d.field("extent", axis), absent)
     if asked in _FLAGS:
         return b.resize(d.has(_FLAGS[asked]), I32)
-    if asked == "array_size":
-        return layers
-    if asked == "num_mipmap_levels":
-        return d.field("levels")
-    raise unsupported(
-        f"a texture or surface object cannot report its .{asked}",
-        "NVIDIA's driver refuses this too; pass the value as a parameter",
-    )
+    return {"array_size": layers, "num_mipmap_levels": d.field("levels")}[asked]
 
 
 @lowers("istypep")

@@ -36,10 +36,8 @@ def store(b: Builder, op: Instruction) -> None:
             values,
             lambda d, at, parts: d.code.store(d.code.pack(parts), at),
         )
-    elif op.opcode.types[0].bits == 32:
-        _access(b, op, op.operands[0], VOID, values, _store_formatted)
     else:
-        raise unsupported("a formatted store takes 32-bit values", "use .b32, or sust.b")
+        _access(b, op, op.operands[0], VOID, values, _store_formatted)
 
 
 def _store_formatted(d: Descriptor, at: Value, values: list[Value]) -> None:

@@ -1,0 +1,103 @@
+"""What the recorded texture cases cannot show: refusals, traps, cost, and the documented layout."""
+
+import re
+import struct
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ptxc
+from tests.conformance.generator.form import BLOCK, Form, case
+from tests.conformance.generator.forms.images import filled
+from tests.conformance.images import DESCRIPTOR_BYTES, Image
+from tests.conformance.runner import Runner, default_targets
+
+MODULE = """.version 8.0
+.target sm_80
+.address_size 64
+{before}
+.visible .entry k(.param .u64 image, .param .u64 out) {{
+    .reg .b32 %r<5>; .reg .b64 %image, %out;
+    ld.param.u64 %image, [image]; ld.param.u64 %out, [out]; mov.u32 %r4, %tid.x;
+    {statement}
+    st.global.b32 [%out], %r0;
+}}
+"""
+FOUR = "{%r0, %r1, %r2, %r3}"
+
+
+@pytest.mark.parametrize(
+    ("before", "statement", "message"),
+    [
+        ("", f"tex.2dms.v4.s32.s32 {FOUR}, [%image, {{%r4, %r4, %r4, %r4}}];", "multisample"),
+        (".global .texref old;", f"tex.1d.v4.s32.s32 {FOUR}, [old, {{%r4}}];", "references"),
+        (".global .surfref old;", "suld.b.1d.b32.trap {%r0}, [old, {%r4}];", "references"),
+        ("", "txq.channel_order.b32 %r0, [%image];", "channel_order"),
+        ("", f"tex.3d.v4.s32.s32 {FOUR}, [%image, {{%r4, %r4}}];", "3d"),
+    ],
+)
+def test_what_is_not_supported_is_refused_at_its_line(before, statement, message):
+    with pytest.raises(ptxc.PtxError, match=message) as raised:
+        ptxc.compile(MODULE.format(before=before, statement=statement), "gfx1100")
+    assert raised.value.diagnostics[0].line in (4, 8)
+
+
+def test_a_fetch_from_linear_memory_calls_nothing_and_loads_only_the_channel_in_use(tmp_path):
+    statement = f"tex.1d.v4.f32.s32 {FOUR}, [%image, {{%r4}}];"
+    (tmp_path / "k.ptx").write_text(MODULE.format(before="", statement=statement))
+    command = ["compile", tmp_path / "k.ptx", "--arch", "gfx942", "--emit", "asm", "-o", "-"]
+    assembly = subprocess.check_output([sys.executable, "-m", "ptxc", *command], text=True)
+    assert "s_swappc" not in assembly and ".private_segment_fixed_size: 0" in assembly
+    assert len(re.findall(r"global_load_dword", assembly)) == 1
+
+
+def problems(*cases):
+    with Runner(default_targets()[-1]) as runner:
+        return [result.problem for result in runner.run(cases)]
+
+
+def test_a_surface_access_out_of_range_traps():
+    def load(shift):
+        body = f"shl.b32 %t, %x, {shift}; suld.b.1d.b32.trap {{%o0}}, [%image, {{%t}}];"
+        image = filled(Image("surface", (BLOCK,), "u32"))
+        made = case(Form(body, "surface", body, ["b32"], [], threads=BLOCK, image=image), 1)
+        return replace(made, args=(replace(made.args[0], expected=image.data), image))
+
+    assert problems(load(2), replace(load(3), aborts=True)) == ["", ""]
+
+
+def test_queries_that_only_references_had_on_nvidia_follow_the_manual():
+    image = Image("mipmapped", (8, 8), layers=5, levels=3, normalized_coordinates=True)
+    answers = {"array_size": 5, "num_mipmap_levels": 3, "normalized_coords": 1, "filter_mode": 0}
+    body = "".join(f"txq.{name}.b32 %o{k}, [%image];" for k, name in enumerate(answers))
+    made = case(
+        Form("txq", "texture", body, ["u32"] * 4, [], threads=BLOCK, image=filled(image)), 1
+    )
+    outputs = [
+        replace(arg, expected=np.full(BLOCK, answer, "<u4").tobytes())
+        for arg, answer in zip(made.args, answers.values(), strict=False)
+    ]
+    assert problems(replace(made, args=(*outputs, made.args[-1]))) == [""]
+
+
+def test_the_suites_descriptor_is_the_documented_one():
+    page = (Path(__file__).parents[2] / "docs/textures.md").read_text()
+    image = Image(
+        "mipmapped", (20, 6), "u16", 4, layers=7, levels=3, address=("mirror", "border", "wrap"),
+        linear_filter=True, border=(1, 2, 3, 4), level_range=(0.5, 1, 2),
+    )  # fmt: skip
+    descriptor, found = image.descriptors(0x7000)[:DESCRIPTOR_BYTES], {}
+    for offset, type, count, name in re.findall(r"\| (\d+) \| (\w+)(?:\[(\d)\])? \| `(\w+)`", page):
+        code = {"u32": "I", "u64": "Q", "f32": "f"}[type]
+        found[name] = struct.unpack_from(f"<{count}{code}", descriptor, int(offset))
+    assert found == {
+        "version": (1,), "flags": (0x84,), "data": (0x7000,), "width": (20,), "height": (6,),
+        "depth": (1,), "layers": (7,), "slice_pitch": (960,), "row_pitch": (160,), "channels": (4,),
+        "channel_bytes": (2,), "kind": (1,), "address_mode": (2, 3, 0), "levels": (3,),
+        "level_bias": (0.5,), "min_level": (1,), "max_level": (2,), "dimensions": (2,),
+        "border": (1, 2, 3, 4),
+    }  # fmt: skip
