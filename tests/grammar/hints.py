@@ -62,6 +62,7 @@ INTERCHANGEABLE = {
     "NVIDIA's hardware ignores it too": [(r"rcp\.r.*f64", "- ftz")],
     "the conversion is exact": [(r"cvt.*\.f(32|64)\.bf16$", "- rn rz rm rp")],
     "a conversion from float to integer always saturates": [(r"cvt\.r.i.*\.[us]\d+\.f", "- sat")],
+    "a fragment is opaque, and its load has applied the layout": [(r"wmma\.mma", "row col")],
     "both shapes have the same accumulator": [(r"wmma\.(load\.c|store)", "m8n8k32 m8n8k128")],
 }
 
@@ -80,6 +81,7 @@ UNREAD = {
     "bytes out of bounds share a 16-byte chunk with valid ones": [("cp", "left"), ("cp", "right")],
     "the lanes named are together already": [("shfl|bar.warp", "mask")],
     "the arrival cancels a rise of the pending count": [(r"cp\.async\.mbarrier(?!.*noinc)", "a")],
+    "an f16 fragment holds its values twice": [(r"wmma\.mma.*k16\.f..\.f..$", "a|b")],
     "linear memory has one level": [(r"tex\.level\.1d.*s32$", "lod")],
     "CUDA's textures do not compare depths": [("tex|tld4", "depth")],
     "a handle in a register is an object, never a reference": [("istypep", "a")],
@@ -88,7 +90,7 @@ UNREAD = {
 
 def may_be_unread(spelling, name):
     return bool(NO_EFFECT.match(spelling)) or any(
-        re.match(pattern, spelling) and name == operand
+        re.match(pattern, spelling) and re.fullmatch(operand, name)
         for rules in UNREAD.values()
         for pattern, operand in rules
     )

@@ -112,6 +112,8 @@ def live(text, has_result):
     results = re.findall(r"%\w+", first[1]) if has_result and first else []
     before = ["cvta.local.u64 %b64_62, stack;", "ld.param.b64 %b64_63, [parameter];"]
     after = []
+    if text.startswith("stackrestore"):
+        after.append("stacksave.u64 %b64_61; st.volatile.global.b64 [%b64_63], %b64_61;")
     for name, kind in dict.fromkeys(re.findall(r"(%(pred|b\d+)_\d+)", text)):
         if name in results:
             store = "st.volatile.global"

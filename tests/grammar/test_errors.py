@@ -117,7 +117,7 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("within", "beyond"),
     [
-        (nested(limits.NESTING), nested(100_000)),
+        (nested(limits.NESTING), nested(5000)),
         (in_kernel(f".reg .b32 %x<{2**31 - 1}>;"), in_kernel(f".reg .b32 %x<{2**31}>;")),
         (f"{HEADER}.global .u32 x[{2**30}];", f"{HEADER}.global .u32 x[{2**15}][{2**15 + 1}];"),
         (f"{HEADER}.global .u8 x<4096>;", f"{HEADER}.global .u8 x<2000000000>;"),

@@ -87,7 +87,7 @@ def lost_operands(form):
         loads = re.findall(r"(%\w+) = (?:load volatile|icmp ne i32 %\w+, 0)", kernel)
         unread = [name for name in loads if len(re.findall(rf"{name}\b", kernel)) == 1]
         operands = roles(opcode(spelling), form.operands)
-        allowed = sum(hints.may_be_unread(spelling, role.name) for role in operands)
+        allowed = sum(r.length or 1 for r in operands if hints.may_be_unread(spelling, r.name))
         if len(unread) > allowed:
             yield f"{spelling} does not read {len(unread)} of its registers"
 
