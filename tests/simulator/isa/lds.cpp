@@ -70,13 +70,14 @@ Action bindPermute(Statement &s) {
 }
 
 // Sixteen lanes read a matrix with rows of 16 elements, and each keeps one column.
-Action bindTransposedRead(Statement &s, unsigned bits) {
+template <unsigned bits>
+Action bindTransposedRead(Statement &s) {
   return [=, to = s.at(0).reg, address = s.at(1).reg, offset = u32(s.number("offset"))](Wave &w) {
     if (w.exec() != w.allLanes())
       throw Fault{Fault::Instruction, "a transposed read needs every lane active"};
     u8 *at[64];
     resolve(w, address, offset, 8, at);
-    const unsigned count = 64 / bits;
+    constexpr unsigned count = 64 / bits;
     for (unsigned lane = 0; lane < 64; lane++) {
       u64 column = 0;
       for (unsigned row = 0; row < count; row++) {
@@ -151,7 +152,9 @@ Action bindLds(Statement &s) {
   if (name == "gws_barrier") return bindGridBarrier(s);
   if (name == "swizzle_b32" || name.starts_with("permute") || name.starts_with("bpermute"))
     return bindPermute(s);
-  if (name.starts_with("read_b64_tr_b")) return bindTransposedRead(s, atoi(name.c_str() + 13));
+  if (name == "read_b64_tr_b4") return bindTransposedRead<4>(s);
+  if (name == "read_b64_tr_b8") return bindTransposedRead<8>(s);
+  if (name == "read_b64_tr_b16") return bindTransposedRead<16>(s);
   if (name.starts_with("storexchg")) return bindAtomic(s, name);
   for (const std::string verb : {"read", "load", "write", "store"})
     if (name.starts_with(verb))
