@@ -15,17 +15,22 @@ from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.normalize import normalize
 from ptxc.passes.recursion import absorb_waiting_functions
 from ptxc.passes.special_registers import lower_special_registers
+from ptxc.passes.stack import lower_allocas, release_allocas_on_return
 from ptxc.passes.traversal import Pass
+from ptxc.passes.zeros import propagate_zeros
 from ptxc.targets import Target
 
 PIPELINE: tuple[Pass, ...] = (
     check_clusters,
     normalize,
     lower_call_parameters,
+    release_allocas_on_return,
     inline_waiting_functions,
     absorb_waiting_functions,
+    lower_allocas,
     lower_special_registers,
     insert_address_space_casts,
+    propagate_zeros,
     schedule_cooperatively,
     use_matrix_units,
     choose_denormal_mode,

@@ -16,10 +16,12 @@ from ptxc.ir.nodes import Block, Function, Instruction, Module, Register
 from ptxc.ir.registers import definitions, read, written
 from ptxc.passes.matrix import waves
 from ptxc.passes.matrix.addresses import Addresses
-from ptxc.passes.matrix.contents import is_copy
+from ptxc.passes.matrix.contents import is_copy, is_plain_load
 from ptxc.passes.matrix.loops import Survey, convert_at_edges, find_carriers
-from ptxc.passes.matrix.products import Tiles, pair_products, tile_of
+from ptxc.passes.matrix.pairing import pair_products
+from ptxc.passes.matrix.products import Tiles, tile_of
 from ptxc.passes.matrix.rewrite import Rewriter
+from ptxc.passes.matrix.writer import Names
 from ptxc.passes.traversal import sound_functions
 from ptxc.passes.uniformity import Uniformity
 from ptxc.targets import Target
@@ -62,18 +64,18 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
                 hosts[index] = guarded[-1].body
         partial = apart = apart | (set(function.blocks) - set(flow.order))
     tiles: Tiles = {}
+    names = Names()
     for block in hosts:
-        block.instructions = pair_products(block.instructions, unit, tiles)
+        block.instructions = pair_products(block.instructions, unit, tiles, names)
 
     flow, defined = Flow(function), definitions(function)
     for parameter in function.parameters:
         if isinstance(parameter, Register):
             defined.pop(parameter, None)
     addresses = Addresses(function, flow, defined, apart, wave)
-    rewriter = Rewriter(unit, tiles, flow, defined, addresses, partial)
+    rewriter = Rewriter(unit, tiles, flow, defined, addresses, partial, names)
     for block in hosts:
         rewriter.plan(block)
-    rewriter.find_places()
 
     def stays_whole(header: Block) -> bool:
         if header not in apart or unit.warps > 1 or function.cooperative:
@@ -85,7 +87,7 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
         return certain and (len(exits) == 1 or diverging.isdisjoint(exits))
 
     survey = Survey(flow, set(hosts), rewriter.contents, rewriter.kind, stays_whole)
-    carriers = find_carriers(survey, rewriter.names)
+    carriers = find_carriers(survey, names)
     carried = {
         block: {s: r for c in carriers if block in c.body for s, r in c.native.items()}
         for block in hosts
@@ -96,7 +98,7 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
         elif addresses.before:
             before = addresses.before
             block.instructions = [x for op in block.instructions for x in (*before.get(op, ()), op)]
-    convert_at_edges(function, carriers, rewriter.names)
+    convert_at_edges(function, carriers, names)
     for part in guarded:
         part.add_fallback(function, addresses.before)
     stale = {block: {r for s in sums for r in s.registers} for block, sums in carried.items()}
@@ -119,9 +121,8 @@ def _sweep(function: Function, blocks: dict[Block, set[Register]]) -> None:
         live, kept = shared - dead, list[Instruction]()
         for op in reversed(block.instructions):
             results = written(op)
-            if (op.opcode.name in ("relayout", "ldmatrix") or is_copy(op)) and live.isdisjoint(
-                results
-            ):
+            idle = op.opcode.name in ("relayout", "ldmatrix") or is_copy(op) or is_plain_load(op)
+            if idle and live.isdisjoint(results):
                 continue
             live.difference_update(results)
             live.update(read(op))

@@ -1,4 +1,4 @@
-"""Takes the address of an `ldmatrix` apart, so that other lanes' addresses can be worked out.
+"""Takes the address of a load apart, so that other lanes' addresses can be worked out.
 
 Triton's swizzled addresses are linear over GF(2) in the bits of the thread's number. Where an
 address is such a function plus something that the whole wave shares, any lane can compute any
@@ -173,7 +173,9 @@ class Addresses:
         for pattern in patterns:
             expected += [x ^ pattern for x in expected]
         varying = reduce(operator.or_, patterns)
-        if expected != total or varying & 15 or varying >> 31:
+        # A column of a row is added with an exclusive or.
+        crowded = load.opcode.name == "ldmatrix" and varying & 15
+        if expected != total or crowded or varying >> 31:
             return None
         offset = _signed(offset + (total[0] & ~varying) & _WORD)
         lasting = tuple(self._lasting(*root) for root in roots)

@@ -7,12 +7,27 @@ from collections.abc import Hashable, Iterable
 from ptxc.ir.nodes import Block, Immediate, Instruction, Operand, Register
 from ptxc.ir.registers import Definitions, original, read, written
 from ptxc.passes.matrix.products import parts
+from ptxc.passes.zeros import ZERO, is_zero
 
 # A register stands for what it held when the block began, and (instruction, n) for a result.
 Content = Hashable
 Held = tuple[Content, ...]
-ZERO = Immediate(0)
+Byte = tuple[Instruction, int]  # a load, and the distance from its address
 _ORDERING = frozenset(("atom", "call", "bar", "barrier", "mbarrier", "named"))
+_PLAIN = frozenset(("shared", "shared::cta", "weak", "v2", "v4"))
+
+
+def may_change_memory(op: Instruction) -> bool:
+    """As this thread sees it."""
+    name = op.opcode.name
+    ordered = name == "ld" and op.opcode.which("acquire", "volatile")
+    return bool(not op.results or name in _ORDERING or ordered)
+
+
+def is_plain_load(op: Instruction) -> bool:
+    """Of shared memory."""
+    opcode = op.opcode
+    return opcode.name == "ld" and opcode.space == "shared" and opcode.modifiers <= _PLAIN
 
 
 def is_copy(op: Instruction) -> bool:
@@ -21,11 +36,7 @@ def is_copy(op: Instruction) -> bool:
     source = op.operands[1]
     if type(source) is Register:
         return source.type.bits == op.operands[0].type.bits
-    return _is_zero(source)
-
-
-def _is_zero(operand: Operand) -> bool:
-    return type(operand) is Immediate and repr(operand.value) in ("0", "0.0")
+    return is_zero(source)
 
 
 def results_of(op: Instruction) -> Held:
@@ -40,6 +51,7 @@ class Contents:
         self.times: dict[Instruction, tuple[int, int]] = {}
         self._defined = defined
         self._held: dict[Operand, Content] = {}
+        self._permuted: dict[Instruction, Held] = {}
         epoch = 0
         for position, op in enumerate(block.instructions):
             name = op.opcode.name
@@ -52,20 +64,37 @@ class Contents:
                 self.observed.update(a, b)
             else:
                 self.observed.update(self._held.get(r, r) for r in read(op))
-            if name in ("product", "ldmatrix"):
+            if op.opcode.spelling == "prmt.b32":
+                self._permuted[op] = self.of(op.operands[1:3])
+            if name in ("product", "ldmatrix") or is_plain_load(op):
                 self.times[op] = position, epoch
                 self._held.update(zip(parts(op.operands[0]), results_of(op), strict=True))
             else:
                 self._held.update((register, (op, register)) for register in written(op))
-                ordered = name == "ld" and op.opcode.which("acquire", "volatile")
-                epoch += bool(not op.results or name in _ORDERING or ordered)
+                epoch += may_change_memory(op)
 
     def of(self, operands: Iterable[Operand]) -> Held:
         """Once the block is read, what they hold at its end."""
         return tuple(
-            self._held.get(x) or (ZERO if _is_zero(original(x, self._defined)) else x)
+            self._held.get(x) or (ZERO if is_zero(original(x, self._defined)) else x)
             for x in operands
         )
+
+    def byte(self, content: Content, index: int) -> Byte | None:
+        """Where in shared memory a byte of a register was loaded from."""
+        if not isinstance(content, tuple):
+            return None
+        op, result = content
+        if is_plain_load(op):
+            size = op.opcode.types[0].size
+            return (op, size * result + index) if index < size <= 4 else None
+        selector = op.operands[3] if op in self._permuted else None
+        if (
+            not isinstance(selector, Immediate)
+            or (chosen := int(selector.value) >> 4 * index & 15) > 7
+        ):
+            return None
+        return self.byte(self._permuted[op][chosen // 4], chosen % 4)
 
     def writes(self, register: Operand) -> bool:
         return register in self._held

@@ -1,51 +1,72 @@
-"""Loads an operand from shared memory straight into the unit's layout, in place of `ldmatrix`."""
+"""Loads an operand from shared memory straight into the unit's layout."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import reduce
 
-from ptxc.ir.fragments import Bits, coordinates, number_of
+from ptxc.ir.fragments import Bits, bits, coordinates, number_of
 from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Address, Immediate, Operand, Register, Variable, Vector
-from ptxc.ir.types import B16, B32, B64, PRED
+from ptxc.ir.types import B8, B16, B32, B64, PRED, Type
 from ptxc.passes.matrix.addresses import Place, mixed
 from ptxc.passes.matrix.writer import Registers, Writer, numbers
 
 _HALF = "h"  # which 16 bits of a register
 
 
+class Mode(Enum):
+    """For each way of loading: the bits of the lane that has an element's address, and of the
+    element's distance from there."""
+
+    ROWS = "r0 r1 r2 - - w", "- - k0 k1"  # `ldmatrix`
+    COLUMNS = f"{_HALF} k0 k1 - - w", "- r0 r1 r2"  # `ldmatrix.trans`
+    OWN = "k0 k1 r0 r1 r2 w", ""  # `ld.shared`
+
+
 @dataclass(frozen=True)
 class Source:
-    """Tile `number` of an `ldmatrix`: lane `8 * number + row` has the address of each row."""
+    """Lane `8 * number + row` has the address of each row of a tile of `ldmatrix`."""
 
     place: Place
-    number: int
+    number: int = 0
 
 
 def load_operand(
-    w: Writer, sources: Sequence[Source], layouts: Layouts, transposed: bool
+    w: Writer, sources: Sequence[Sequence[Source]], layouts: Layouts, mode: Mode
 ) -> Registers:
-    """`sources` has the tile of each register that NVIDIA would fill."""
+    """`sources` has one list, or one for each byte, of where NVIDIA's registers come from."""
     native = layouts[1]
-    loader, words = _Loader(w, sources, layouts, transposed), w.names.fragment(native, B32)
-    if transposed:
-        for index, word in enumerate(words):
-            halves = w.names.register(B16), w.names.register(B16)
-            for half, register in enumerate(halves):
-                fixed = coordinates(native.registers, index) | {_HALF: half}
-                w.add("ld.shared.b16", register, loader.address(fixed))
-            w.add("mov.b32", word, Vector(halves))
-        return words
-    run = 4 if native.registers[:2] == ("k0", "k1") else 2 if native.registers[0] == "k0" else 1
+    loaders = [_Loader(w, part, layouts, mode) for part in sources]
+    words, run = w.names.fragment(native, B32), 1
+    if mode is Mode.ROWS and native.registers[0] == "k0":
+        run = 4 if native.registers[1:2] == ("k1",) else 2
+
+    def load(type: Type, address: Address) -> Register:
+        result = w.names.register(B16)
+        w.add(f"ld.shared.{type.name}", result, address)
+        return result
+
     for index in range(0, len(words), run):
-        address = loader.address(coordinates(native.registers, index))
-        if run == 1:
-            w.add("ld.shared.b32", words[index], address)
+        fixed, word = coordinates(native.registers, index), words[index]
+        if mode is Mode.COLUMNS:
+            halves = (load(B16, loaders[0].address(fixed | {_HALF: half})) for half in (0, 1))
+            w.add("mov.b32", word, Vector(tuple(halves)))
+        elif len(loaders) > 1:
+            a, b, c, d = (w.value("cvt.u32.u16", load(B8, x.address(fixed))) for x in loaders)
+            low, high = w.value("prmt.b32", a, b, 0x3340), w.value("prmt.b32", c, d, 0x3340)
+            w.add("prmt.b32", word, low, high, 0x5410)
+        elif run == 1:
+            w.add("ld.shared.b32", word, loaders[0].address(fixed))
         else:
-            w.add(f"ld.shared.v{run}.b32", Vector(words[index : index + run]), address)
+            w.add(
+                f"ld.shared.v{run}.b32",
+                Vector(words[index : index + run]),
+                loaders[0].address(fixed),
+            )
     return words
 
 
@@ -57,15 +78,10 @@ def _slopes(values: list[int], undo: Callable[[int, int], int]) -> list[int] | N
 
 
 class _Loader:
-    def __init__(
-        self, w: Writer, sources: Sequence[Source], layouts: Layouts, transposed: bool
-    ) -> None:
+    def __init__(self, w: Writer, sources: Sequence[Source], layouts: Layouts, mode: Mode) -> None:
         self.w, self.sources = w, sources
         self.tiles, self.lanes = layouts[0].registers, layouts[1].lanes
-        # The bits of the lane that has the row's address, and of the byte in the row.
-        rows = (_HALF, "k0", "k1") if transposed else ("r0", "r1", "r2")
-        self.owner = (*rows, "-", "-", "w")
-        self.column = ("-", "r0", "r1", "r2") if transposed else ("-", "-", "k0", "k1")
+        self.owner, self.column = map(bits, mode.value)
 
     def address(self, fixed: dict[str, int]) -> Address:
         """Of the element whose register has these coordinates, in every lane."""

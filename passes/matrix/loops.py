@@ -12,9 +12,10 @@ from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
 from ptxc.ir.registers import read, written
 from ptxc.ir.types import Type
-from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
+from ptxc.passes.matrix.contents import Contents, Held, results_of
 from ptxc.passes.matrix.products import parts
 from ptxc.passes.matrix.writer import Names, Registers, Writer
+from ptxc.passes.zeros import ZERO
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""Cuts `mma` and `wmma.mma` to the unit's tile, and pairs products that share their A."""
+"""Cuts `mma` and `wmma.mma` to the unit's tile."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache
 
 from ptxc.ir.editing import compute
@@ -11,7 +10,6 @@ from ptxc.ir.fragments import COPY, product
 from ptxc.ir.matrix_units import Tile, Unit, can_multiply
 from ptxc.ir.nodes import Instruction, Operand, Register, Vector
 from ptxc.ir.opcode import Opcode
-from ptxc.ir.registers import read, written
 from ptxc.ir.types import B32
 
 Tiles = dict[Instruction, Tile]  # for each `product d, a, b, c`, which lives only in this pass
@@ -39,7 +37,7 @@ def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
     return Tile(a, b, form.d.type, ("k2", "k3")[:count], max(m, n) > 8, n == 16, saturates)
 
 
-def _cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
+def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
     """A `wmma` of 32 rows is two tiles, and one of 32 columns is the transpose of that."""
     m, n, _ = product(op.opcode).shape
     d, a, b, c = map(parts, op.operands)
@@ -58,62 +56,3 @@ def _cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
         tiles[made] = tile
         yield made
     yield from (compute(op, "mov.b32", *pair) for pair in zip(d, spare, strict=False))
-
-
-@dataclass
-class _Waiting:
-    position: int
-    op: Instruction
-
-
-def pair_products(ops: list[Instruction], unit: Unit, tiles: Tiles) -> list[Instruction]:
-    """Two products of 8 columns become one of 16, in the place of either, if neither has to pass
-    an instruction that it depends on."""
-    placed: list[Instruction | None] = []
-    written_at: dict[Operand, int] = {}
-    used_at: dict[Operand, int] = {}
-    waiting: dict[object, list[_Waiting]] = {}
-
-    def may_move(op: Instruction, since: int) -> bool:
-        return all(written_at.get(r, -1) <= since for r in read(op)) and all(
-            used_at.get(r, -1) <= since for r in written(op)
-        )
-
-    def partner(op: Instruction, earlier: list[_Waiting]) -> tuple[_Waiting, bool] | None:
-        touched = {*read(op), *written(op)}
-        for other in earlier:
-            if touched.isdisjoint(written(other.op)):
-                sinks = may_move(other.op, other.position)
-                if sinks or may_move(op, other.position):
-                    return other, sinks
-        return None
-
-    for original in ops:
-        tile = tile_of(original.opcode, unit)
-        for op in _cut(original, tile, tiles) if tile else (original,):
-            here = len(placed)
-            placed.append(op)
-            if tile and op in tiles and not tile.wide:
-                rows = parts(op.operands[1])
-                earlier = waiting.setdefault((tile, rows, *(written_at.get(r) for r in rows)), [])
-                if found := partner(op, earlier):
-                    other, sinks = found
-                    earlier.remove(other)
-                    op = _joined(other.op, op)
-                    tiles[op] = replace(tile, wide=True)
-                    placed[other.position], placed[here] = (None, op) if sinks else (op, None)
-                else:
-                    earlier.append(_Waiting(here, op))
-                    del earlier[:-8]
-            for register in read(op):
-                used_at[register] = here
-            for register in written(op):
-                used_at[register] = written_at[register] = here
-    return [op for op in placed if op]
-
-
-def _joined(first: Instruction, second: Instruction) -> Instruction:
-    d, _, b, c = (
-        Vector(parts(x) + parts(y)) for x, y in zip(first.operands, second.operands, strict=True)
-    )
-    return compute(first, "product", d, first.operands[1], b, c)

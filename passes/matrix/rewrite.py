@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ptxc.ir.flow import Flow
@@ -17,33 +17,34 @@ from ptxc.ir.nodes import Block, Instruction, Operand, Register, Vector
 from ptxc.ir.registers import Definitions
 from ptxc.ir.types import B32, B64, F64, Type
 from ptxc.passes.matrix.addresses import Addresses
-from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
-from ptxc.passes.matrix.loads import Source, load_operand
+from ptxc.passes.matrix.contents import Contents, Held, results_of
+from ptxc.passes.matrix.loads import Mode, Source, load_operand
 from ptxc.passes.matrix.loops import Sums
 from ptxc.passes.matrix.products import Tiles, parts
 from ptxc.passes.matrix.writer import Names, Registers, Writer
+from ptxc.passes.zeros import ZERO
 
 _Key = tuple[Held, Layouts]
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    """An operand that `ldmatrix` instructions of one block load, with memory unchanged between."""
+    """An operand that instructions of one block load, with memory unchanged between them."""
 
     block: Block
-    tiles: tuple[tuple[Instruction, int], ...]
+    held: Held
+    mode: Mode
+    # For the whole registers or for each of their bytes: the loads, with a tile or a distance.
+    pieces: tuple[tuple[tuple[Instruction, int], ...], ...]
     last: Instruction
-
-    @property
-    def transposed(self) -> bool:
-        return "trans" in self.last.opcode.modifiers
 
 
 @dataclass(frozen=True)
 class _Load:
     loaded: _Loaded
-    key: _Key
-    shadow: Registers = ()  # where other blocks expect it
+    sources: list[list[Source]]
+    layouts: Layouts
+    shadow: Registers  # where other blocks expect it, if they do
 
 
 class Rewriter:
@@ -55,9 +56,10 @@ class Rewriter:
         defined: Definitions,
         addresses: Addresses,
         partial: set[Block],
+        names: Names,
     ) -> None:
         """`partial` are the blocks that may run with only some of the lanes that the unit needs."""
-        self.names = Names()
+        self.names = names
         self.contents = cache(lambda block: Contents(block, defined))
         self.blocks: dict[Block, None] = {}  # those to rewrite
         self._unit, self._tiles, self._defined = unit, tiles, defined
@@ -76,11 +78,11 @@ class Rewriter:
         """Choose each product's order of k, and where its operands are loaded."""
         self.blocks[block] = None
         for op, (*operands, _) in self.contents(block).products.items():
-            origins = [self._origins(block, held) for held in operands]
-            in_rows = all(origins) and not all(x.transposed for xs in origins for x in xs)
-            self._layouts[op] = [
-                operand_layouts(self._unit, self._tiles[op], x, in_rows) for x in "ab"
-            ]
+            tile = self._tiles[op]
+            full = (self._unit.depth_lanes > 0 and x for x in (tile.tall, tile.wide))
+            origins = [self._origins(block, *pair) for pair in zip(operands, full, strict=True)]
+            in_rows = all(origins) and any(x.mode is Mode.ROWS for xs in origins for x in xs)
+            self._layouts[op] = [operand_layouts(self._unit, tile, x, in_rows) for x in "ab"]
             for key, loads in zip(
                 zip(operands, self._layouts[op], strict=True), origins, strict=True
             ):
@@ -98,36 +100,58 @@ class Rewriter:
             # The later the load, the fewer registers are in use at once.
             late = not shadow and times[user][1] == epoch
             before = user if late else loaded.last
-            self._loads[before].append(_Load(loaded, (loaded.tiles, key[1]), shadow))
+            self._loads[before].append(_Load(loaded, self._sources(loaded), key[1], shadow))
             self.blocks[loaded.block] = None
 
-    def _origins(self, block: Block, held: Held) -> list[_Loaded]:
+    def _origins(self, block: Block, held: Held, whole: bool) -> list[_Loaded]:
         """The loads that can give an operand its value, if nothing else can."""
-        registers = [x for x in held if isinstance(x, Register)]
-        if not all(x in self._defined for x in held):
-            found = [self._loaded(block, held)]
-        else:
-            homes = dict.fromkeys(
-                self._home.get(op) for r in registers for op in self._defined.get(r, ())
-            )
-            found = [
-                self._loaded(home, self.contents(home).of(registers))
-                if home not in self._partial
-                else None
-                for home in homes
-                if home
-            ]
-        return [x for x in found if x] if all(found) else []
+        registers = [x for x in held if isinstance(x, Register) and x in self._defined]
+        if len(registers) < len(held):
+            # Bytes are worth loading again only if no more lanes need each than had it.
+            loaded = self._tiles_loaded(block, held) or self._words_loaded(block, held, whole)
+            return [loaded] if loaded else []
+        writers = (op for r in registers for op in self._defined[r] if op in self._home)
+        homes = dict.fromkeys(self._home[op] for op in writers)
+        found = [self._tiles_loaded(home, self.contents(home).of(registers)) for home in homes]
+        return [x for x in found if x] if all(found) and self._partial.isdisjoint(homes) else []
 
-    def _loaded(self, block: Block, held: Held) -> _Loaded | None:
+    def _tiles_loaded(self, block: Block, held: Held) -> _Loaded | None:
         tiles = tuple(x for x in held if isinstance(x, tuple) and x[0].opcode.name == "ldmatrix")
-        times = self.contents(block).times
-        if (
-            len(tiles) < len(held)
-            or len({(times[op][1], "trans" in op.opcode.modifiers) for op, _ in tiles}) > 1
-        ):
+        modes = {Mode.COLUMNS if "trans" in op.opcode.modifiers else Mode.ROWS for op, _ in tiles}
+        if len(tiles) < len(held) or len(modes) > 1:
             return None
-        return _Loaded(block, tiles, max((op for op, _ in tiles), key=times.__getitem__))
+        return self._together(block, held, modes.pop(), (tiles,))
+
+    def _words_loaded(self, block: Block, held: Held, in_bytes: bool) -> _Loaded | None:
+        contents = self.contents(block)
+        pieces = tuple(tuple(filter(None, (contents.byte(x, k) for x in held))) for k in range(4))
+        if any(len(piece) < len(held) for piece in pieces):
+            return None
+        if all(isinstance(x, tuple) and x[0].opcode.name == "ld" for x in held):
+            return self._together(block, held, Mode.OWN, pieces[:1])
+        single = all(op.opcode.types[0].size == 1 for piece in pieces for op, _ in piece)
+        return self._together(block, held, Mode.OWN, pieces) if in_bytes and single else None
+
+    def _together(
+        self,
+        block: Block,
+        held: Held,
+        mode: Mode,
+        pieces: tuple[tuple[tuple[Instruction, int], ...], ...],
+    ) -> _Loaded | None:
+        times, loads = self.contents(block).times, [op for piece in pieces for op, _ in piece]
+        if len({times[op][1] for op in loads}) > 1:
+            return None
+        return _Loaded(block, held, mode, pieces, max(loads, key=times.__getitem__))
+
+    def _sources(self, loaded: _Loaded) -> list[list[Source]]:
+        def source(op: Instruction, number: int) -> Source:
+            place = self._addresses.place(op)
+            if loaded.mode is Mode.OWN:
+                return Source(replace(place, offset=place.offset + number))
+            return Source(place, number)
+
+        return [[source(*x) for x in piece] for piece in loaded.pieces]
 
     def rewrite(self, block: Block, carried: dict[Sums, Registers]) -> list[Instruction]:
         contents, w = self.contents(block), Writer(self.names, block.instructions[0])
@@ -155,10 +179,10 @@ class Rewriter:
             w.at = op
             w.ops += self._addresses.before.get(op, ())
             for load in self._loads.get(op, ()):
-                if load.key not in native:
-                    sources = [Source(self._addresses.place(x), k) for x, k in load.loaded.tiles]
-                    native[load.key] = load_operand(w, sources, load.key[1], load.loaded.transposed)
-                shadows += [(load.shadow, native[load.key])] if load.shadow else []
+                key = load.loaded.held, load.layouts
+                if key not in native:
+                    native[key] = load_operand(w, load.sources, load.layouts, load.loaded.mode)
+                shadows += [(load.shadow, native[key])] if load.shadow else []
             if op not in contents.products:
                 w.ops.append(op)
                 continue
@@ -177,10 +201,3 @@ class Rewriter:
         for registers, values in shadows:
             w.copy(registers, values)
         return [*w.ops, block.instructions[-1]]
-
-    def find_places(self) -> None:
-        """Before any block is rewritten, since an address may need a copy made in any of them."""
-        for loads in self._loads.values():
-            for load in loads:
-                for op, _ in load.loaded.tiles:
-                    self._addresses.place(op)

@@ -17,9 +17,9 @@ from ptxc.ir.types import PRED, U32
 from ptxc.passes.traversal import instructions
 
 WAVE = 64
-# What would show if two lanes did the work of one thread.
+# What would show if two lanes did the work of one thread, or could tell them apart.
 _COUNTED = frozenset(("atom", "red", "sured", "call", "mbarrier", "named"))
-_COUNTING = frozenset(("popc", "mbarrier", "bulk", "volatile", "mmio"))
+_COUNTING = frozenset(("popc", "mbarrier", "bulk", "volatile", "mmio", "relaxed", "acquire"))
 
 
 def blocks_apart(flow: Flow, diverging: set[Block]) -> set[Block]:
@@ -69,7 +69,11 @@ def fill_waves(kernel: Function) -> None:
     first, at = kernel.blocks[0], kernel.blocks[0].instructions[0]
     model, needed = Register("%.model", U32), Register("%.needed", PRED)
     entry = Block(".fill", [compute(at, "lanes.fill.b32", model)])
-    most = math.prod(kernel.directives.get("reqntid") or kernel.directives.get("maxntid", (1024,)))
+    if "reqntid" in kernel.directives:
+        # Given the block's shape, LLVM takes lane numbers from thread numbers that idle lanes lack.
+        kernel.directives = kernel.directives.copy()
+        kernel.directives["maxntid"] = kernel.directives.pop("reqntid")
+    most = math.prod(kernel.directives.get("maxntid", (1024,)))
     known: dict[str, Register] = {}
     for op in instructions(kernel):
         if op.opcode.name == "sreg" and op.opcode.words[0] == "tid":

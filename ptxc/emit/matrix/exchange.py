@@ -165,7 +165,7 @@ def _swap_pair(b: Code, low: Value, high: Value, place: int) -> tuple[Value, Val
         words = zip(b.split(low, I32), b.split(high, I32), strict=True)
         first, second = zip(*(_swap_pair(b, x, y, place) for x, y in words), strict=True)
         return b.cast(b.pack(first), low.type), b.cast(b.pack(second), low.type)
-    if place in (2, 3) and b.target.generation < 11:
+    if place in (2, 3):
         # The bank mask says which quads of each row are written.
         banks, name = 0b1010 if place == 2 else 0b1100, "llvm.amdgcn.update.dpp.i32"
         return (
@@ -173,7 +173,6 @@ def _swap_pair(b: Code, low: Value, high: Value, place: int) -> tuple[Value, Val
             b.call(name, I32, high, low, _ROW_SHIFT_LEFT + (1 << place), 15, banks ^ 15, FALSE),
         )
     weights = tuple(-(1 << k) if k == place else 1 << k for k in range(max(5, place + 1)))
-    # From gfx11 on, an exchange within a row and the selection after it are one instruction.
     return (
         b.select(has_bit(b, place, 0), low, read_lanes(b, high, 1 << place, weights)),
         b.select(has_bit(b, place), high, read_lanes(b, low, 1 << place, weights)),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 
 from ptxc.emit import rounding
 from ptxc.emit.builder import Builder, lowers
@@ -14,22 +14,32 @@ from ptxc.emit.matrix.formats import from_halves, summed_as, to_halves, widen, w
 from ptxc.emit.values import DOUBLE, FLOAT, I32, Value, constant, vector_of
 from ptxc.ir.fragments import Fragment, Layout, axis, coordinates, number_of, product
 from ptxc.ir.matrix_units import unit_of
-from ptxc.ir.nodes import Instruction
+from ptxc.ir.nodes import Function, Instruction
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import B32, B64, F16, F64, Type
 
 _PAIR = "<2 x half>"
+_MOST_INLINED = 64
+
+
+@lru_cache(maxsize=1)
+def _count(function: Function) -> int:
+    """Of its products. Those beside an `mmaunit` seldom run, and count as too many."""
+    weights = {"mma": 1, "wmma": 1, "mmaunit": _MOST_INLINED}
+    return sum(weights.get(op.opcode.name, 0) for b in function.blocks for op in b.instructions)
 
 
 @lowers("mma")
 @lowers("wmma", when=lambda opcode: "mma" in opcode.modifiers)
 def multiply(b: Builder, op: Instruction) -> None:
-    """One function for each form, and not inlined: a kernel may have hundreds of products."""
+    """One function for each form. To save compile time it is inlined only in small numbers."""
     form = product(op.opcode)
     word = B64 if form.d.type is F64 else B32
     values = [b.pack(b.read_all(operand, word)) for operand in op.operands[1:]]
     result = vector_of(1 << len(form.d.layout.registers), f"i{word.bits}")
-    total = b.helper(op.opcode.spelling, result, values, partial(_body, op.opcode), inline=False)
+    inline = _count(b.function) <= _MOST_INLINED
+    name = f"{op.opcode.spelling}{'' if inline else '.called'}"
+    total = b.helper(name, result, values, partial(_body, op.opcode), inline)
     b.write_all(op.operands[0], b.unpack(total))
 
 

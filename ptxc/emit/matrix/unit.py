@@ -17,6 +17,7 @@ from ptxc.emit.values import (
     Value,
     constant,
     lanes,
+    number,
     suffix,
     vector_of,
     width,
@@ -27,6 +28,7 @@ from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import B32, B64, F16, F64, Type
 
 _FORMATS = {"e4m3": "fp8", "e5m2": "bf8"}
+_OWN_LANE = 0x1F  # a pattern of `ds_swizzle`
 
 
 @lowers("mmaunit")
@@ -90,7 +92,8 @@ def _product(
     if sums is F16 and name == "f16" and len(pairs) == 1 and "f16 sums" in unit.steps:
         return _in_halves(b, unit.steps["f16 sums"], *pairs[0], starts)
     element = DOUBLE if sums is F64 else FLOAT if sums.kind == "f" else I32
-    starts = from_halves(b, starts) if sums is F16 else starts
+    if sums is F16:
+        return _added_to_halves(b, step, (second, first), pairs, starts)
     total = b.cast(b.pack(starts), vector_of(len(starts), element))
     # NVIDIA saturates once, at the end. A product alone is too small to overflow.
     saturates = "satfinite" in opcode.modifiers and total.constant != 0
@@ -102,9 +105,28 @@ def _product(
         total = _issue(b, step, (second, first), x, y, total, clamps)
     if saturates and not clamps:
         total = b.intrinsic("sadd.sat", addend, total)
-    if sums is F16:
-        return to_halves(b, b.unpack(total))
     return b.split(total, f"i{sums.bits}")
+
+
+def _added_to_halves(
+    b: Code,
+    step: Step,
+    types: tuple[Type, Type],
+    pairs: list[tuple[Value, Value]],
+    starts: list[Value],
+) -> list[Value]:
+    """Adding C afterwards takes one mixed-precision instruction a sum, where widening C before
+    and rounding after would take two."""
+    total = constant(vector_of(2 * len(starts), FLOAT), 0)
+    for x, y in pairs:
+        total = _issue(b, step, types, x, y, total, False)
+    if all(start.constant == 0 for start in starts):
+        return to_halves(b, b.unpack(total))
+    # LLVM has that instruction only for a multiply-add, so the factor is a 1 that it cannot see.
+    bits = b.cast(number(FLOAT, 1), I32)
+    one = b.cast(b.call("llvm.amdgcn.ds.swizzle", I32, bits, _OWN_LANE), FLOAT)
+    terms = zip(b.unpack(total), from_halves(b, starts), strict=True)
+    return to_halves(b, [b.intrinsic("fma", x, one, y) for x, y in terms])
 
 
 def _issue(
