@@ -201,7 +201,7 @@ class BodyReader:
         elif token_type == "LABELLED":
             self._labelled(parse(text, "labelled"))
         elif _FUNCTION.match(text):
-            self._inner_prototype(parse(text, "header"))
+            parse(text, "header")  # the cutter has made it an item
         elif not _PRAGMA.fullmatch(text):
             declaration = parse(text, "declaration")
             variables = [x for x in self._declare(declaration, line) if isinstance(x, Variable)]
@@ -209,11 +209,6 @@ class BodyReader:
             if len(self.function.variables) > limits.VARIABLES:
                 limit = limits.VARIABLES
                 raise _TooLarge(f"the function has more variables than the limit of {limit:,}")
-
-    def _inner_prototype(self, header: Header) -> None:
-        if header.name not in self.operands.module:
-            advice = "move the declaration out of the function"
-            raise Mistake(f"`{header.name}` is declared only inside a function", advice)
 
     def _labelled(self, statement: Any) -> None:
         if isinstance(statement, Header):
@@ -283,7 +278,7 @@ class BodyReader:
                 results, changes = entry[kinds]
                 if changes:
                     operands = self._adapt(operands, changes, line, column)
-                guard = self._guard(guard_text) if guard_text else None
+                guard = self._guard(guard_text, line, column) if guard_text else None
                 append(Instruction(entry.opcode, operands, results, line, column, guard, origin))
             except Mistake as mistake:
                 self.operands.prelude.clear()
@@ -343,11 +338,13 @@ class BodyReader:
         type = specials.SCALARS.get(leaf.name, U32)
         return self.operands.compute(f"mov{type}", type, leaf)
 
-    def _guard(self, text: str) -> Register | Negated:
+    def _guard(self, text: str, line: int, column: int) -> Register | Negated:
         try:
             guard, kind = self.operands["".join(text.split())]
         except NotPlain:
             raise Mistake("a guard must be a .pred register", near=text) from None
+        if kind.what == "special" and kind.type is PRED:
+            [guard] = self._adapt((guard,), ("specials",), line, column)
         if kind.type is not PRED or not isinstance(guard, Register | Negated):
             raise Mistake(f"a guard must be a .pred register, not {kind}", near=text)
         return guard

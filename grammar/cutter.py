@@ -20,13 +20,17 @@ _SPACES = ("global", "const", "shared", "local", "tex", "reg", "param")
 _DIRECTIVES = ("version", "target", "address_size", "file", "section", "pragma", "alias")
 
 _COMMENT_OR_STRING = re.compile(r'/(?:/[^\n]*+|\*(?s:.*?)(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*+"?')
+_EMBEDDED_SOURCE = re.compile(r"^[ \t]*\.source_begin\b.*?(?:\.source_end\b|\Z)", re.M | re.S)
 _SPACE = re.compile(r"\s*+")
 _BLANK = re.compile(r"[\s;]*+")
-_FIRST_WORDS = re.compile(rf"(?:\.({'|'.join(_LINKAGES)})\b\s*+)?(?:\.(\w*+))?")
+_FIRST_WORDS = re.compile(
+    rf"(?:\.({'|'.join(_LINKAGES)})\b\s*+)?(?:\.align\s++\w++\s*+)?(?:\.(\w*+))?"
+)
 _VALUE = re.compile(r"\s*+([\w.]++)")
 _TARGETS = re.compile(r"\s*+(\w++(?:\s*+,\s*+\w++)*+)")
 _FILE = re.compile(rf"\s*+([0-9]{{1,9}})\s*+({_STRING})(?:\s*+,\s*+\w++)*+")
-_SECTION = re.compile(r"\s*+[\w.]++\s*+\{")
+_SECTION = re.compile(r"\s*+[\w.]*+\s*+\{")
+_INNER_PROTOTYPE = re.compile(rf"\.func\s*+(?:\([^(){{}};]*+\)\s*+)?({_NAME})[^{{}};]*+;")
 _PRAGMA = re.compile(rf"\s*+{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+;")
 _ALIAS = re.compile(rf"\s*+({_NAME})\s*+,\s*+{_NAME}\s*+;")
 _FUNCTION = re.compile(
@@ -46,6 +50,8 @@ _SEPARATORS = bytes(
 
 def outline(text: str, path: str) -> Outline:
     """Cut clean text into items. Comments and debug sections are left out."""
+    if ".source_begin" in text:
+        text = _EMBEDDED_SOURCE.sub(lambda source: "\n" * source[0].count("\n"), text)
     text = _COMMENT_OR_STRING.sub(_blank_comment, text)
     if not text.startswith(".version", _skip_blank(text, 0)):
         raise PtxError(header.not_ptx(text, path))
@@ -146,6 +152,8 @@ class _Cutter:
             return self._function("kernel" if word == "entry" else "function", linkage, position)
         if word in _SPACES:
             return self._variables(word, linkage, position)
+        if word == "nv_intermediate_source_section":
+            word = "section"
         if word in _DIRECTIVES and not linkage:
             return self._directive(word, position)
         if word:
@@ -205,6 +213,9 @@ class _Cutter:
         name, defined = match[1], match[2] == "{"
         end = self._close(match.end(), f"the body of `{name}`") if defined else match.end()
         self._add(kind, name, self.text[self.start : end], linkage, defined=defined)
+        # A body may declare a function, as inline assembly does. The name belongs to the module.
+        for inner in _INNER_PROTOTYPE.finditer(self.text, match.end(), end):
+            self._add("function", inner[1], inner[0], "extern", defined=False)
         return end
 
     def _variables(self, space: str, linkage: str, position: int) -> int:

@@ -170,6 +170,11 @@ def test_a_special_register_in_a_stored_vector_is_moved_first():
     assert store.operands[1] == Vector((move.operands[0], Immediate(1)))
 
 
+def test_a_special_register_as_a_guard_is_moved_first():
+    move, guarded = instructions("@%is_explicit_cluster ret;")
+    assert move.operands == (guarded.guard, Special("is_explicit_cluster"))
+
+
 def test_inner_scopes_hide_names_and_give_them_back():
     found = instructions(
         "mov.b32 %r1, 0; { mov.b32 %r1, 0; .reg .b64 %r1; mov.b64 %r1, 0; mov.b32 %r2, 0; }"

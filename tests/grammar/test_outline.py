@@ -67,6 +67,21 @@ def test_strings_comments_and_sections_hide_their_punctuation():
     assert [item.name for item in outline.items] == ["k"]
 
 
+def test_embedded_source_is_skipped_whatever_it_holds():
+    found = items(
+        '.nv_intermediate_source_section { .code_block { .ir_name: "TileIR" .sourceFileName: 2\n'
+        '  .source_begin\n } /* " .entry no() {}\n  .source_end\n} }\n.align 8 .global .u8 x;'
+    )
+    assert [(item.name, item.line) for item in found.values()] == [("x", 9)]
+
+
+def test_a_function_declared_in_a_body_is_an_item():
+    source = ".entry k() { .extern .func (.reg .b32 r) f(); call (_), f; }"
+    found = items(source)
+    assert (found["f"].defined, found["k"].references) == (False, {"f"})
+    assert errors(HEADER + source) == []
+
+
 def test_several_errors_between_functions_are_reported_together():
     found = errors(
         f"{HEADER}.globl .u32 x;\n.entry k() {{}}\n}}\n.entry k() {{}}\n.global .u32 y\n.func f();"
