@@ -23,6 +23,8 @@ COMMANDS = (
     "run",
     "env",
     "bundle",
+    "trace",
+    "replay",
     "targets",
     "doctor",
 )
