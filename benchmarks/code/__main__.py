@@ -21,7 +21,7 @@ _WIDTHS = (11, 11, 13, 11, 7, 7, 7, 6, 7, 5)
 
 def line(name: str, ratio: str, cells: Sequence[str]) -> str:
     rest = (cell.rjust(width) for cell, width in zip(cells, _WIDTHS, strict=True))
-    return f"| {name:18} | {ratio:>5} | {' | '.join(rest)} |"
+    return f"| {name:19} | {ratio:>5} | {' | '.join(rest)} |"
 
 
 def row(each: Comparison) -> str:

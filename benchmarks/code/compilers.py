@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -14,6 +12,7 @@ from pathlib import Path
 from ptxc.files import write_whole
 from ptxc.targets import parse_target
 from ptxc.toolchain.libraries import find_libraries
+from tests.tools.nvidia import toolkit
 
 ROOT = Path(__file__).parents[2]
 KERNELS = Path(__file__).with_name("kernels")
@@ -36,13 +35,8 @@ def run(command: Sequence[object]) -> str:
     return done.stdout + done.stderr
 
 
-@cache
-def nvidia(tool: str) -> str:
-    """nvcc or ptxas: the machine's, else conda-forge's."""
-    if found := shutil.which(tool):
-        return found
-    run([sys.executable, ROOT / "tests/tools/conda.py", "nvcc", "cuda-nvcc-impl=13.0"])
-    return str(TOOLS / "nvcc/bin" / tool)
+def nvidia(tool: str) -> Path:
+    return Path(toolkit(), "bin", tool)
 
 
 @cache
