@@ -112,9 +112,10 @@ class _Build:
     def run(self) -> None:
         self.out.mkdir(parents=True)
         driver, *others = [self._link_arguments(library) for library in LIBRARIES]
+        audit = self._audit_arguments()
         compiles = [[*arguments, "-c", "-o", made] for arguments, made in self.objects.items()]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            for stage in (compiles, [driver, self._audit_arguments()], others):
+            for stage in (compiles, [driver, audit], others):
                 list(pool.map(self._run, stage))
         for library in reversed(LIBRARIES):
             link = self.out / f"{library.stem}.so"
@@ -140,15 +141,14 @@ class _Build:
         stand_ins.write_text(_stand_ins(library.stem))
         report = "runtime_unsupported" if is_runtime else "ptxc_unsupported"
         settings = (f"-DREPORT={report}", f"-DNOT_SUPPORTED={library.not_supported}")
-        objects.append(self._object(stand_ins.name, "-O0", *settings))
+        objects.append(self._object(stand_ins.name, "-O0", "-fno-sanitize=all", *settings))
 
         # The libraries stay loaded, since HIP and the exit handlers hold pointers into them.
         linker = f"-Wl,-soname,{library.soname},-Bsymbolic,-z,nodelete,-rpath,$ORIGIN"
         arguments = ["-shared", "-o", f"out/lib/{library.soname}", *objects, linker]
         if library.versioned:
             script = self.work / f"{library.soname}.map"
-            prefix = "cu*; __cuda*;"
-            script.write_text(f"{library.soname} {{ global: {prefix} local: *; }};\n")
+            script.write_text(f"{library.soname} {{ global: cu*; __cuda*; local: *; }};\n")
             arguments.append(f"-Wl,--version-script,{script.name}")
         if library is not DRIVER:
             arguments.append(f"out/lib/{DRIVER.soname}")
@@ -156,9 +156,10 @@ class _Build:
 
     def _audit_arguments(self) -> list[str]:
         sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
-        bare = ["-nostdlib", "-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
+        bare = ["-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
         source = str(SOURCES / "audit" / "audit.c")
-        return ["-shared", "-o", f"out/lib/{AUDIT}", source, f"-DSONAMES={sonames}", *bare]
+        made = self._object(source, f"-DSONAMES={sonames}", *bare)
+        return ["-shared", "-nostdlib", "-fno-sanitize=all", "-o", f"out/lib/{AUDIT}", made]
 
 
 def _stand_ins(stem: str) -> str:

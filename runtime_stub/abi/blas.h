@@ -44,7 +44,12 @@ enum {
     CUBLAS_COMPUTE_32F_FAST_TF32 = 77,
 };
 
-enum { HIPBLAS_COMPUTE_16F, HIPBLAS_COMPUTE_32F = 2, HIPBLAS_COMPUTE_64F = 7, HIPBLAS_COMPUTE_32I = 9 };
+enum {
+    HIPBLAS_COMPUTE_16F,
+    HIPBLAS_COMPUTE_32F = 2,
+    HIPBLAS_COMPUTE_64F = 7,
+    HIPBLAS_COMPUTE_32I = 9
+};
 
 /* The two sides number these types alike, so they pass through. */
 enum { CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_R_32I = 10, CUDA_R_16BF = 14 };

@@ -14,8 +14,12 @@ typedef struct array *CUarray;     /* a CUmipmappedArray is its levels, in a row
 typedef void *Handle;              /* any handle that is HIP's own: events, graphs, nodes, pools */
 typedef void (*CUhostFn)(void *);
 typedef void (*CUstreamCallback)(CUstream, CUresult, void *);
-typedef struct { char bytes[16]; } CUuuid;
-typedef struct { unsigned x, y, z; } dim3;
+typedef struct {
+    char bytes[16];
+} CUuuid;
+typedef struct {
+    unsigned x, y, z;
+} dim3;
 
 #define CU_STREAM_LEGACY ((CUstream)1)
 #define CU_STREAM_PER_THREAD ((CUstream)2)
@@ -135,14 +139,23 @@ enum { CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2 };
 enum { CU_GET_PROC_ADDRESS_SUCCESS, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND };
 enum { CU_FUNC_CACHE_PREFER_EQUAL = 3, CU_MODULE_LAZY_LOADING = 2 };
 
-typedef struct { int type, id; } CUmemLocation;
-typedef struct { CUmemLocation location; int flags; } CUmemAccessDesc;
+typedef struct {
+    int type, id;
+} CUmemLocation;
+typedef struct {
+    CUmemLocation location;
+    int flags;
+} CUmemAccessDesc;
 
 typedef struct {
     int type, requestedHandleTypes;
     CUmemLocation location;
     void *win32HandleMetaData;
-    struct { unsigned char compressionType, gpuDirectRDMACapable; unsigned short usage; } allocFlags;
+    struct {
+        unsigned char compressionType, gpuDirectRDMACapable;
+        unsigned short usage;
+        unsigned char reserved[4];
+    } allocFlags;
 } CUmemAllocationProp;
 
 typedef struct {
@@ -175,7 +188,11 @@ typedef struct {
     size_t dstPitch, dstHeight, WidthInBytes, Height, Depth;
 } CUDA_MEMCPY3D;
 
-typedef struct { size_t Width, Height; int Format; unsigned NumChannels; } CUDA_ARRAY_DESCRIPTOR;
+typedef struct {
+    size_t Width, Height;
+    int Format;
+    unsigned NumChannels;
+} CUDA_ARRAY_DESCRIPTOR;
 
 typedef struct {
     size_t Width, Height, Depth;
@@ -186,15 +203,24 @@ typedef struct {
 typedef struct {
     int resType;
     union {
-        struct { CUarray hArray; } array;
-        struct { CUdeviceptr devPtr; int format; unsigned numChannels; size_t sizeInBytes; } linear;
+        struct {
+            CUarray hArray;
+        } array;
+        struct {
+            CUdeviceptr devPtr;
+            int format;
+            unsigned numChannels;
+            size_t sizeInBytes;
+        } linear;
         struct {
             CUdeviceptr devPtr;
             int format;
             unsigned numChannels;
             size_t width, height, pitchInBytes;
         } pitch2D;
-        struct { int reserved[32]; } reserved;
+        struct {
+            int reserved[32];
+        } reserved;
     } res;
     unsigned flags;
 } CUDA_RESOURCE_DESC;
@@ -210,7 +236,11 @@ typedef struct {
 typedef struct {
     int id;
     char pad[4];
-    union { char pad[64]; int cooperative; dim3 clusterDim; } value;
+    union {
+        char pad[64];
+        int cooperative;
+        dim3 clusterDim;
+    } value;
 } CUlaunchAttribute;
 
 typedef struct {
@@ -236,8 +266,14 @@ typedef struct {
     size_t width, height;
 } CUDA_MEMSET_NODE_PARAMS;
 
-typedef struct { CUhostFn fn; void *userData; } CUDA_HOST_NODE_PARAMS;
-typedef struct { int result; Handle errorNode, errorFromNode; } CUgraphExecUpdateResultInfo;
+typedef struct {
+    CUhostFn fn;
+    void *userData;
+} CUDA_HOST_NODE_PARAMS;
+typedef struct {
+    int result;
+    Handle errorNode, errorFromNode;
+} CUgraphExecUpdateResultInfo;
 
 typedef struct {
     void *execAffinityParams;

@@ -7,7 +7,12 @@ typedef int cudaError_t;
 enum { cudaMemcpyDefault = 4 };
 enum { cudaMemoryTypeManaged = 3 };
 enum { cudaReadModeElementType, cudaReadModeNormalizedFloat };
-enum { cudaChannelFormatKindSigned, cudaChannelFormatKindUnsigned, cudaChannelFormatKindFloat, cudaChannelFormatKindNone };
+enum {
+    cudaChannelFormatKindSigned,
+    cudaChannelFormatKindUnsigned,
+    cudaChannelFormatKindFloat,
+    cudaChannelFormatKindNone
+};
 
 #if CUDART_MAJOR >= 13
 #define RETIRED(...)
@@ -40,10 +45,19 @@ struct cudaPointerAttributes {
 #endif
 };
 
-struct cudaChannelFormatDesc { int x, y, z, w, f; };
-struct cudaExtent { size_t width, height, depth; };
-struct cudaPos { size_t x, y, z; };
-struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
+struct cudaChannelFormatDesc {
+    int x, y, z, w, f;
+};
+struct cudaExtent {
+    size_t width, height, depth;
+};
+struct cudaPos {
+    size_t x, y, z;
+};
+struct cudaPitchedPtr {
+    void *ptr;
+    size_t pitch, xsize, ysize;
+};
 
 struct cudaMemcpy3DParms {
     CUarray srcArray;
@@ -71,15 +85,23 @@ struct cudaMemcpy3DPeerParms {
 struct cudaResourceDesc {
     int resType;
     union {
-        struct { CUarray array; } array;
-        struct { void *devPtr; struct cudaChannelFormatDesc desc; size_t sizeInBytes; } linear;
+        struct {
+            CUarray array;
+        } array;
+        struct {
+            void *devPtr;
+            struct cudaChannelFormatDesc desc;
+            size_t sizeInBytes;
+        } linear;
         struct {
             void *devPtr;
             struct cudaChannelFormatDesc desc;
             size_t width, height, pitchInBytes;
         } pitch2D;
 #if CUDART_MAJOR >= 13
-        struct { int reserved[32]; } reserved;
+        struct {
+            int reserved[32];
+        } reserved;
     } res;
     unsigned flags;
 #else

@@ -46,7 +46,8 @@ static bool is_copy_of(const char *file, const char *library, bool *renamed) {
     while (*library != '.')
         if (*file++ != *library++) return false;
     *renamed = *file == '-';
-    for (file += *renamed; *renamed && ((*file >= '0' && *file <= '9') || (*file >= 'a' && *file <= 'f'));)
+    for (file += *renamed;
+         *renamed && ((*file >= '0' && *file <= '9') || (*file >= 'a' && *file <= 'f'));)
         file++;
     if (!(file = after(file, ".so"))) return false;
     if (!*file) return true;
@@ -58,7 +59,9 @@ static bool is_copy_of(const char *file, const char *library, bool *renamed) {
     return !*file || *file == '.';
 }
 
-EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+EXPORT unsigned la_version(unsigned version) {
+    return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
 
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
     (void)cookie;

@@ -4,7 +4,9 @@
 
 #include "abi/hip.h"
 
-struct identity { char text[48]; };
+struct identity {
+    char text[48];
+};
 
 static inline struct identity uuid_text(const hipDeviceProp_tR0600 *card) {
     struct identity uuid = {"GPU"};

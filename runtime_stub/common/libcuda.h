@@ -67,7 +67,8 @@ CUresult cuFuncSetAttribute(CUfunction, int, int);
 CUresult cuFuncSetCacheConfig(CUfunction, int);
 CUresult cuFuncGetName(const char **, CUfunction);
 CUresult cuFuncGetParamInfo(CUfunction, size_t, size_t *, size_t *);
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *, CUfunction, int, size_t, unsigned);
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *, CUfunction, int, size_t,
+                                                              unsigned);
 CUresult cuStreamGetCaptureInfo(CUstream, int *, uint64_t *);
 CUresult cuGraphAddDependencies(Handle, const Handle *, const Handle *, size_t);
 CUresult cuGraphAddKernelNode(Handle *, Handle, const Handle *, size_t,
@@ -137,7 +138,9 @@ struct launch {
 int ptxc_launch(struct launch *launch);
 
 /* The formats of texels: an array format, its cudaChannelFormatKind and a channel's size. */
-struct format { int format, kind, bytes; };
+struct format {
+    int format, kind, bytes;
+};
 extern const struct format ptxc_formats[8];
 
 #pragma GCC visibility pop

@@ -3,7 +3,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct map { struct table *_Atomic table; };
+struct map {
+    struct table *_Atomic table;
+};
 
 void *map_get(const struct map *map, const void *key);
 /* A NULL value removes the key. False when out of memory. */

@@ -43,9 +43,9 @@
 #define HIP_ARGUMENTS(...) EACH_(HIP_ARGUMENT_, __VA_ARGS__)
 
 /* The twin of a function for code built with `--default-stream per-thread`. */
-#define PER_THREAD(name, ...)                                \
-    EXPORT int name##_ptsz(PARAMETERS(__VA_ARGS__)) {        \
-        return name(EACH_(OWN_ARGUMENT_, __VA_ARGS__));      \
+#define PER_THREAD(name, ...)                           \
+    EXPORT int name##_ptsz(PARAMETERS(__VA_ARGS__)) {   \
+        return name(EACH_(OWN_ARGUMENT_, __VA_ARGS__)); \
     }
 
 /* The same for a call that waits. The legacy stream, which it waits in, follows those streams. */

@@ -19,28 +19,32 @@ typedef struct blas {
 #define TYPED(x) const void *x, int x##_type, int ld##x
 #define PLAIN(x) const void *x, int ld##x
 #define PASS(x) x, x##_type, ld##x
-#define SOLVE int side, int fill, int op, int diagonal, int m, int n, const void *alpha, PLAIN(a), PLAIN(b)
+#define SOLVE \
+    int side, int fill, int op, int diagonal, int m, int n, const void *alpha, PLAIN(a), PLAIN(b)
 #define HIP_PRODUCT Handle, int, int, int, int, int, const void *
 
-#define HIPBLAS(X)                                                                              \
-    X(Create, Handle *)                                                                         \
-    X(Destroy, Handle)                                                                          \
-    X(SetStream, Handle, CUstream)                                                              \
-    X(SetPointerMode, Handle, int)                                                              \
-    X(GemmEx, HIP_PRODUCT, TYPED(a), TYPED(b), const void *, TYPED(c), int, int)                \
-    X(GemmBatchedEx, HIP_PRODUCT, TYPED(a), TYPED(b), const void *, TYPED(c), int, int, int)    \
-    X(GemmStridedBatchedEx, HIP_PRODUCT, TYPED(a), int64_t, TYPED(b), int64_t, const void *,    \
-      TYPED(c), int64_t, int, int, int)                                                         \
-    X(Strsm, Handle, SOLVE)                                                                     \
-    X(Dtrsm, Handle, SOLVE)                                                                     \
-    X(StrsmBatched, Handle, SOLVE, int)                                                         \
+#define HIPBLAS(X)                                                                           \
+    X(Create, Handle *)                                                                      \
+    X(Destroy, Handle)                                                                       \
+    X(SetStream, Handle, CUstream)                                                           \
+    X(SetPointerMode, Handle, int)                                                           \
+    X(GemmEx, HIP_PRODUCT, TYPED(a), TYPED(b), const void *, TYPED(c), int, int)             \
+    X(GemmBatchedEx, HIP_PRODUCT, TYPED(a), TYPED(b), const void *, TYPED(c), int, int, int) \
+    X(GemmStridedBatchedEx, HIP_PRODUCT, TYPED(a), int64_t, TYPED(b), int64_t, const void *, \
+      TYPED(c), int64_t, int, int, int)                                                      \
+    X(Strsm, Handle, SOLVE)                                                                  \
+    X(Dtrsm, Handle, SOLVE)                                                                  \
+    X(StrsmBatched, Handle, SOLVE, int)                                                      \
     X(DtrsmBatched, Handle, SOLVE, int)
 
 #define MEMBER(name, ...) int (*name)(__VA_ARGS__);
-static struct { HIPBLAS(MEMBER) } hipblas;
+static struct {
+    HIPBLAS(MEMBER)
+} hipblas;
 static bool opened;
 
-/* ROCm 6 has the calls that take hipDataType under _v2; ROCm 7 has only those, under the plain name. */
+/* ROCm 6 has the calls that take hipDataType under _v2; ROCm 7 has only those, under the plain
+ * name. */
 static bool look_up(void *slot, void *library, const char *name) {
     char revised[64];
     snprintf(revised, sizeof revised, "%s_v2", name);
@@ -61,7 +65,8 @@ static const struct status {
     cublasStatus_t cuda;
     const char *name, *text;
 } STATUSES[] = {
-#define STATUS(name, text) {HIPBLAS_STATUS_##name, CUBLAS_STATUS_##name, "CUBLAS_STATUS_" #name, text}
+#define STATUS(name, text) \
+    {HIPBLAS_STATUS_##name, CUBLAS_STATUS_##name, "CUBLAS_STATUS_" #name, text}
     STATUS(INTERNAL_ERROR, "internal error"), /* first, since it stands for any other */
     STATUS(SUCCESS, "success"),
     STATUS(NOT_INITIALIZED, "the library or the handle is not set up"),
@@ -80,7 +85,9 @@ static const struct status *find_status(cublasStatus_t status) {
 }
 
 EXPORT const char *cublasGetStatusName(cublasStatus_t status) { return find_status(status)->name; }
-EXPORT const char *cublasGetStatusString(cublasStatus_t status) { return find_status(status)->text; }
+EXPORT const char *cublasGetStatusString(cublasStatus_t status) {
+    return find_status(status)->text;
+}
 
 static cublasStatus_t from_hip(int status, const char *call) {
     if (status == HIPBLAS_STATUS_INVALID_ENUM) return CUBLAS_STATUS_INVALID_VALUE;
@@ -91,8 +98,9 @@ static cublasStatus_t from_hip(int status, const char *call) {
     return CUBLAS_STATUS_INTERNAL_ERROR;
 }
 
-#define CALL(name, ...) \
-    (!blas || ptxc_enter() ? CUBLAS_STATUS_NOT_INITIALIZED : from_hip(hipblas.name(blas->hip, ##__VA_ARGS__), #name))
+#define CALL_BLAS(name, ...)                               \
+    (!blas || ptxc_enter() ? CUBLAS_STATUS_NOT_INITIALIZED \
+                           : from_hip(hipblas.name(blas->hip, ##__VA_ARGS__), #name))
 
 EXPORT cublasStatus_t cublasCreate_v2(Blas *made) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -101,7 +109,8 @@ EXPORT cublasStatus_t cublasCreate_v2(Blas *made) {
     pthread_once(&once, open_hipblas);
     if (!opened) return CUBLAS_STATUS_NOT_INITIALIZED;
     Blas blas = calloc(1, sizeof *blas);
-    cublasStatus_t status = blas ? from_hip(hipblas.Create(&blas->hip), "Create") : CUBLAS_STATUS_ALLOC_FAILED;
+    cublasStatus_t status =
+        blas ? from_hip(hipblas.Create(&blas->hip), "Create") : CUBLAS_STATUS_ALLOC_FAILED;
     if (status) free(blas);
     else *made = blas;
     return status;
@@ -110,13 +119,13 @@ EXPORT cublasStatus_t cublasCreate_v2(Blas *made) {
 EXPORT cublasStatus_t cublasDestroy_v2(Blas blas) {
     if (!blas) return CUBLAS_STATUS_NOT_INITIALIZED;
     /* During exit, hipBLAS may be gone already, and the handle with it. */
-    cublasStatus_t status = ptxc_enter() ? CUBLAS_STATUS_SUCCESS : CALL(Destroy);
+    cublasStatus_t status = ptxc_enter() ? CUBLAS_STATUS_SUCCESS : CALL_BLAS(Destroy);
     free(blas);
     return status;
 }
 
 EXPORT cublasStatus_t cublasSetStream_v2(Blas blas, CUstream stream) {
-    TRY(CALL(SetStream, hip_stream(stream)));
+    TRY(CALL_BLAS(SetStream, hip_stream(stream)));
     blas->stream = stream;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -124,7 +133,7 @@ EXPORT cublasStatus_t cublasSetStream_v2(Blas blas, CUstream stream) {
 EXPORT cublasStatus_t cublasSetPointerMode_v2(Blas blas, int mode) {
     if (mode != CUBLAS_POINTER_MODE_HOST && mode != CUBLAS_POINTER_MODE_DEVICE)
         return CUBLAS_STATUS_INVALID_VALUE;
-    TRY(CALL(SetPointerMode, mode));
+    TRY(CALL_BLAS(SetPointerMode, mode));
     blas->pointer_mode = mode;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -142,18 +151,19 @@ EXPORT cublasStatus_t cublasSetWorkspace_v2(Blas blas, void *memory, size_t size
     return blas ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
-#define GETTER(name, type, value)                             \
-    EXPORT cublasStatus_t name(Blas blas, type *out) {        \
-        if (!blas) return CUBLAS_STATUS_NOT_INITIALIZED;      \
-        if (!out) return CUBLAS_STATUS_INVALID_VALUE;         \
-        *out = value;                                         \
-        return CUBLAS_STATUS_SUCCESS;                         \
+#define GETTER(name, type, value)                        \
+    EXPORT cublasStatus_t name(Blas blas, type *out) {   \
+        if (!blas) return CUBLAS_STATUS_NOT_INITIALIZED; \
+        if (!out) return CUBLAS_STATUS_INVALID_VALUE;    \
+        *out = value;                                    \
+        return CUBLAS_STATUS_SUCCESS;                    \
     }
 GETTER(cublasGetStream_v2, CUstream, blas->stream)
 GETTER(cublasGetPointerMode_v2, int, blas->pointer_mode)
 GETTER(cublasGetMathMode, int, blas->math_mode)
 
-/* Turns a choice that cuBLAS counts from 0 into hipBLAS's. 0 is none of hipBLAS's, and is refused. */
+/* Turns a choice that cuBLAS counts from 0 into hipBLAS's. 0 is none of hipBLAS's, and is refused.
+ */
 #define CHOOSE(index, ...) \
     ((unsigned)index < LENGTH(((int[]){__VA_ARGS__})) ? (int[]){__VA_ARGS__}[index] : 0)
 #define OPERATION(op) CHOOSE(op, HIPBLAS_OP_N, HIPBLAS_OP_T, HIPBLAS_OP_C)
@@ -186,19 +196,20 @@ static int precision(int compute) {
 #define HOW_FOR_HIP precision(compute), ((void)algorithm, HIPBLAS_GEMM_DEFAULT)
 
 EXPORT cublasStatus_t cublasGemmEx(PRODUCT, TYPED(a), TYPED(b), const void *beta, TYPED(c), HOW) {
-    return CALL(GemmEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), HOW_FOR_HIP);
+    return CALL_BLAS(GemmEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), HOW_FOR_HIP);
 }
 
 EXPORT cublasStatus_t cublasGemmBatchedEx(PRODUCT, TYPED(a), TYPED(b), const void *beta, TYPED(c),
                                           int count, HOW) {
-    return CALL(GemmBatchedEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), count, HOW_FOR_HIP);
+    return CALL_BLAS(GemmBatchedEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), count,
+                     HOW_FOR_HIP);
 }
 
 EXPORT cublasStatus_t cublasGemmStridedBatchedEx(PRODUCT, TYPED(a), int64_t a_stride, TYPED(b),
                                                  int64_t b_stride, const void *beta, TYPED(c),
                                                  int64_t c_stride, int count, HOW) {
-    return CALL(GemmStridedBatchedEx, PRODUCT_FOR_HIP, PASS(a), a_stride, PASS(b), b_stride, beta,
-                PASS(c), c_stride, count, HOW_FOR_HIP);
+    return CALL_BLAS(GemmStridedBatchedEx, PRODUCT_FOR_HIP, PASS(a), a_stride, PASS(b), b_stride,
+                     beta, PASS(c), c_stride, count, HOW_FOR_HIP);
 }
 
 #define SAME_PRODUCT blas, op_a, op_b, m, n, k, alpha
@@ -208,33 +219,36 @@ EXPORT cublasStatus_t cublasSgemmEx(PRODUCT, TYPED(a), TYPED(b), const void *bet
 }
 
 /* The three products in which everything has one type. */
-#define PRODUCTS(plain, stem, type)                                                                 \
-    EXPORT cublasStatus_t plain(PRODUCT, PLAIN(a), PLAIN(b), const void *beta, PLAIN(c)) {          \
-        return cublasGemmEx(SAME_PRODUCT, a, type, lda, b, type, ldb, beta, c, type, ldc, type, 0); \
-    }                                                                                               \
-    EXPORT cublasStatus_t stem##Batched(PRODUCT, PLAIN(a), PLAIN(b), const void *beta, PLAIN(c),    \
-                                        int count) {                                                \
-        return cublasGemmBatchedEx(SAME_PRODUCT, a, type, lda, b, type, ldb, beta, c, type, ldc,    \
-                                   count, type, 0);                                                 \
-    }                                                                                               \
-    EXPORT cublasStatus_t stem##StridedBatched(PRODUCT, PLAIN(a), int64_t a_stride, PLAIN(b),       \
-                                               int64_t b_stride, const void *beta, PLAIN(c),        \
-                                               int64_t c_stride, int count) {                       \
-        return cublasGemmStridedBatchedEx(SAME_PRODUCT, a, type, lda, a_stride, b, type, ldb,       \
-                                          b_stride, beta, c, type, ldc, c_stride, count, type, 0);  \
+#define PRODUCTS(plain, stem, type)                                                                \
+    EXPORT cublasStatus_t plain(PRODUCT, PLAIN(a), PLAIN(b), const void *beta, PLAIN(c)) {         \
+        return cublasGemmEx(SAME_PRODUCT, a, type, lda, b, type, ldb, beta, c, type, ldc, type,    \
+                            0);                                                                    \
+    }                                                                                              \
+    EXPORT cublasStatus_t stem##Batched(PRODUCT, PLAIN(a), PLAIN(b), const void *beta, PLAIN(c),   \
+                                        int count) {                                               \
+        return cublasGemmBatchedEx(SAME_PRODUCT, a, type, lda, b, type, ldb, beta, c, type, ldc,   \
+                                   count, type, 0);                                                \
+    }                                                                                              \
+    EXPORT cublasStatus_t stem##StridedBatched(PRODUCT, PLAIN(a), int64_t a_stride, PLAIN(b),      \
+                                               int64_t b_stride, const void *beta, PLAIN(c),       \
+                                               int64_t c_stride, int count) {                      \
+        return cublasGemmStridedBatchedEx(SAME_PRODUCT, a, type, lda, a_stride, b, type, ldb,      \
+                                          b_stride, beta, c, type, ldc, c_stride, count, type, 0); \
     }
 PRODUCTS(cublasHgemm, cublasHgemm, CUDA_R_16F)
 PRODUCTS(cublasSgemm_v2, cublasSgemm, CUDA_R_32F)
 PRODUCTS(cublasDgemm_v2, cublasDgemm, CUDA_R_64F)
 
-#define SOLVE_FOR_HIP                                                              \
-    CHOOSE(side, HIPBLAS_SIDE_LEFT, HIPBLAS_SIDE_RIGHT),                           \
+#define SOLVE_FOR_HIP                                                                  \
+    CHOOSE(side, HIPBLAS_SIDE_LEFT, HIPBLAS_SIDE_RIGHT),                               \
         CHOOSE(fill, HIPBLAS_FILL_MODE_LOWER, HIPBLAS_FILL_MODE_UPPER), OPERATION(op), \
         CHOOSE(diagonal, HIPBLAS_DIAG_NON_UNIT, HIPBLAS_DIAG_UNIT), m, n, alpha, a, lda, b, ldb
-#define SOLVES(name)                                                                                 \
-    EXPORT cublasStatus_t cublas##name##_v2(Blas blas, SOLVE) { return CALL(name, SOLVE_FOR_HIP); }  \
-    EXPORT cublasStatus_t cublas##name##Batched(Blas blas, SOLVE, int count) {                       \
-        return CALL(name##Batched, SOLVE_FOR_HIP, count);                                            \
+#define SOLVES(name)                                                           \
+    EXPORT cublasStatus_t cublas##name##_v2(Blas blas, SOLVE) {                \
+        return CALL_BLAS(name, SOLVE_FOR_HIP);                                 \
+    }                                                                          \
+    EXPORT cublasStatus_t cublas##name##Batched(Blas blas, SOLVE, int count) { \
+        return CALL_BLAS(name##Batched, SOLVE_FOR_HIP, count);                 \
     }
 SOLVES(Strsm)
 SOLVES(Dtrsm)

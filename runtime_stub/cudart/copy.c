@@ -2,14 +2,14 @@
 #include "cudart/runtime.h"
 
 /* A copy's blocking call and its call in a stream. */
-#define COPIES(name, function, ...)                                                     \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                                  \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL));                           \
-    }                                                                                   \
-    EXPORT cudaError_t name##Async(PARAMETERS(__VA_ARGS__), CUstream stream) {          \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), &stream));                        \
-    }                                                                                   \
-    WAITS(name); \
+#define COPIES(name, function, ...)                                            \
+    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                         \
+        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL));                  \
+    }                                                                          \
+    EXPORT cudaError_t name##Async(PARAMETERS(__VA_ARGS__), CUstream stream) { \
+        return ENTER(function(ARGUMENTS(__VA_ARGS__), &stream));               \
+    }                                                                          \
+    WAITS(name);                                                               \
     PER_THREAD(name##Async, __VA_ARGS__, CUstream)
 
 typedef const CUstream *Queue;
@@ -56,8 +56,9 @@ static cudaError_t copy_peer(void *to, int receiver, const void *from, int sende
 COPIES(cudaMemcpyPeer, copy_peer, void *, int, const void *, int, size_t)
 
 /* The fields of a CUDA_MEMCPY3D for one end: memory with a pitch, or a place in an array. */
-#define MEMORY(end, address, pitch) \
-    .end##MemoryType = CU_MEMORYTYPE_UNIFIED, .end##Device = (CUdeviceptr)address, .end##Pitch = pitch
+#define MEMORY(end, address, pitch)                                                \
+    .end##MemoryType = CU_MEMORYTYPE_UNIFIED, .end##Device = (CUdeviceptr)address, \
+    .end##Pitch = pitch
 #define ARRAY(end, array, x, y) \
     .end##MemoryType = CU_MEMORYTYPE_ARRAY, .end##Array = array, .end##XInBytes = x, .end##Y = y
 
@@ -65,7 +66,8 @@ static cudaError_t submit(const CUDA_MEMCPY3D *copy, Queue queue) {
     return queue ? cuMemcpy3DAsync_v2(copy, *queue) : cuMemcpy3D_v2(copy);
 }
 
-static cudaError_t copy_rectangle(CUDA_MEMCPY3D copy, size_t width, size_t height, int kind, Queue queue) {
+static cudaError_t copy_rectangle(CUDA_MEMCPY3D copy, size_t width, size_t height, int kind,
+                                  Queue queue) {
     TRY(check_kind(kind));
     if ((!copy.dstArray && copy.dstPitch < width) || (!copy.srcArray && copy.srcPitch < width))
         return cudaErrorInvalidPitchValue;
@@ -97,7 +99,8 @@ COPIES(cudaMemcpy2DFromArray, copy_from_array, void *, size_t, CUarray, size_t, 
        size_t, int)
 
 EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, CUarray from,
-                                            size_t x, size_t y, size_t width, size_t height, int kind) {
+                                            size_t x, size_t y, size_t width, size_t height,
+                                            int kind) {
     CUDA_MEMCPY3D copy = {ARRAY(dst, to, to_x, to_y), ARRAY(src, from, x, y)};
     return ENTER(copy_rectangle(copy, width, height, kind, NULL));
 }
@@ -111,22 +114,25 @@ static cudaError_t add_rows(size_t *offset, size_t rows, CUarray array, int kind
     return 0;
 }
 
-EXPORT cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, const void *from, size_t size, int kind) {
+EXPORT cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, const void *from, size_t size,
+                                     int kind) {
     return ENTER(add_rows(&x, y, to, kind) ?: cuMemcpyHtoA_v2(to, x, from, size));
 }
 
-EXPORT cudaError_t cudaMemcpyFromArray(void *to, CUarray from, size_t x, size_t y, size_t size, int kind) {
+EXPORT cudaError_t cudaMemcpyFromArray(void *to, CUarray from, size_t x, size_t y, size_t size,
+                                       int kind) {
     return ENTER(add_rows(&x, y, from, kind) ?: cuMemcpyAtoH_v2(to, from, x, size));
 }
 WAITS(cudaMemcpy2DArrayToArray);
 WAITS(cudaMemcpyToArray);
 WAITS(cudaMemcpyFromArray);
 
-#define END(end, texel)                                                                          \
-    .end##MemoryType = given->end##Array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED,          \
-    .end##Array = given->end##Array, .end##Device = given->end##Ptr.ptr,                         \
-    .end##Pitch = given->end##Ptr.pitch, .end##Height = given->end##Ptr.ysize,                   \
-    .end##XInBytes = given->end##Pos.x * texel, .end##Y = given->end##Pos.y, .end##Z = given->end##Pos.z
+#define END(end, texel)                                                                 \
+    .end##MemoryType = given->end##Array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED, \
+    .end##Array = given->end##Array, .end##Device = given->end##Ptr.ptr,                \
+    .end##Pitch = given->end##Ptr.pitch, .end##Height = given->end##Ptr.ysize,          \
+    .end##XInBytes = given->end##Pos.x * texel, .end##Y = given->end##Pos.y,            \
+    .end##Z = given->end##Pos.z
 
 /* Widths and positions count an array's texels, and otherwise bytes. */
 cudaError_t to_driver_copy(CUDA_MEMCPY3D *copy, const struct cudaMemcpy3DParms *given) {

@@ -17,7 +17,11 @@ EXPORT cudaError_t cudaGetLastError(void) {
 }
 
 /* For the exports that are not implemented. */
-cudaError_t runtime_unsupported(const char *name) { return record(ptxc_unsupported(name)); }
+cudaError_t runtime_unsupported(const char *name) {
+    cudaError_t error = ptxc_unsupported(name);
+    /* Registration comes before main, and its failure must not be taken for a later call's. */
+    return strstr(name, "__cudaRegister") ? error : record(error);
+}
 
 EXPORT const char *cudaGetErrorName(cudaError_t error) {
     return ptxc_error_name(error) ?: "unrecognized error code";
@@ -27,7 +31,9 @@ EXPORT const char *cudaGetErrorString(cudaError_t error) {
     return ptxc_error_text(error) ?: "unrecognized error code";
 }
 
-EXPORT cudaError_t cudaDriverGetVersion(int *version) { return record(cuDriverGetVersion(version)); }
+EXPORT cudaError_t cudaDriverGetVersion(int *version) {
+    return record(cuDriverGetVersion(version));
+}
 
 EXPORT cudaError_t cudaRuntimeGetVersion(int *version) {
     if (!version) return record(cudaErrorInvalidValue);

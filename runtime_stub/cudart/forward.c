@@ -8,7 +8,9 @@
 #define FORWARD_STREAM(needs, driver, runtime, hip, ...) SHARED_STREAM(driver, runtime, __VA_ARGS__)
 #include "common/calls.def"
 
-EXPORT cudaError_t cudaStreamCreate(CUstream *stream) { return cudaStreamCreateWithFlags(stream, 0); }
+EXPORT cudaError_t cudaStreamCreate(CUstream *stream) {
+    return cudaStreamCreateWithFlags(stream, 0);
+}
 EXPORT cudaError_t cudaEventCreate(Handle *event) { return cudaEventCreateWithFlags(event, 0); }
 
 #if CUDART_MAJOR >= 13
@@ -17,7 +19,8 @@ ALIAS(cudaStreamGetCaptureInfo_ptsz, cudaStreamGetCaptureInfo_v3_ptsz);
 ALIAS(cudaGraphAddDependencies, cudaGraphAddDependencies_v2);
 #else
 CALL_STREAM(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo, CUstream, int *, uint64_t *)
-CALL(cudaGraphAddDependencies, cuGraphAddDependencies, Handle, const Handle *, const Handle *, size_t)
+CALL(cudaGraphAddDependencies, cuGraphAddDependencies, Handle, const Handle *, const Handle *,
+     size_t)
 #endif
 
 #if CUDART_MAJOR >= 12

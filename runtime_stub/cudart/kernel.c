@@ -1,14 +1,17 @@
 /* What nvcc's generated code calls to register and launch kernels, and the calls about kernels. */
 #include "cudart/runtime.h"
 
-EXPORT CUmodule __cudaRegisterFatBinary(const void *wrapper) { return ptxc_register_module(wrapper); }
+EXPORT CUmodule __cudaRegisterFatBinary(const void *wrapper) {
+    return ptxc_register_module(wrapper);
+}
 EXPORT void __cudaUnregisterFatBinary(CUmodule module) { ptxc_unregister_module(module); }
 
 /* Loading waits for the module's first use, so its registration's end needs no action. */
 EXPORT void __cudaRegisterFatBinaryEnd(CUmodule module) { (void)module; }
 
 /* The further arguments of these three repeat what the PTX says. */
-EXPORT void __cudaRegisterFunction(CUmodule module, const void *host, char *same, const char *name) {
+EXPORT void __cudaRegisterFunction(CUmodule module, const void *host, char *same,
+                                   const char *name) {
     (void)same;
     ptxc_register_kernel(module, host, name);
 }
@@ -28,7 +31,11 @@ EXPORT char __cudaInitModule(CUmodule module) { return !ENTER(ptxc_load_module(m
 
 /* `f<<<...>>>(arguments)` pushes a shape, and f's host function pops it. The arguments may launch
  * kernels themselves, hence a stack. */
-static __thread struct shape { dim3 grid, block; size_t shared; CUstream stream; } shapes[16];
+static __thread struct shape {
+    dim3 grid, block;
+    size_t shared;
+    CUstream stream;
+} shapes[16];
 static __thread unsigned depth;
 
 EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
@@ -48,7 +55,8 @@ EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *s
 
 static cudaError_t find_kernel(CUfunction *kernel, const void *host) {
     if ((*kernel = ptxc_find_kernel(host))) return 0;
-    return host ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
+    return host && CUDART_MAJOR >= 12 ? cudaErrorInvalidResourceHandle
+                                      : cudaErrorInvalidDeviceFunction;
 }
 
 /* Calls a driver function with the kernel that a host function stands for. */
@@ -62,12 +70,12 @@ static cudaError_t launch_kernel(const void *host, struct launch *launch) {
     return record(error);
 }
 
-#define LAUNCH(name, is_cooperative)                                                            \
-    EXPORT cudaError_t name(const void *host, dim3 grid, dim3 block, void **arguments,          \
-                            size_t shared, CUstream stream) {                                   \
+#define LAUNCH(name, is_cooperative)                                                              \
+    EXPORT cudaError_t name(const void *host, dim3 grid, dim3 block, void **arguments,            \
+                            size_t shared, CUstream stream) {                                     \
         return launch_kernel(host, &(struct launch){NULL, grid, block, shared, stream, arguments, \
-                                                    .cooperative = is_cooperative});            \
-    }                                                                                           \
+                                                    .cooperative = is_cooperative});              \
+    }                                                                                             \
     PER_THREAD(name, const void *, dim3, dim3, void **, size_t, CUstream)
 LAUNCH(cudaLaunchKernel, false)
 LAUNCH(cudaLaunchCooperativeKernel, true)
@@ -80,10 +88,12 @@ EXPORT cudaError_t __cudaGetKernel(const void **handle, const void *host) {
     return 0;
 }
 
-EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *host, void **arguments) {
+EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *host,
+                                       void **arguments) {
     if (!c) return record(cudaErrorInvalidValue);
     return launch_kernel(host, &(struct launch){NULL, c->gridDim, c->blockDim, c->dynamicSmemBytes,
-                                                c->stream, arguments, NULL, false, c->attrs, c->numAttrs});
+                                                c->stream, arguments, NULL, false, c->attrs,
+                                                c->numAttrs});
 }
 
 EXPORT cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *given, const void *host,
@@ -135,7 +145,8 @@ EXPORT cudaError_t cudaFuncGetName(const char **name, const void *host) {
     WITH_KERNEL(host, cuFuncGetName(name, kernel));
 }
 
-EXPORT cudaError_t cudaFuncGetParamInfo(const void *host, size_t index, size_t *offset, size_t *size) {
+EXPORT cudaError_t cudaFuncGetParamInfo(const void *host, size_t index, size_t *offset,
+                                        size_t *size) {
     WITH_KERNEL(host, cuFuncGetParamInfo(kernel, index, offset, size));
 }
 

@@ -16,9 +16,11 @@ EXPORT cudaError_t cudaMallocManaged(CUdeviceptr *address, size_t size, unsigned
     return ENTER(size ? cuMemAllocManaged(address, size, flags) : nothing(address));
 }
 
-EXPORT cudaError_t cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height) {
+EXPORT cudaError_t cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width,
+                                   size_t height) {
     if (pitch) *pitch = 0;
-    return ENTER(width && height ? cuMemAllocPitch_v2(address, pitch, width, height, 16) : nothing(address));
+    return ENTER(width && height ? cuMemAllocPitch_v2(address, pitch, width, height, 16)
+                                 : nothing(address));
 }
 
 EXPORT cudaError_t cudaMalloc3D(struct cudaPitchedPtr *made, struct cudaExtent extent) {
@@ -32,7 +34,8 @@ EXPORT cudaError_t cudaMalloc3D(struct cudaPitchedPtr *made, struct cudaExtent e
     return 0;
 }
 
-static cudaError_t fill_2d(void *to, size_t pitch, int value, size_t width, size_t height, CUstream stream) {
+static cudaError_t fill_2d(void *to, size_t pitch, int value, size_t width, size_t height,
+                           CUstream stream) {
     return cuMemsetD2D8Async(to, pitch, (unsigned char)value, width, height, stream);
 }
 
@@ -40,18 +43,19 @@ static cudaError_t fill_1d(void *to, int value, size_t size, CUstream stream) {
     return fill_2d(to, size, value, size, 1, stream);
 }
 
-static cudaError_t fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent extent, CUstream stream) {
+static cudaError_t fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+                           CUstream stream) {
     for (size_t z = 0; z < extent.depth; z++)
         TRY(fill_2d((char *)to.ptr + z * to.pitch * to.ysize, to.pitch, value, extent.width,
                     extent.height, stream));
     return 0;
 }
 
-#define FILLS(name, function, ...)                                                           \
-    CALL_STREAM(name##Async, function, __VA_ARGS__, CUstream)                                \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                                       \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL) ?: cuStreamSynchronize(NULL));   \
-    } \
+#define FILLS(name, function, ...)                                                         \
+    CALL_STREAM(name##Async, function, __VA_ARGS__, CUstream)                              \
+    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                                     \
+        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL) ?: cuStreamSynchronize(NULL)); \
+    }                                                                                      \
     WAITS(name);
 FILLS(cudaMemset, fill_1d, void *, int, size_t)
 FILLS(cudaMemset2D, fill_2d, void *, size_t, int, size_t, size_t)
@@ -69,10 +73,12 @@ CALL_STREAM(cudaMemPrefetchAsync, cuMemPrefetchAsync, CUdeviceptr, size_t, int, 
 CALL(cudaMemAdvise, cuMemAdvise, CUdeviceptr, size_t, int, int)
 #endif
 
-EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *out, const void *address) {
-    static const int ASKED[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER,
-                                CU_POINTER_ATTRIBUTE_IS_MANAGED};
+EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *out,
+                                            const void *address) {
+    static const int ASKED[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                CU_POINTER_ATTRIBUTE_HOST_POINTER, CU_POINTER_ATTRIBUTE_IS_MANAGED};
     if (!out) return record(cudaErrorInvalidValue);
     int managed;
     void *answers[] = {&out->type, &out->device, &out->devicePointer, &out->hostPointer, &managed};

@@ -15,12 +15,13 @@ static inline cudaError_t record(cudaError_t error) {
 #define ENTER(expression) record(ptxc_enter() ?: (expression))
 
 /* A call that is another function's, under the runtime's rules. */
-#define CALL(name, function, ...)                            \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {       \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__)));      \
+#define CALL(name, function, ...)                       \
+    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {  \
+        return ENTER(function(ARGUMENTS(__VA_ARGS__))); \
     }
 #define CALL_STREAM(name, function, ...) \
-    CALL(name, function, __VA_ARGS__) PER_THREAD(name, __VA_ARGS__)
+    CALL(name, function, __VA_ARGS__)    \
+    PER_THREAD(name, __VA_ARGS__)
 
 /* texture.c */
 cudaError_t texel_size(size_t *size, CUarray array);

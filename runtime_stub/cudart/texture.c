@@ -14,7 +14,8 @@ static cudaError_t to_format(int *format, unsigned *count, const Channels *given
     if (given->f > cudaChannelFormatKindNone)
         return ptxc_unsupported("a compressed, planar, packed or normalized texel format");
     *count = given->w ? 4 : given->y ? 2 : 1;
-    if (given->y != (*count > 1) * given->x || given->z != (*count > 2) * given->x || given->w != given->z)
+    if (given->y != (*count > 1) * given->x || given->z != (*count > 2) * given->x ||
+        given->w != given->z)
         return cudaErrorInvalidChannelDescriptor;
     for (size_t i = 0; i < LENGTH(ptxc_formats); i++) {
         *format = ptxc_formats[i].format;
@@ -28,10 +29,12 @@ static Channels to_channels(int format, unsigned count) {
     const struct format *found = ptxc_formats;
     while (found->format != format) found++;
     int bits = 8 * found->bytes;
-    return (Channels){bits, (count > 1) * bits, (count > 2) * bits, (count > 2) * bits, found->kind};
+    return (Channels){bits, (count > 1) * bits, (count > 2) * bits, (count > 2) * bits,
+                      found->kind};
 }
 
-static cudaError_t describe_array(Channels *channels, struct cudaExtent *extent, unsigned *flags, CUarray array) {
+static cudaError_t describe_array(Channels *channels, struct cudaExtent *extent, unsigned *flags,
+                                  CUarray array) {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     TRY(cuArray3DGetDescriptor_v2(&shape, array));
     if (channels) *channels = to_channels(shape.Format, shape.NumChannels);
@@ -53,32 +56,37 @@ cudaError_t texel_size(size_t *size, CUarray array) {
 }
 
 EXPORT cudaError_t cudaMallocMipmappedArray(CUarray *made, const Channels *channels,
-                                            struct cudaExtent extent, unsigned levels, unsigned flags) {
+                                            struct cudaExtent extent, unsigned levels,
+                                            unsigned flags) {
     CUDA_ARRAY3D_DESCRIPTOR shape = {extent.width, extent.height, extent.depth, .Flags = flags};
-    return ENTER(to_format(&shape.Format, &shape.NumChannels, channels) ?: cuMipmappedArrayCreate(made, &shape, levels));
+    return ENTER(to_format(&shape.Format, &shape.NumChannels, channels)
+                     ?: cuMipmappedArrayCreate(made, &shape, levels));
 }
 
-EXPORT cudaError_t cudaMalloc3DArray(CUarray *made, const Channels *channels, struct cudaExtent extent,
-                                     unsigned flags) {
+EXPORT cudaError_t cudaMalloc3DArray(CUarray *made, const Channels *channels,
+                                     struct cudaExtent extent, unsigned flags) {
     return cudaMallocMipmappedArray(made, channels, extent, 1, flags);
 }
 
-EXPORT cudaError_t cudaMallocArray(CUarray *made, const Channels *channels, size_t width, size_t height,
-                                   unsigned flags) {
+EXPORT cudaError_t cudaMallocArray(CUarray *made, const Channels *channels, size_t width,
+                                   size_t height, unsigned flags) {
     return cudaMalloc3DArray(made, channels, (struct cudaExtent){width, height, 0}, flags);
 }
 
 EXPORT cudaError_t cudaFreeArray(CUarray array) { return ENTER(array ? cuArrayDestroy(array) : 0); }
 ALIAS(cudaFreeMipmappedArray, cudaFreeArray);
 
-static bool is_memory(int type) { return type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D; }
+static bool is_memory(int type) {
+    return type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D;
+}
 
 /* A pitched resource's fields begin with a linear one's, whose size is where the width is. */
 static cudaError_t to_driver_resource(CUDA_RESOURCE_DESC *out, Channels *channels,
                                       const struct cudaResourceDesc *given) {
     if (!given) return cudaErrorInvalidValue;
     *out = (CUDA_RESOURCE_DESC){given->resType, .res.array.hArray = given->res.array.array};
-    if (!is_memory(given->resType)) return describe_array(channels, NULL, NULL, given->res.array.array);
+    if (!is_memory(given->resType))
+        return describe_array(channels, NULL, NULL, given->res.array.array);
     *channels = given->res.pitch2D.desc;
     out->res.pitch2D.width = given->res.pitch2D.width;
     out->res.pitch2D.height = given->res.pitch2D.height;
@@ -87,14 +95,14 @@ static cudaError_t to_driver_resource(CUDA_RESOURCE_DESC *out, Channels *channel
 }
 
 /* The two APIs' fields of these names mean the same. */
-#define COPY_SAMPLING(to, from)                                                    \
-    memcpy((to)->addressMode, (from)->addressMode, sizeof(to)->addressMode);       \
-    memcpy((to)->borderColor, (from)->borderColor, sizeof(to)->borderColor);       \
-    (to)->filterMode = (from)->filterMode;                                         \
-    (to)->maxAnisotropy = (from)->maxAnisotropy;                                   \
-    (to)->mipmapFilterMode = (from)->mipmapFilterMode;                             \
-    (to)->mipmapLevelBias = (from)->mipmapLevelBias;                               \
-    (to)->minMipmapLevelClamp = (from)->minMipmapLevelClamp;                       \
+#define COPY_SAMPLING(to, from)                                              \
+    memcpy((to)->addressMode, (from)->addressMode, sizeof(to)->addressMode); \
+    memcpy((to)->borderColor, (from)->borderColor, sizeof(to)->borderColor); \
+    (to)->filterMode = (from)->filterMode;                                   \
+    (to)->maxAnisotropy = (from)->maxAnisotropy;                             \
+    (to)->mipmapFilterMode = (from)->mipmapFilterMode;                       \
+    (to)->mipmapLevelBias = (from)->mipmapLevelBias;                         \
+    (to)->minMipmapLevelClamp = (from)->minMipmapLevelClamp;                 \
     (to)->maxMipmapLevelClamp = (from)->maxMipmapLevelClamp
 
 static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDesc *given,
@@ -105,7 +113,8 @@ static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDes
     bool normalizes = settings->readMode == cudaReadModeNormalizedFloat;
     bool integers = channels.f != cudaChannelFormatKindFloat;
     if (normalizes && channels.x == 32) return cudaErrorInvalidNormSetting;
-    if (integers && !normalizes && settings->filterMode && given->resType != CU_RESOURCE_TYPE_LINEAR)
+    if (integers && !normalizes && settings->filterMode &&
+        given->resType != CU_RESOURCE_TYPE_LINEAR)
         return cudaErrorInvalidFilterSetting;
     CUDA_TEXTURE_DESC texture = {
         .flags = (normalizes ? 0 : CU_TRSF_READ_AS_INTEGER) | (settings->sRGB ? CU_TRSF_SRGB : 0) |
@@ -122,7 +131,8 @@ CALL(cudaCreateTextureObject, create_texture, uint64_t *, const struct cudaResou
 EXPORT cudaError_t cudaCreateSurfaceObject(uint64_t *handle, const struct cudaResourceDesc *given) {
     CUDA_RESOURCE_DESC resource;
     Channels channels;
-    return ENTER(to_driver_resource(&resource, &channels, given) ?: cuSurfObjectCreate(handle, &resource));
+    return ENTER(to_driver_resource(&resource, &channels, given)
+                     ?: cuSurfObjectCreate(handle, &resource));
 }
 
 EXPORT cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *out, uint64_t handle) {
@@ -143,7 +153,8 @@ EXPORT cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *out, 
     TRY(ENTER(cuTexObjectGetTextureDesc(out ? &found : NULL, handle)));
     *out = (struct cudaTextureDesc){.readMode = !(found.flags & CU_TRSF_READ_AS_INTEGER),
                                     .sRGB = !!(found.flags & CU_TRSF_SRGB),
-                                    .normalizedCoords = !!(found.flags & CU_TRSF_NORMALIZED_COORDINATES)};
+                                    .normalizedCoords =
+                                        !!(found.flags & CU_TRSF_NORMALIZED_COORDINATES)};
     COPY_SAMPLING(out, &found);
     return 0;
 }

@@ -6,10 +6,14 @@
 enum { SIGNED, UNSIGNED, FLOAT };
 
 const struct format ptxc_formats[8] = {
-    {CU_AD_FORMAT_UNSIGNED_INT8, UNSIGNED, 1},  {CU_AD_FORMAT_SIGNED_INT8, SIGNED, 1},
-    {CU_AD_FORMAT_UNSIGNED_INT16, UNSIGNED, 2}, {CU_AD_FORMAT_SIGNED_INT16, SIGNED, 2},
-    {CU_AD_FORMAT_UNSIGNED_INT32, UNSIGNED, 4}, {CU_AD_FORMAT_SIGNED_INT32, SIGNED, 4},
-    {CU_AD_FORMAT_HALF, FLOAT, 2},              {CU_AD_FORMAT_FLOAT, FLOAT, 4},
+    {CU_AD_FORMAT_UNSIGNED_INT8, UNSIGNED, 1},
+    {CU_AD_FORMAT_SIGNED_INT8, SIGNED, 1},
+    {CU_AD_FORMAT_UNSIGNED_INT16, UNSIGNED, 2},
+    {CU_AD_FORMAT_SIGNED_INT16, SIGNED, 2},
+    {CU_AD_FORMAT_UNSIGNED_INT32, UNSIGNED, 4},
+    {CU_AD_FORMAT_SIGNED_INT32, SIGNED, 4},
+    {CU_AD_FORMAT_HALF, FLOAT, 2},
+    {CU_AD_FORMAT_FLOAT, FLOAT, 4},
 };
 
 CUresult find_format(const struct format **found, int format, unsigned channels) {
@@ -62,7 +66,8 @@ CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *gi
         level->shape = shape;
         level->row_pitch = shape.Width * shape.NumChannels * (size_t)format->bytes;
         level->slice_pitch = level->row_pitch * at_least_one(shape.Height);
-        CUresult error = cuMemAlloc_v2(&level->data, level->slice_pitch * at_least_one(shape.Depth));
+        CUresult error =
+            cuMemAlloc_v2(&level->data, level->slice_pitch * at_least_one(shape.Depth));
         if (error) {
             free_levels(levels, (unsigned)(level - levels));
             return error;
@@ -82,7 +87,8 @@ CUresult cuArray3DCreate_v2(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *shape)
 
 EXPORT CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
     if (!flat) return CUDA_ERROR_INVALID_VALUE;
-    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0};
+    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width,  flat->Height,      0,
+                                     flat->Format, flat->NumChannels, 0};
     return cuArray3DCreate_v2(made, &shape);
 }
 

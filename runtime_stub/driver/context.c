@@ -6,7 +6,10 @@
 __thread CUcontext current;
 
 /* The contexts under the current one on this thread's stack. */
-static __thread struct covered { CUcontext context; struct covered *next; } *covered;
+static __thread struct covered {
+    CUcontext context;
+    struct covered *next;
+} *covered;
 
 static CUresult make_current(CUcontext context) {
     if (context) TRY(driver_error(hip.hipSetDevice(context->device->card)));
@@ -174,10 +177,10 @@ CUresult ptxc_enter(void) {
     return in_context();
 }
 
-#define ANSWER(place, value)                              \
-    TRY(in_context());                                    \
-    if (!place) return CUDA_ERROR_INVALID_VALUE;          \
-    *place = value;                                       \
+#define ANSWER(place, value)                     \
+    TRY(in_context());                           \
+    if (!place) return CUDA_ERROR_INVALID_VALUE; \
+    *place = value;                              \
     return CUDA_SUCCESS
 
 CUresult cuCtxGetDevice(int *ordinal) { ANSWER(ordinal, current->device->ordinal); }

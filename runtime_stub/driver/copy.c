@@ -47,10 +47,11 @@ struct place {
     size_t pitch, height;
 };
 
-#define PLACE(copy, end)                                                                    \
-    (struct place){copy->end##XInBytes, copy->end##Y, copy->end##Z, copy->end##MemoryType, \
-                   copy->end##Host, copy->end##Device, copy->end##Array, copy->end##Pitch, \
-                   copy->end##Height}
+#define PLACE(copy, end)                                                                         \
+    (struct place) {                                                                             \
+        copy->end##XInBytes, copy->end##Y, copy->end##Z, copy->end##MemoryType, copy->end##Host, \
+            copy->end##Device, copy->end##Array, copy->end##Pitch, copy->end##Height             \
+    }
 
 static bool fits(size_t start, size_t length, size_t limit) {
     return start <= limit && length <= limit - start;
@@ -72,7 +73,8 @@ static CUresult find_end(struct end *end, struct place place, const CUDA_MEMCPY3
             return CUDA_ERROR_INVALID_VALUE;
     }
     if (!place.pitch && !place.y && copy->Height == 1) place.pitch = copy->WidthInBytes;
-    if (!base || place.pitch < copy->WidthInBytes || (copy->Depth > 1 && place.height < copy->Height))
+    if (!base || place.pitch < copy->WidthInBytes ||
+        (copy->Depth > 1 && place.height < copy->Height))
         return CUDA_ERROR_INVALID_VALUE;
     end->row_pitch = place.pitch;
     end->slice_pitch = place.pitch * place.height;
@@ -102,10 +104,11 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     return CUDA_SUCCESS;
 }
 
-#define SAME_END(flat, end)                                                               \
-    .end##XInBytes = flat->end##XInBytes, .end##Y = flat->end##Y,                         \
-    .end##MemoryType = flat->end##MemoryType, .end##Host = flat->end##Host,               \
-    .end##Device = flat->end##Device, .end##Array = flat->end##Array, .end##Pitch = flat->end##Pitch
+#define SAME_END(flat, end)                                                 \
+    .end##XInBytes = flat->end##XInBytes, .end##Y = flat->end##Y,           \
+    .end##MemoryType = flat->end##MemoryType, .end##Host = flat->end##Host, \
+    .end##Device = flat->end##Device, .end##Array = flat->end##Array,       \
+    .end##Pitch = flat->end##Pitch
 
 static CUresult copy_rectangle(const CUDA_MEMCPY2D *flat, const CUstream *stream) {
     if (!flat) return CUDA_ERROR_INVALID_VALUE;
@@ -114,10 +117,10 @@ static CUresult copy_rectangle(const CUDA_MEMCPY2D *flat, const CUstream *stream
     return copy_box(&copy, stream);
 }
 
-#define COPIES(name, function, type)                                                             \
-    EXPORT CUresult name##_v2(const type *copy) { return function(copy, NULL); }                 \
+#define COPIES(name, function, type)                                                            \
+    EXPORT CUresult name##_v2(const type *copy) { return function(copy, NULL); }                \
     EXPORT CUresult name##Async_v2(const type *copy, CUstream s) { return function(copy, &s); } \
-    WAITS(name##_v2); \
+    WAITS(name##_v2);                                                                           \
     PER_THREAD(name##Async_v2, const type *, CUstream)
 COPIES(cuMemcpy2D, copy_rectangle, CUDA_MEMCPY2D)
 COPIES(cuMemcpy3D, copy_box, CUDA_MEMCPY3D)
@@ -141,35 +144,35 @@ CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t offset, size_t size) {
 ALIAS(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2);
 
 /* The four fills of one element size: a row or a rectangle, in a stream or waited for. */
-#define FILLS(bits, type)                                                                         \
-    EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value,            \
-                                             size_t width, size_t height, CUstream stream) {      \
-        TRY(started());                                                                           \
-        stream = hip_stream(stream);                                                              \
-        if (!width || !height) return CUDA_SUCCESS;                                               \
-        if ((uintptr_t)to % sizeof value || (height > 1 && pitch / sizeof value < width))         \
-            return CUDA_ERROR_INVALID_VALUE;                                                      \
-        if (bits == 8 && height > 1)                                                              \
-            return driver_error(hip.hipMemset2DAsync(to, pitch, value, width, height, stream));   \
-        for (size_t y = 0; y < height; y++)                                                       \
-            TRY(driver_error(hip.hipMemsetD##bits##Async(to + y * pitch, value, width, stream))); \
-        return CUDA_SUCCESS;                                                                      \
-    }                                                                                             \
-    EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value,              \
-                                           size_t width, size_t height) {                         \
-        TRY(in_context());                                                                        \
-        TRY(cuMemsetD2D##bits##Async(to, pitch, value, width, height, NULL));                     \
-        return cuStreamSynchronize(NULL);                                                         \
-    }                                                                                             \
+#define FILLS(bits, type)                                                                          \
+    EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value,             \
+                                             size_t width, size_t height, CUstream stream) {       \
+        TRY(started());                                                                            \
+        stream = hip_stream(stream);                                                               \
+        if (!width || !height) return CUDA_SUCCESS;                                                \
+        if ((uintptr_t)to % sizeof value || (height > 1 && pitch / sizeof value < width))          \
+            return CUDA_ERROR_INVALID_VALUE;                                                       \
+        if (bits == 8 && height > 1)                                                               \
+            return driver_error(hip.hipMemset2DAsync(to, pitch, value, width, height, stream));    \
+        for (size_t y = 0; y < height; y++)                                                        \
+            TRY(driver_error(hip.hipMemsetD##bits##Async(to + y * pitch, value, width, stream)));  \
+        return CUDA_SUCCESS;                                                                       \
+    }                                                                                              \
+    EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, \
+                                           size_t height) {                                        \
+        TRY(in_context());                                                                         \
+        TRY(cuMemsetD2D##bits##Async(to, pitch, value, width, height, NULL));                      \
+        return cuStreamSynchronize(NULL);                                                          \
+    }                                                                                              \
     EXPORT CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream s) { \
-        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, s);                               \
-    }                                                                                             \
-    EXPORT CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count) {              \
-        return cuMemsetD2D##bits##_v2(to, 0, value, count, 1);                                    \
-    }                                                                                             \
-    WAITS(cuMemsetD2D##bits##_v2); \
-    WAITS(cuMemsetD##bits##_v2); \
-    PER_THREAD(cuMemsetD2D##bits##Async, CUdeviceptr, size_t, type, size_t, size_t, CUstream)     \
+        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, s);                                \
+    }                                                                                              \
+    EXPORT CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count) {               \
+        return cuMemsetD2D##bits##_v2(to, 0, value, count, 1);                                     \
+    }                                                                                              \
+    WAITS(cuMemsetD2D##bits##_v2);                                                                 \
+    WAITS(cuMemsetD##bits##_v2);                                                                   \
+    PER_THREAD(cuMemsetD2D##bits##Async, CUdeviceptr, size_t, type, size_t, size_t, CUstream)      \
     PER_THREAD(cuMemsetD##bits##Async, CUdeviceptr, type, size_t, CUstream)
 FILLS(8, unsigned char)
 FILLS(16, unsigned short)

@@ -32,7 +32,8 @@ void adapt_properties(hipDeviceProp_tR0600 *p) {
     p->texturePitchAlignment = 32;
 
     /* What the card may have, but the stub does not pass on. */
-    p->cooperativeMultiDeviceLaunch = p->persistingL2CacheMaxSize = p->accessPolicyMaxWindowSize = 0;
+    p->cooperativeMultiDeviceLaunch = p->persistingL2CacheMaxSize = p->accessPolicyMaxWindowSize =
+        0;
     p->sparseHipArraySupported = p->timelineSemaphoreInteropSupported = 0;
     memset((char *)p + FIELD(gpuDirectRDMASupported), 0,
            FIELD(hipReserved) - FIELD(gpuDirectRDMASupported));
@@ -76,7 +77,7 @@ static CUresult ask(const hipDeviceProp_tR0600 **properties, int ordinal, const 
     return answer ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-#define ASK(ordinal, answer)           \
+#define ASK(ordinal, answer)          \
     const hipDeviceProp_tR0600 *card; \
     TRY(ask(&card, ordinal, answer))
 

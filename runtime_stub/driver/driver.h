@@ -82,9 +82,14 @@ bool is_solid(const CUDA_ARRAY3D_DESCRIPTOR *shape);
 CUresult find_format(const struct format **found, int format, unsigned channels);
 
 /* copy.c: the two ends of a copy, as addresses and pitches. */
-struct end { CUdeviceptr at; size_t row_pitch, slice_pitch; };
+struct end {
+    CUdeviceptr at;
+    size_t row_pitch, slice_pitch;
+};
 CUresult find_ends(struct end *to, struct end *from, const CUDA_MEMCPY3D *copy);
 
 /* launch.c: checks a launch and finds its HIP function; `extra` is room for HIP's form of it. */
-struct hip_extra { void *words[5]; };
+struct hip_extra {
+    void *words[5];
+};
 int prepare_launch(Handle *function, struct launch *launch, struct hip_extra *extra);

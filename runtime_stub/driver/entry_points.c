@@ -7,7 +7,10 @@
 
 /* Functions that have changed since cuGetProcAddress came, with the version of CUDA from which
  * each later form is meant: _v2, _v3, _v4. For any other, _v2 is meant where it exists. */
-static const struct { const char *name; int since[3]; } REVISIONS[] = {
+static const struct {
+    const char *name;
+    int since[3];
+} REVISIONS[] = {
     {"cuCtxCreate", {3020, 11040, 12050}},
     {"cuCtxGetDevice", {13000}},
     {"cuCtxSynchronize", {13000}},
@@ -30,7 +33,8 @@ static void *exported(const char *name, int revision, const char *suffix) {
     if (revision > 1) snprintf(symbol, sizeof symbol, "%s_v%d%s", name, revision, suffix);
     else snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
     Dl_info self;
-    void *library = dladdr(REVISIONS, &self) ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library =
+        dladdr(REVISIONS, &self) ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     void *function = library ? dlsym(library, symbol) : NULL;
     if (!function) dlerror();
     if (library) dlclose(library);
@@ -41,7 +45,8 @@ static int revision_for(const char *name, int version) {
     for (size_t i = 0; i < LENGTH(REVISIONS); i++) {
         if (strcmp(REVISIONS[i].name, name)) continue;
         int revision = 1;
-        for (int k = 0; k < 3; k++) revision += REVISIONS[i].since[k] && version >= REVISIONS[i].since[k];
+        for (int k = 0; k < 3; k++)
+            revision += REVISIONS[i].since[k] && version >= REVISIONS[i].since[k];
         return revision;
     }
     return version >= 3020 && exported(name, 2, "") ? 2 : 1;
@@ -57,7 +62,8 @@ CUresult cuGetProcAddress_v2(const char *name, void **function, int version, uin
             *function = exported(name, revision, "_ptsz");
         if (!*function) *function = exported(name, revision, "");
     }
-    if (status) *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    if (status)
+        *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }
 

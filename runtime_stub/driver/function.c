@@ -26,7 +26,8 @@ static int ptx_target(const struct function *function) {
 CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction kernel) {
     const struct function *function;
     TRY(find_compiled(&function, kernel));
-    if (!value || attribute < 0 || attribute >= CU_FUNC_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
+    if (!value || attribute < 0 || attribute >= CU_FUNC_ATTRIBUTE_MAX)
+        return CUDA_ERROR_INVALID_VALUE;
     int room = (int)(current->device->properties.sharedMemPerBlock - function->static_shared);
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = (int)function->max_threads; break;
@@ -75,14 +76,14 @@ CUresult cuFuncSetCacheConfig(CUfunction kernel, int preference) {
 }
 
 /* A function's call, for a kernel on a device. */
-#define ON_DEVICE(name, call, ...)                                           \
+#define ON_DEVICE(name, call, ...)                               \
     EXPORT CUresult name(PARAMETERS(__VA_ARGS__), int ordinal) { \
-        struct device *device;                                            \
-        TRY(find_device(&device, ordinal));                               \
-        TRY(cuCtxPushCurrent_v2(&device->primary));                       \
-        CUresult error = call(ARGUMENTS(__VA_ARGS__));        \
-        cuCtxPopCurrent_v2(NULL);                                         \
-        return error;                                                     \
+        struct device *device;                                   \
+        TRY(find_device(&device, ordinal));                      \
+        TRY(cuCtxPushCurrent_v2(&device->primary));              \
+        CUresult error = call(ARGUMENTS(__VA_ARGS__));           \
+        cuCtxPopCurrent_v2(NULL);                                \
+        return error;                                            \
     }
 
 static CUresult set_kernel_attribute(int attribute, int value, CUfunction kernel) {
@@ -118,8 +119,8 @@ CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, siz
 }
 ALIAS(cuKernelGetParamInfo, cuFuncGetParamInfo);
 
-EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel, int threads,
-                                                     size_t shared) {
+EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel,
+                                                            int threads, size_t shared) {
     const struct function *function;
     TRY(find_compiled(&function, kernel));
     if (!blocks || threads <= 0) return CUDA_ERROR_INVALID_VALUE;

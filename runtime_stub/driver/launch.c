@@ -15,16 +15,18 @@ static int check_shape(const struct launch *launch, const struct function *funct
     const unsigned grid[] = {launch->grid.x, launch->grid.y, launch->grid.z};
     const unsigned block[] = {launch->block.x, launch->block.y, launch->block.z};
     for (int i = 0; i < 3; i++)
-        if (grid[i] - 1 >= (unsigned)card->maxGridSize[i] || block[i] - 1 >= (unsigned)card->maxThreadsDim[i])
+        if (grid[i] - 1 >= (unsigned)card->maxGridSize[i] ||
+            block[i] - 1 >= (unsigned)card->maxThreadsDim[i])
             return cudaErrorInvalidConfiguration;
     unsigned threads = block[0] * block[1] * block[2];
     if (threads > (unsigned)card->maxThreadsPerBlock) return cudaErrorInvalidConfiguration;
     if (threads > function->max_threads) return cudaErrorInvalidValue;
     /* An AMD dispatch counts threads, not blocks, and in 32 bits. */
     if ((uint64_t)grid[0] * block[0] > UINT32_MAX) {
-        ptxc_say("kernel %s is launched with %u blocks of %u threads along x, and HIP can express "
-                 "only 2^32 - 1 threads\n  help: split the work, with a smaller batch or problem size",
-                 launch->kernel->name, grid[0], block[0]);
+        ptxc_say(
+            "kernel %s is launched with %u blocks of %u threads along x, and HIP can express "
+            "only 2^32 - 1 threads\n  help: split the work, with a smaller batch or problem size",
+            launch->kernel->name, grid[0], block[0]);
         return cudaErrorNotSupported;
     }
     if (launch->shared > UINT32_MAX) return cudaErrorInvalidValue;
@@ -34,11 +36,14 @@ static int check_shape(const struct launch *launch, const struct function *funct
 static int apply_attribute(struct launch *launch, const CUlaunchAttribute *attribute) {
     dim3 cluster = attribute->value.clusterDim;
     switch (attribute->id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: launch->cooperative = attribute->value.cooperative; return 0;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        launch->cooperative = attribute->value.cooperative;
+        return 0;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
         if (cluster.x <= 1 && cluster.y <= 1 && cluster.z <= 1) return 0;
         ptxc_say("kernel %s is launched in clusters of several blocks, which HIP cannot express\n"
-                 "  help: report a compute capability below 9.0 with --cc", launch->kernel->name);
+                 "  help: report a compute capability below 9.0 with --cc",
+                 launch->kernel->name);
         return cudaErrorNotSupported;
     /* These permit an optimisation, and a launch is correct without it. */
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
@@ -89,10 +94,11 @@ int ptxc_launch(struct launch *launch) {
     TRY(prepare_launch(&function, launch, &extra));
     dim3 grid = launch->grid, block = launch->block;
     if (!launch->cooperative)
-        return hip.hipModuleLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                         (unsigned)launch->shared, hip_stream(launch->stream),
-                                         launch->arguments, launch->extra);
-    if (launch->extra) return ptxc_unsupported("a cooperative launch with its arguments in a buffer");
+        return hip.hipModuleLaunchKernel(
+            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)launch->shared,
+            hip_stream(launch->stream), launch->arguments, launch->extra);
+    if (launch->extra)
+        return ptxc_unsupported("a cooperative launch with its arguments in a buffer");
     return hip.hipModuleLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
                                                 block.z, (unsigned)launch->shared,
                                                 hip_stream(launch->stream), launch->arguments);
@@ -118,9 +124,16 @@ PER_THREAD(cuLaunchCooperativeKernel, CUfunction, SHAPE_TYPES, unsigned, CUstrea
 EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction kernel, void **arguments,
                                  void **extra) {
     if (!c) return CUDA_ERROR_INVALID_VALUE;
-    return driver_error(ptxc_launch(&(struct launch){
-        kernel, {c->gridDimX, c->gridDimY, c->gridDimZ}, {c->blockDimX, c->blockDimY, c->blockDimZ},
-        c->sharedMemBytes, c->hStream, arguments, extra, false, c->attrs, c->numAttrs}));
+    return driver_error(ptxc_launch(&(struct launch){kernel,
+                                                     {c->gridDimX, c->gridDimY, c->gridDimZ},
+                                                     {c->blockDimX, c->blockDimY, c->blockDimZ},
+                                                     c->sharedMemBytes,
+                                                     c->hStream,
+                                                     arguments,
+                                                     extra,
+                                                     false,
+                                                     c->attrs,
+                                                     c->numAttrs}));
 }
 
 EXPORT CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *given, CUfunction kernel,

@@ -119,7 +119,8 @@ EXPORT CUresult cuModuleEnumerateFunctions(CUfunction *found, unsigned room, CUm
     TRY(cuModuleGetFunctionCount(&count, module));
     TRY(list_kernels(&kernels, module));
     for (unsigned i = 0; i < count && i < room; i++)
-        TRY(cuLibraryGetKernel(found ? &found[i] : NULL, module, text_of(field(item(kernels, i), "name"))));
+        TRY(cuLibraryGetKernel(found ? &found[i] : NULL, module,
+                               text_of(field(item(kernels, i), "name"))));
     return CUDA_SUCCESS;
 }
 ALIAS(cuLibraryEnumerateKernels, cuModuleEnumerateFunctions);
@@ -128,11 +129,13 @@ CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,
     CUdeviceptr unwanted_address;
     size_t unwanted_size;
     if (!name) return CUDA_ERROR_INVALID_VALUE;
-    return find_variable(address ? address : &unwanted_address, size ? size : &unwanted_size, module, name);
+    return find_variable(address ? address : &unwanted_address, size ? size : &unwanted_size,
+                         module, name);
 }
 ALIAS(cuModuleGetGlobal_v2, cuLibraryGetGlobal);
 
-CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
+CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUmodule module,
+                             const char *name) {
     bool borrowed = borrow_context();
     CUresult error = cuLibraryGetGlobal(address, size, module, name);
     if (borrowed) cuCtxPopCurrent_v2(NULL);

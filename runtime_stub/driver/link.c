@@ -9,7 +9,8 @@ struct link {
     struct bytes output;        /* a link_header, then the inputs */
 };
 
-EXPORT CUresult cuLinkCreate_v2(unsigned count, const int *names, void **values, struct link **made) {
+EXPORT CUresult cuLinkCreate_v2(unsigned count, const int *names, void **values,
+                                struct link **made) {
     TRY(in_context());
     if (!made) return CUDA_ERROR_INVALID_VALUE;
     if (!(*made = calloc(1, sizeof **made))) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -22,11 +23,13 @@ static CUresult add(struct link *link, int type, const void *data, size_t size, 
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
     if (!data && !path) return CUDA_ERROR_INVALID_VALUE;
     if (type > CU_JIT_INPUT_FATBINARY)
-        return ptxc_unsupported("linking a host object, a library or NVVM IR (PTX and fatbins work)");
+        return ptxc_unsupported(
+            "linking a host object, a library or NVVM IR (PTX and fatbins work)");
     struct image image;
     TRY(path ? image_read_file(&image, path) : image_read(&image, data, size, false, NULL));
-    CUresult error = image.kind == CODE_OBJECT ? ptxc_unsupported("linking a bare code object")
-                                               : append(&link->output, image.bytes.data, image.bytes.size);
+    CUresult error = image.kind == CODE_OBJECT
+                         ? ptxc_unsupported("linking a bare code object")
+                         : append(&link->output, image.bytes.data, image.bytes.size);
     image_free(&image);
     return error;
 }
@@ -55,7 +58,8 @@ EXPORT CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {
     /* A trial load brings out the link's errors now. */
     CUmodule trial;
     struct jit_options options = link->options;
-    TRY(cuModuleLoadDataEx(&trial, link->output.data, options.count, options.names, options.values));
+    TRY(cuModuleLoadDataEx(&trial, link->output.data, options.count, options.names,
+                           options.values));
     delete_module(trial);
     *image = link->output.data;
     if (size) *size = link->output.size;

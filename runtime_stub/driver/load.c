@@ -20,8 +20,9 @@ static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
                       const struct entry *base) {
     if (!*module->key.text) TRY(image_key(&module->key, &module->image));
     return store_fetch(entry, &(struct request){&module->image, module->key.text,
-                                                current->device->properties.gcnArchName, kernel ? kernel->name : NULL,
-                                                base, kernel ? &kernel->gave_up : &module->gave_up});
+                                                current->device->properties.gcnArchName,
+                                                kernel ? kernel->name : NULL, base,
+                                                kernel ? &kernel->gave_up : &module->gave_up});
 }
 
 /* The object's bytes are kept, since HIP may go on reading them. */
@@ -52,9 +53,11 @@ struct managed *managed_named(CUmodule module, const char *name, bool add) {
     return module->managed = variable;
 }
 
-/* A managed variable moves from the base's memory to managed memory, and kernels are bound to that. */
+/* A managed variable moves from the base's memory to managed memory, and kernels are bound to that.
+ */
 static CUresult move_managed(const struct instance *instance, CUmodule module, const char *name) {
-    if (!instance->entry.apart) return ptxc_unsupported("a managed variable in a whole code object");
+    if (!instance->entry.apart)
+        return ptxc_unsupported("a managed variable in a whole code object");
     struct managed *variable = managed_named(module, name, true);
     if (!variable) return CUDA_ERROR_OUT_OF_MEMORY;
     if (variable->address) return CUDA_SUCCESS;
@@ -77,15 +80,10 @@ static CUresult address_of(CUdeviceptr *address, size_t *size, const struct inst
 }
 
 static CUresult open_instance(struct instance *instance, CUmodule module, CUfunction kernel) {
-    if (module->image.kind == CODE_OBJECT) return load_object(instance, module, module->image.bytes.data);
+    if (module->image.kind == CODE_OBJECT)
+        return load_object(instance, module, module->image.bytes.data);
     TRY(fetch(&instance->entry, module, kernel, NULL));
-    const struct value *manifest = &instance->entry.manifest, *variables = field(manifest, "variables");
-    int target = (int)number_of(field(manifest, "ptx_target"));
-    if (target > store_cc())
-        ptxc_say("warning: %s has PTX for sm_%d only, but the device reports %d.%d\n"
-                 "  help: if the program picks kernels by that, pass --cc %d.%d",
-                 image_name(&module->image), target, store_cc() / 10, store_cc() % 10, target / 10,
-                 target % 10);
+    const struct value *variables = field(&instance->entry.manifest, "variables");
     TRY(load_object(instance, module, instance->entry.object.data));
     for (size_t i = 0; instance->code && i < length_of(variables); i++)
         if (number_of(field(item(variables, i), "managed")))
@@ -147,8 +145,8 @@ static CUresult load_apart(struct instance *own, const struct instance *base, CU
         if (object.size < sizeof address || offset > object.size - sizeof address ||
             address_of(&address, &size, base, kernel->module, name)) {
             ptxc_say("the stored code of %s wants a variable %s that its module lacks\n"
-                     "  help: run `ptxc precompile` on %s", kernel->name, name,
-                     image_name(&kernel->module->image));
+                     "  help: run `ptxc precompile` on %s",
+                     kernel->name, name, image_name(&kernel->module->image));
             return CUDA_ERROR_INVALID_IMAGE;
         }
         memcpy(object.data + offset, &address, sizeof address);
@@ -161,13 +159,23 @@ static unsigned hip_attribute(Handle function, int attribute) {
     return hip.hipFuncGetAttribute(&value, attribute, function) ? 0 : (unsigned)value;
 }
 
+static void warn_of_newer_ptx(const struct function *function, CUmodule module) {
+    int target = (int)number_of(field(function->facts, "ptx_target"));
+    if (target > store_cc())
+        ptxc_say("warning: the PTX of %s is for sm_%d, but the device reports %d.%d\n"
+                 "  help: if the program picks kernels by that, pass --cc %d.%d",
+                 image_name(&module->image), target, store_cc() / 10, store_cc() % 10, target / 10,
+                 target % 10);
+}
+
 /* A refused kernel loads too, with no code, so that its reason is at hand. */
 static CUresult open_function(struct function *function, CUfunction kernel) {
     const struct instance *instance;
     TRY(find_instance(&instance, kernel->module, kernel));
     if (kernel->module->image.kind != CODE_OBJECT) {
         if (!named(field(&instance->entry.manifest, "kernels"), kernel->name)) {
-            ptxc_say("the PTX of %s has no kernel %s", image_name(&kernel->module->image), kernel->name);
+            ptxc_say("the PTX of %s has no kernel %s", image_name(&kernel->module->image),
+                     kernel->name);
             return CUDA_ERROR_NOT_FOUND;
         }
         if (instance->entry.apart) {
@@ -175,10 +183,12 @@ static CUresult open_function(struct function *function, CUfunction kernel) {
             instance = &function->own;
         }
         function->facts = named(field(&instance->entry.manifest, "kernels"), kernel->name);
+        warn_of_newer_ptx(function, kernel->module);
         if (*text_of(field(function->facts, "refused"))) return CUDA_SUCCESS;
     }
     if (!instance->code) {
-        ptxc_say("%s has no code: %s", kernel->name, text_of(field(&instance->entry.manifest, "error")));
+        ptxc_say("%s has no code: %s", kernel->name,
+                 text_of(field(&instance->entry.manifest, "error")));
         return CUDA_ERROR_INVALID_PTX;
     }
     TRY(driver_error(hip.hipModuleGetFunction(&function->general, instance->code, kernel->name)));
@@ -189,8 +199,10 @@ static CUresult open_function(struct function *function, CUfunction kernel) {
     }
     function->max_threads = (unsigned)number_of(field(function->facts, "max_threads"));
     if (!function->max_threads)
-        function->max_threads = hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    function->static_shared = hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        function->max_threads =
+            hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    function->static_shared =
+        hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     index_function(function, kernel);
     return CUDA_SUCCESS;
 }
@@ -229,8 +241,10 @@ void unload_from(CUmodule module, int ordinal) {
     }
     bool in_use = false;
     if (module->instances) unload(&module->instances[ordinal]);
-    for (int i = 0; module->instances && i < device_count; i++) in_use |= module->instances[i].loaded;
-    for (struct managed *variable = module->managed; variable && !in_use; variable = variable->next) {
+    for (int i = 0; module->instances && i < device_count; i++)
+        in_use |= module->instances[i].loaded;
+    for (struct managed *variable = module->managed; variable && !in_use;
+         variable = variable->next) {
         if (variable->address) hip.hipFree(variable->address);
         variable->address = NULL;
     }

@@ -47,7 +47,8 @@ static CUresult remember(CUdeviceptr address) {
 
 static void forget_memory(CUdeviceptr address) {
     pthread_mutex_lock(&registry_lock);
-    struct allocation **found = tfind(&(struct allocation){.address = address}, &by_address, compare);
+    struct allocation **found =
+        tfind(&(struct allocation){.address = address}, &by_address, compare);
     if (found) forget(*found);
     pthread_mutex_unlock(&registry_lock);
 }
@@ -177,7 +178,9 @@ static CUresult read_attribute(void *value, int attribute, const hipPointerAttri
         return device ? cuMemGetAddressRange_v2(value, NULL, (CUdeviceptr)address) : CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return device ? cuMemGetAddressRange_v2(NULL, value, (CUdeviceptr)address) : CUDA_SUCCESS;
-    default: ptxc_say("pointer attribute %d is not supported", attribute); return CUDA_ERROR_NOT_SUPPORTED;
+    default:
+        ptxc_say("pointer attribute %d is not supported", attribute);
+        return CUDA_ERROR_NOT_SUPPORTED;
     }
     return CUDA_SUCCESS;
 }
@@ -196,6 +199,7 @@ CUresult cuPointerGetAttributes(unsigned count, const int *attributes, void **va
     TRY(started());
     if (!attributes || !values) return CUDA_ERROR_INVALID_VALUE;
     hipPointerAttribute_t memory = describe(address);
-    for (unsigned i = 0; i < count; i++) TRY(read_attribute(values[i], attributes[i], &memory, address));
+    for (unsigned i = 0; i < count; i++)
+        TRY(read_attribute(values[i], attributes[i], &memory, address));
     return CUDA_SUCCESS;
 }

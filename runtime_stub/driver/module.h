@@ -22,10 +22,10 @@ struct kernel {
     struct module *module;
     struct kernel *next;
     const char *name;
-    const void *host;                    /* the function that the runtime knows it by */
+    const void *host;                     /* the function that the runtime knows it by */
     struct function *_Atomic *_Atomic on; /* for each device; a launch reads it with no lock */
     _Atomic int dynamic_shared_limit, carveout; /* as the program has set them, plus one */
-    bool gave_up; /* on compiling it */
+    bool gave_up;                               /* on compiling it */
 };
 
 /* A managed variable, which all devices share. */
@@ -86,5 +86,9 @@ void delete_module(CUmodule module);
 void unload_modules_of(CUcontext context);
 
 /* library.c: puts a message where the program's JIT options ask for one. */
-struct jit_options { unsigned count; const int *names; void **values; };
+struct jit_options {
+    unsigned count;
+    const int *names;
+    void **values;
+};
 void write_logs(struct jit_options options, const char *error);

@@ -54,7 +54,8 @@ static void withdraw(CUmodule module) {
         if (map_get(&kernels, kernel)) map_set(&kernels, kernel, NULL);
     }
     for (struct variable *variable = module->variables; variable; variable = variable->next)
-        if (map_get(&variables, variable->host) == variable) map_set(&variables, variable->host, NULL);
+        if (map_get(&variables, variable->host) == variable)
+            map_set(&variables, variable->host, NULL);
     CUmodule *link = &modules;
     while (*link != module) link = &(*link)->next;
     *link = module->next;

@@ -32,7 +32,8 @@ void ptxc_say(const char *format, ...) {
     va_end(arguments);
     if (length < 0) return;
     while (length && message[length - 1] == '\n') length--;
-    /* One write, past stdio, which the program may have closed or may be using in another thread. */
+    /* One write, past stdio, which the program may have closed or may be using in another thread.
+     */
     struct iovec parts[] = {{"ptxc: ", 6}, {message, (size_t)length}, {"\n", 1}};
     if (is_new(message))
         while (writev(STDERR_FILENO, parts, LENGTH(parts)) < 0 && errno == EINTR) continue;

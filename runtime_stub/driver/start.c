@@ -52,7 +52,8 @@ void *ptxc_open_rocm(const char *variable, const char *stem, const int *versions
             snprintf(path, sizeof path, "%s%slib%s.so.%d", roots[i], *roots[i] ? "/lib/" : "", stem,
                      *version);
             if ((library = dlopen(path, mode))) return library;
-            if (*roots[i] && !access(path, F_OK)) snprintf(problem, sizeof problem, ": %s", dlerror());
+            if (*roots[i] && !access(path, F_OK))
+                snprintf(problem, sizeof problem, ": %s", dlerror());
         }
     ptxc_say("cannot find ROCm's lib%s.so%s\n"
              "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file",
@@ -82,7 +83,8 @@ static int list_cards(void) {
     if (!error) error = hip.hipGetDeviceCount(&count);
     if (error || count < 1) {
         ptxc_say("HIP finds no AMD GPU (error %d)\n  help: check that `rocminfo` lists the card, "
-                 "and that this user may open /dev/kfd", error);
+                 "and that this user may open /dev/kfd",
+                 error);
         return CUDA_ERROR_NO_DEVICE;
     }
     cards = calloc((size_t)count, sizeof *cards);
@@ -116,8 +118,9 @@ static void open_hip(void) {
 CUresult ptxc_cards(int *count) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (forked) {
-        ptxc_say("a forked process cannot use the GPU that its parent had started\n"
-                 "  help: fork before the first CUDA call, or exec (Python's `spawn` start method)");
+        ptxc_say(
+            "a forked process cannot use the GPU that its parent had started\n"
+            "  help: fork before the first CUDA call, or exec (Python's `spawn` start method)");
         return CUDA_ERROR_NOT_INITIALIZED;
     }
     pthread_once(&once, open_hip);
@@ -144,17 +147,23 @@ static void add_device(struct device *device) {
     devices[device_count++] = device;
 }
 
+static CUresult choice_failure = CUDA_ERROR_NO_DEVICE;
+
 static void choose_devices(void) {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     for (int i = 0; !list && i < card_count; i++) add_device(&cards[i]);
-    /* The list ends at the first item that names no card. */
+    /* The list ends at the first item that names no card, and must not name one twice. */
     for (size_t length; list && *list; list += length + (list[length] == ',')) {
         length = strcspn(list, ",");
         struct device *device = named_card(list, length);
-        if (!device || device->ordinal >= 0) break;
+        if (!device) break;
+        if (device->ordinal >= 0) {
+            choice_failure = CUDA_ERROR_INVALID_DEVICE;
+            return;
+        }
         add_device(device);
     }
-    if (device_count) unavailable = CUDA_SUCCESS;
+    if (device_count) unavailable = choice_failure = CUDA_SUCCESS;
 }
 
 CUresult cuInit(unsigned flags) {
@@ -163,13 +172,14 @@ CUresult cuInit(unsigned flags) {
     if (flags) return CUDA_ERROR_INVALID_VALUE;
     TRY(ptxc_cards(&count));
     pthread_once(&once, choose_devices);
-    return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+    return choice_failure;
 }
 
 static void before_fork(void) { pthread_mutex_lock(&registry_lock); }
 static void after_fork(void) { pthread_mutex_unlock(&registry_lock); }
 
-/* HIP's threads and queues do not cross a fork. Every call checks for that before it takes a lock. */
+/* HIP's threads and queues do not cross a fork. Every call checks for that before it takes a lock.
+ */
 static void in_child(void) {
     after_fork();
     forked = hip_touched;

@@ -8,13 +8,13 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 
 /* HIP will not describe the null stream, which has no flags and the default priority. */
-#define DESCRIBE(name, type)                                                      \
-    CUresult cuStream##name(CUstream stream, type *value) {                       \
-        TRY(started());                                                           \
-        if (!value) return CUDA_ERROR_INVALID_VALUE;                              \
-        *value = 0;                                                               \
-        if (!hip_stream(stream)) return CUDA_SUCCESS;                             \
-        return driver_error(hip.hipStream##name(stream, value));                  \
+#define DESCRIBE(name, type)                                     \
+    CUresult cuStream##name(CUstream stream, type *value) {      \
+        TRY(started());                                          \
+        if (!value) return CUDA_ERROR_INVALID_VALUE;             \
+        *value = 0;                                              \
+        if (!hip_stream(stream)) return CUDA_SUCCESS;            \
+        return driver_error(hip.hipStream##name(stream, value)); \
     }
 DESCRIBE(GetFlags, unsigned)
 DESCRIBE(GetPriority, int)
@@ -56,8 +56,8 @@ CUresult cuEventRecordWithFlags(Handle event, CUstream stream, unsigned flags) {
 
 CUresult cuStreamGetCaptureInfo_v2(CUstream stream, int *status, uint64_t *id, Handle *graph,
                                    const Handle **nodes, size_t *count) {
-    return CALL_HIP(started,
-                    hipStreamGetCaptureInfo_v2(hip_stream(stream), status, id, graph, nodes, count));
+    return CALL_HIP(
+        started, hipStreamGetCaptureInfo_v2(hip_stream(stream), status, id, graph, nodes, count));
 }
 
 CUresult cuStreamGetCaptureInfo(CUstream stream, int *status, uint64_t *id) {

@@ -1,4 +1,5 @@
-/* Texture and surface objects: a handle is the device address of a descriptor (docs/textures.md). */
+/* Texture and surface objects: a handle is the device address of a descriptor (docs/textures.md).
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,7 +124,8 @@ static CUresult upload(uint64_t *handle, const struct descriptor *images, struct
 }
 
 static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct descriptor *image) {
-    /* View formats count from 1 through u8, s8, u16, s16, u32, s32, f16, f32, by 1, 2, 4 channels. */
+    /* View formats count from 1 through u8, s8, u16, s16, u32, s32, f16, f32, by 1, 2, 4 channels.
+     */
     int own = 0;
     while (ptxc_formats[own].kind != (int)image->kind ||
            ptxc_formats[own].bytes != (int)image->channel_bytes)

@@ -39,9 +39,9 @@ EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAcce
     return CUDA_SUCCESS;
 }
 
-#define FORWARD(name, ...)                                               \
-    EXPORT CUresult cu##name(PARAMETERS(__VA_ARGS__)) {                  \
-        return CALL_HIP(started, hip##name(ARGUMENTS(__VA_ARGS__)));     \
+#define FORWARD(name, ...)                                           \
+    EXPORT CUresult cu##name(PARAMETERS(__VA_ARGS__)) {              \
+        return CALL_HIP(started, hip##name(ARGUMENTS(__VA_ARGS__))); \
     }
 
 FORWARD(MemAddressReserve, CUdeviceptr *, size_t, size_t, CUdeviceptr, uint64_t)

@@ -47,7 +47,9 @@ static nvmlReturn_t check(Device device, const void *answer) {
     return answer && device - 1 < (Device)card_count ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
-static const hipDeviceProp_tR0600 *card(Device device) { return ptxc_card_properties((int)device - 1); }
+static const hipDeviceProp_tR0600 *card(Device device) {
+    return ptxc_card_properties((int)device - 1);
+}
 
 static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
     if (strlen(text) >= size) return NVML_ERROR_INSUFFICIENT_SIZE;
@@ -57,7 +59,9 @@ static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
 
 #define ANSWER(device, out, value) return check(device, out) ?: (*out = value, NVML_SUCCESS)
 
-EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) { ANSWER(1, count, (unsigned)card_count); }
+EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
+    ANSWER(1, count, (unsigned)card_count);
+}
 ALIAS(nvmlDeviceGetCount, nvmlDeviceGetCount_v2);
 
 EXPORT nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Device *device) {

@@ -16,8 +16,16 @@ enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224, RELOCATABLE_WRAPPER = 2 };
 /* The section in which the ptxas stand-in keeps a code object's PTX. */
 static const char PTX_SECTION[] = ".ptxc.ptx";
 
-struct container { uint32_t magic; uint16_t version, header_size; uint64_t size; };
-struct wrapper { uint32_t magic, version; const void *container; const void *const *linked; };
+struct container {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t size;
+};
+struct wrapper {
+    uint32_t magic, version;
+    const void *container;
+    const void *const *linked;
+};
 
 CUresult append(struct bytes *to, const void *data, size_t size) {
     uint8_t *grown = realloc(to->data, to->size + size + 1);
@@ -86,7 +94,8 @@ static CUresult read_elf(struct image *image, const uint8_t *data, size_t limit)
     if (header.e_machine == NVIDIA_MACHINE) {
         ptxc_say("%s is a cubin: it has NVIDIA's machine code, and no PTX\n"
                  "  help: load the PTX instead (nvcc -ptx, or nvrtcGetPTX), or assemble it under "
-                 "`ptxc run` with the ptxas on the PATH", image_name(image));
+                 "`ptxc run` with the ptxas on the PATH",
+                 image_name(image));
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     }
     size_t table = header.e_shnum * sizeof section, size = header.e_shoff + table;
@@ -135,14 +144,16 @@ static char *file_holding(const void *data) {
     return realpath(*object->l_name ? object->l_name : "/proc/self/exe", NULL);
 }
 
-CUresult image_read(struct image *image, const void *data, size_t limit, bool copy, const char *file) {
+CUresult image_read(struct image *image, const void *data, size_t limit, bool copy,
+                    const char *file) {
     *image = (struct image){.file = file ? realpath(file, NULL) : file_holding(data)};
     CUresult error;
     /* A wrapper holds pointers, so one that comes with a size is not from this process's memory. */
     if (has_magic(data, limit, WRAPPER_MAGIC))
         error = limit == SIZE_MAX ? read_wrapper(image, data, copy) : CUDA_ERROR_INVALID_IMAGE;
     else if (starts_with(data, limit, ELFMAG, SELFMAG)) error = read_elf(image, data, limit);
-    else if (starts_with(data, limit, LINK_MAGIC, strlen(LINK_MAGIC))) error = read_link(image, data, limit);
+    else if (starts_with(data, limit, LINK_MAGIC, strlen(LINK_MAGIC)))
+        error = read_link(image, data, limit);
     else error = read_part(image, data, limit, copy);
     if (error) image_free(image);
     return error;
@@ -180,7 +191,9 @@ static CUresult take_key(struct digest *key, struct bytes *parts) {
     return CUDA_SUCCESS;
 }
 
-static int compare_keys(const void *a, const void *b) { return memcmp(a, b, sizeof(struct digest)); }
+static int compare_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct digest));
+}
 
 CUresult image_key(struct hex *key, const struct image *image) {
     struct bytes parts = image->bytes, keys = {0};

@@ -3,7 +3,10 @@
 #include "common/libcuda.h"
 #include "store/sha256.h"
 
-struct bytes { uint8_t *data; size_t size; };
+struct bytes {
+    uint8_t *data;
+    size_t size;
+};
 
 struct image {
     enum {
@@ -17,12 +20,16 @@ struct image {
 };
 
 /* What cuLinkComplete returns: this header, then a LINKED image. Programs may save it. */
-struct link_header { char magic[8]; uint64_t size; };
+struct link_header {
+    char magic[8];
+    uint64_t size;
+};
 #define LINK_MAGIC "ptxclnk1"
 
 /* Recognises an image of at most `limit` bytes (SIZE_MAX where the program gives no size). With
  * `copy`, the result does not point into the program's memory. `file` may be NULL. */
-CUresult image_read(struct image *image, const void *data, size_t limit, bool copy, const char *file);
+CUresult image_read(struct image *image, const void *data, size_t limit, bool copy,
+                    const char *file);
 CUresult image_read_file(struct image *image, const char *path);
 void image_free(struct image *image);
 CUresult image_key(struct hex *key, const struct image *image);

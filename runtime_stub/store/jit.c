@@ -72,8 +72,19 @@ char *run_compiler(const struct request *request, const char *target) {
     if (!complaint) return NULL;
     snprintf(cc, sizeof cc, "%d", store_cc());
     const char *python = getenv("PTXC_PYTHON");
-    const char *words[20] = {python, "-P", "-m", "ptxc", "jit", "--store", writable_store_path(),
-                             "--arch", target, "--cc", cc, "--name", image_name(request->image)};
+    const char *words[20] = {python,
+                             "-P",
+                             "-m",
+                             "ptxc",
+                             "jit",
+                             "--store",
+                             writable_store_path(),
+                             "--arch",
+                             target,
+                             "--cc",
+                             cc,
+                             "--name",
+                             image_name(request->image)};
     const char **next = words + 13;
     if (request->image->kind == LINKED) *next++ = "--link";
     if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
@@ -81,8 +92,10 @@ char *run_compiler(const struct request *request, const char *target) {
     int input = memory_file(request->image->bytes), errors = memory_file((struct bytes){0});
     int error = input < 0 || errors < 0 ? errno : run(words, input, errors);
     if (error)
-        snprintf(complaint, MAX_COMPLAINT, "  cannot start %s: %s\n  help: run `ptxc env` again, "
-                 "if ptxc has moved", python, strerror(error));
+        snprintf(complaint, MAX_COMPLAINT,
+                 "  cannot start %s: %s\n  help: run `ptxc env` again, "
+                 "if ptxc has moved",
+                 python, strerror(error));
     else if (pread(errors, complaint, MAX_COMPLAINT, 0) <= 0)
         strcpy(complaint, "  ptxc ended without a word");
     close(input);

@@ -21,7 +21,8 @@ static bool read_object(struct entry *entry, const char *store) {
     snprintf(path, sizeof path, "%s/objects/%s.hsaco", store, digest);
     entry->object = read_file(path);
     if (!entry->object.data) return false;
-    if (!strcmp(sha256_hex(sha256(entry->object.data, entry->object.size)).text, digest)) return true;
+    if (!strcmp(sha256_hex(sha256(entry->object.data, entry->object.size)).text, digest))
+        return true;
     ptxc_say("%s is damaged, and was not loaded", path);
     return false;
 }
@@ -55,9 +56,11 @@ static size_t rank(const struct entry *entry, const char *device) {
     const struct value *processors = field(&entry->manifest, "processors");
     const struct value *features = field(&entry->manifest, "features");
     bool runs = false;
-    for (size_t i = 0; i < length_of(processors); i++) runs |= device_has(device, item(processors, i));
+    for (size_t i = 0; i < length_of(processors); i++)
+        runs |= device_has(device, item(processors, i));
     for (size_t i = 0; i < length_of(features); i++) runs &= device_has(device, item(features, i));
-    return runs ? 1 + 100 * !entry->apart + 10 * (length_of(processors) == 1) + length_of(features) : 0;
+    return runs ? 1 + 100 * !entry->apart + 10 * (length_of(processors) == 1) + length_of(features)
+                : 0;
 }
 
 static bool suits_cc(const char *folder) {
@@ -100,8 +103,9 @@ static void search_store(struct search *search, const struct request *request, c
     if (request->base) {
         if (search->rank) return;
         struct hex stem = sha256_hex(sha256(request->kernel, strlen(request->kernel)));
-        search->rank = read_manifest(search->best, store, request->key, request->base->folder, stem.text) &&
-                       read_object(search->best, store);
+        search->rank =
+            read_manifest(search->best, store, request->key, request->base->folder, stem.text) &&
+            read_object(search->best, store);
         if (!search->rank) entry_free(search->best);
         return;
     }
@@ -139,18 +143,22 @@ static void report_miss(const struct request *request, const char *target) {
     const char *file = request->image->file, *name = image_name(request->image);
     char cc[32];
     snprintf(cc, sizeof cc, "%d.%d", store_cc() / 10, store_cc() % 10);
-    const char *words[] = {"ptxc", "precompile", file ? file : "FILE", "--arch", target,
-                           "--cc", cc,           "--store",            store_path()};
+    const char *words[] = {"ptxc", "precompile", file ? file : "FILE", "--arch", target, "--cc",
+                           cc,     "--store",    store_path()};
     struct bytes command = {0};
     for (size_t i = 0; i < LENGTH(words); i++) append_word(&command, words[i]);
-    const char *note = file ? "" : "\n  where FILE holds the PTX that the program loads; for PTX that it "
-                                   "generates or links, run it once without --no-jit";
+    const char *note = file
+                           ? ""
+                           : "\n  where FILE holds the PTX that the program loads; for PTX that it "
+                             "generates or links, run it once without --no-jit";
     if (!compiles_misses())
         ptxc_say("the store lacks code from %s for %s, and compiling at run time is off\n"
-                 "  help: run%s%s", name, target, (char *)command.data, note);
+                 "  help: run%s%s",
+                 name, target, (char *)command.data, note);
     else if (!atomic_exchange(&announced, true))
         ptxc_say("the store lacks code from %s for %s: compiling kernels as they are needed\n"
-                 "  help: to do that beforehand, run%s", name, target, (char *)command.data);
+                 "  help: to do that beforehand, run%s",
+                 name, target, (char *)command.data);
     free(command.data);
 }
 
@@ -159,7 +167,8 @@ CUresult store_fetch(struct entry *entry, const struct request *request) {
     if (request->base)
         snprintf(target, sizeof target, "%s", text_of(field(&request->base->manifest, "target")));
     else
-        snprintf(target, sizeof target, "%.*s", (int)strcspn(request->device, ":"), request->device);
+        snprintf(target, sizeof target, "%.*s", (int)strcspn(request->device, ":"),
+                 request->device);
     *entry = (struct entry){0};
     TRY(check_store_format());
     if (find(entry, request, target)) return CUDA_SUCCESS;

@@ -7,7 +7,9 @@
 
 enum { MAX_DEPTH = 16 };
 
-struct reader { const uint8_t *at, *end; };
+struct reader {
+    const uint8_t *at, *end;
+};
 
 static bool read_number(struct reader *in, int bytes, uint64_t *number) {
     if (in->end - in->at < bytes) return false;
@@ -77,7 +79,9 @@ void manifest_free(struct value *value) {
 }
 
 size_t length_of(const struct value *list) { return list && list->kind == LIST ? list->number : 0; }
-const char *text_of(const struct value *string) { return string && string->text ? string->text : ""; }
+const char *text_of(const struct value *string) {
+    return string && string->text ? string->text : "";
+}
 
 uint64_t number_of(const struct value *scalar) {
     return scalar && scalar->kind == SCALAR ? scalar->number : 0;

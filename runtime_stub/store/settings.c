@@ -66,6 +66,7 @@ CUresult check_store_format(void) {
     settle();
     if (format <= STORE_FORMAT) return CUDA_SUCCESS;
     ptxc_say("the store %s has format %d, and this ptxc reads up to %d\n"
-             "  help: upgrade ptxc, or name another store", store, format, STORE_FORMAT);
+             "  help: upgrade ptxc, or name another store",
+             store, format, STORE_FORMAT);
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
 }

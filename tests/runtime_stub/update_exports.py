@@ -17,7 +17,10 @@ from ptxc.runtime.exports import LIBRARIES, SOURCES
 # For each library: its headers, and the calling convention that marks their declarations.
 HEADERS = {
     "libcuda": (r"cuda(Profiler|GL|EGL|VDPAU)?\.h", "CUDAAPI"),
-    "libcudart": (r"cuda_(runtime_api|profiler_api|\w+_interop)\.h|host_runtime\.h", "CUDARTAPI"),
+    "libcudart": (
+        r"cuda_(runtime_api|profiler_api|\w+_interop)\.h|(host_runtime|device_functions)\.h",
+        "CUDARTAPI",
+    ),
     "libcublas": (r"cublas(_api|Xt)?\.h", "CUBLASWINAPI"),
     "libcublasLt": (r"cublasLt\.h", "CUBLASWINAPI"),
     "libcufft": (r"cufft(Xt)?\.h", "CUFFTAPI"),

@@ -1,0 +1,14 @@
+# llama.cpp's CUDA build on the stub and the simulator. LLAMA="--arch gfx942 --only Q4_K" narrows it.
+LLAMA ?=
+
+.PHONY: llama llama-fetch llama-first-token
+
+llama-fetch: $(INSTALLED)
+	$(BIN)/python benchmarks/corpus/fetch.py $(CORPUS) llama.cpp
+	$(BIN)/python tests/tools/conda.py llama-libs libstdcxx libgomp openssl
+
+llama: llama-fetch simulator ## Compare llama.cpp's logits on the simulated GPU with its CPU's
+	$(BIN)/python benchmarks/llama/run.py $(CORPUS)/llama.cpp $(LLAMA)
+
+llama-first-token: llama-fetch simulator ## Time the compiling before llama.cpp's first token
+	$(BIN)/python benchmarks/llama/run.py $(CORPUS)/llama.cpp --first-token $(LLAMA)

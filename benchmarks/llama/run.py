@@ -1,0 +1,190 @@
+"""Run llama.cpp's unmodified CUDA build on the stub, and compare its logits with its CPU's.
+
+The GPU is the simulator. docs/running.md gives the method and the reasons for the tolerances.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import os
+import re
+import resource
+import shutil
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from model import LAYERS, write_model
+from numpy.typing import NDArray
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+WORK = BUILD / "llama"
+CONTEXT = 32
+TEXT = "Sphinx_of_black_quartz,judge_my_vow!Pack_my_box_with_five_dozen_liquor_jugs." * 2
+
+# The root mean square of the difference, over that of the logits, at the worst position.
+TOLERANCE = {"F16": 0.003, "Q8_0": 0.03, "Q4_K": 0.08}
+
+
+@dataclass(frozen=True)
+class Case:
+    weights: str
+    flash: str
+    batch: int
+
+    def __str__(self) -> str:
+        return f"{self.weights:5} flash={self.flash:3} batch={self.batch:<2}"
+
+    def kernels(self) -> list[str]:
+        """Patterns of kernels that must have run."""
+        product = {
+            (True, True): "mul_mat_vec_f",
+            (True, False): "convert_unary",  # around cuBLAS
+            (False, True): "mul_mat_vec_q",
+            (False, False): "mul_mat_q",
+        }[self.weights == "F16", self.batch == 1]
+        return ["rms_norm", "rope", product, "flash_attn" if self.flash == "on" else "soft_max"]
+
+
+class Llama:
+    def __init__(self, package: Path) -> None:
+        self.package = package
+        self.store = WORK / "store"
+
+    def run(self, program: str, *arguments: object, **settings: str) -> str:
+        """Its standard error."""
+        environment = os.environ | {
+            "PTXC_HIP_LIBRARY": str(BUILD / "simulator" / "libamdhip64.so"),
+            "PTXC_HIPBLAS_LIBRARY": str(BUILD / "simulator" / "libhipblas.so"),
+            "LD_LIBRARY_PATH": str(BUILD / "tools" / "llama-libs" / "lib"),
+        }
+        ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(self.store), "--"]
+        command = [*ptxc, str(self.package / "bin" / program), *map(str, arguments)]
+        done = subprocess.run(
+            command, env=environment | settings, capture_output=True, text=True, errors="replace"
+        )
+        if done.returncode:
+            raise RuntimeError(f"{program} exited with {done.returncode}:\n{done.stderr[-3000:]}")
+        return done.stderr
+
+    def model(self, weights: str) -> Path:
+        path = WORK / f"{weights}.gguf"
+        if weights == "F16":
+            write_model(path)
+        else:
+            self.run("llama-quantize", "--pure", self.model("F16"), path, weights, 1)
+        return path
+
+    def logits(self, case: Case, arch: str | None) -> NDArray[np.float64]:
+        """At each position of the second half of a text; on the CPU without `arch`."""
+        saved, text, statistics = WORK / "logits", WORK / "text", WORK / "statistics"
+        text.write_text(TEXT)
+        saved.unlink(missing_ok=True)
+        statistics.write_text("")
+        device = {"PTXC_SIM_ARCH": arch} if arch else {"CUDA_VISIBLE_DEVICES": ""}
+        log = self.run(
+            "llama-perplexity",
+            *("-m", WORK / f"{case.weights}.gguf", "-f", text, "--save-all-logits", saved),
+            *("-c", CONTEXT, "-b", CONTEXT, "-ub", case.batch, "--chunks", 1, "-fa", case.flash),
+            *("-ngl", 99 if arch else 0, "-t", 1, "--no-warmup", "--fit", "off"),
+            PTXC_SIM_STATS=str(statistics),
+            **device,
+        )
+        if arch and f"offloaded {LAYERS + 1}/{LAYERS + 1} layers to GPU" not in log:
+            raise RuntimeError(f"not every layer is on the GPU:\n{log[-3000:]}")
+        return _read_logits(saved.read_bytes())
+
+
+def _read_logits(data: bytes) -> NDArray[np.float64]:
+    """Each row has a scale, an offset and 16 bits a logit. A row's mean carries no meaning."""
+    context, vocabulary = struct.unpack_from("<II", data, len(b"_logits_"))
+    row = np.dtype([("scale", "<f4"), ("offset", "<f4"), ("steps", "<u2", vocabulary)])
+    rows = np.frombuffer(data, row, offset=20 + 4 * context)
+    logits = rows["steps"] * rows["scale"][:, None].astype(np.float64)
+    return np.asarray(logits - logits.mean(axis=1, keepdims=True))
+
+
+def _error(got: NDArray[np.float64], expected: NDArray[np.float64]) -> float:
+    return float(np.max(np.linalg.norm(got - expected, axis=1) / np.linalg.norm(expected, axis=1)))
+
+
+def _launches() -> list[tuple[str, int]]:
+    lines = map(json.loads, (WORK / "statistics").read_text().splitlines())
+    return [(line["kernel"], line["instructions"]) for line in lines]
+
+
+def compare(llama: Llama, case: Case, arch: str) -> bool:
+    expected = llama.logits(case, None)
+    error = _error(llama.logits(case, arch), expected)
+    launches = _launches()
+    names = {name for name, _ in launches}
+    absent = [want for want in case.kernels() if not any(want in name for name in names)]
+    passed = error <= TOLERANCE[case.weights] and not absent
+    print(
+        f"{arch:8} {case} error {error:.4f} of {TOLERANCE[case.weights]}  {len(launches):5}",
+        f"launches of {len(names):2} kernels, {sum(n for _, n in launches) / 1e6:6.1f} M",
+        "instructions ",
+        "ok" if passed else f"FAILED {' '.join(f'(no {name})' for name in absent)}",
+        flush=True,
+    )
+    return passed
+
+
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def first_token(llama: Llama, arch: str) -> None:
+    """The CPU time of a first run, from an empty store and cache, less that of a second."""
+    llama.store = WORK / "first-token" / "store"
+    shutil.rmtree(llama.store.parent, ignore_errors=True)
+    arguments = ("-m", llama.model("Q4_K"), "-n", 1, "-ngl", 99, TEXT[:CONTEXT])
+    seconds = []
+    for _ in range(2):
+        before = _cpu_seconds()
+        llama.run("llama-simple", *arguments, PTXC_SIM_ARCH=arch, PTXC_CACHE_SIZE="0")
+        seconds.append(_cpu_seconds() - before)
+    kernels = len(list(llama.store.glob(f"modules/*/*/{'?' * 64}.manifest")))
+    print(f"{arch:8} {seconds[0] - seconds[1]:.1f} CPU seconds to compile {kernels} kernels")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("package", type=Path, help="the folder of llama.cpp's bin and lib")
+    parser.add_argument("--arch", action="append", help="default: gfx1100 and gfx942")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the cases to run")
+    parser.add_argument("--keep-store", action="store_true", help="reuse the last run's kernels")
+    parser.add_argument("--first-token", action="store_true", help="time compiling, and no more")
+    options = parser.parse_args()
+    targets = options.arch or ["gfx1100", "gfx942"]
+    WORK.mkdir(parents=True, exist_ok=True)
+    llama = Llama(options.package.resolve())
+    if options.first_token:
+        for arch in targets:
+            first_token(llama, arch)
+        return
+    if not options.keep_store:
+        shutil.rmtree(llama.store, ignore_errors=True)
+    for weights in TOLERANCE:
+        llama.model(weights)
+    cases = itertools.starmap(Case, itertools.product(TOLERANCE, ("on", "off"), (CONTEXT, 1)))
+    chosen = [case for case in cases if re.search(options.only, str(case))]
+    failures = 0
+    for arch, case in itertools.product(targets, chosen):
+        try:
+            failures += not compare(llama, case, arch)
+        except RuntimeError as error:
+            failures += 1
+            print(f"{arch:8} {case} FAILED: {error}", flush=True)
+    if failures or not chosen:
+        sys.exit(f"{failures} of {len(chosen) * len(targets)} cases failed")
+
+
+if __name__ == "__main__":
+    main()

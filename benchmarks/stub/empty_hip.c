@@ -1,0 +1,22 @@
+/* A HIP with one device, whose calls do nothing. */
+#include <limits.h>
+
+#include "abi/hip.h"
+
+int hipGetDeviceCount(int *count) { return *count = 1, 0; }
+
+int hipGetDevicePropertiesR0600(hipDeviceProp_tR0600 *card) {
+    *card = (hipDeviceProp_tR0600){.gcnArchName = "gfx1100",
+                                   .sharedMemPerBlock = 65536,
+                                   .maxThreadsPerBlock = 1024,
+                                   .maxThreadsDim = {1024, 1024, 1024},
+                                   .maxGridSize = {INT_MAX, INT_MAX, INT_MAX}};
+    return 0;
+}
+
+int hipModuleLoadData(Handle *made) { return *made = made, 0; }
+int hipModuleGetFunction(Handle *made) { return *made = made, 0; }
+int hipFuncGetAttribute(int *value) { return *value = 0; }
+int hipInit(void) { return 0; }
+int hipSetDevice(void) { return 0; }
+int hipModuleLaunchKernel(void) { return 0; }

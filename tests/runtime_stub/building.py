@@ -1,0 +1,118 @@
+"""Build the test programs, once for each version of their sources, under build/stub-tests/.
+
+As a script, it builds those that are recorded on NVIDIA's hardware, and prints their folder.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from unittest import mock
+
+from ptxc.runtime import build
+from tests.tools import nvidia
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(__file__).with_name("programs")
+KEPT = ROOT / "build" / "stub-tests"
+
+
+def stub():
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(KEPT)):
+        return build.stub_folder(announce=lambda text: None)
+
+
+def _linking():
+    """A DT_RPATH leads to NVIDIA's own runtime, as it does in many packages."""
+    rpath = f"-rpath,$ORIGIN:{nvidia.toolkit()}/lib"
+    return [f"-L{stub()}/lib", "-Xlinker", f"--disable-new-dtags,{rpath}"]
+
+
+def nvcc(*words, cudart="shared"):
+    compiler = [nvidia.toolkit() / "bin" / "nvcc", "-Xcompiler=-Wall,-Wextra,-Werror"]
+    lenient = "-Xcompiler=-Wno-missing-field-initializers"  # CUDA's structures are zeroed so
+    return [*compiler, lenient, "-arch=compute_80", f"-cudart={cudart}", *_linking(), *words]
+
+
+def cc(*words, major=13):
+    includes = [f"-isystem{folder}/include" for folder in (nvidia.runtime(major), nvidia.toolkit())]
+    links = [f"-L{stub()}/lib", f"-Wl,-rpath,$ORIGIN,-rpath-link,{stub()}/lib"]
+    return ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", *includes, *links, *words]
+
+
+def _recipe(name):
+    """The command that makes the file, less its `-o`. Its inputs are the words that are paths."""
+    kernels, user = PROGRAMS / "kernels.cu", PROGRAMS / "library_user.c"
+    match name.split("."):
+        case ["threads"]:
+            return nvcc(PROGRAMS / "threads.cu", "--default-stream=per-thread")
+        case ["blas"]:
+            headers = f"-Xcompiler=-idirafter,{nvidia.library_headers()}"
+            return nvcc(PROGRAMS / "blas.cu", headers, "-lcublas")
+        case ["relocatable"]:
+            return nvcc(*sorted(PROGRAMS.glob("relocatable_*.cu")), "-rdc=true")
+        case ["versions", major]:
+            soname = "11.0" if major == "11" else major
+            return cc(PROGRAMS / "versions.c", f"-l:libcudart.so.{soname}", major=int(major))
+        case ["kernels", "ptx" | "fatbin" | "cubin" as kind]:
+            return nvcc(kernels, f"-{kind}", *(["-arch=sm_80"] if kind == "cubin" else []))
+        case ["kernels", "o"]:
+            return nvcc(kernels, "-c", "-Xcompiler=-fPIC", "-compress-mode=speed")
+        case ["libkernels", "a"]:
+            return nvcc(built("kernels.o"), "-lib")
+        case ["libkernels", "so"]:
+            return nvcc(built("kernels.o"), "-shared", "-Xlinker=-soname,libkernels.so")
+        case ["shared_user"]:
+            return cc(user, built("libkernels.so"))
+        case ["archive_user"]:
+            return nvcc(user, built("libkernels.a"))
+        case ["static_runtime"]:
+            return nvcc(user, built("kernels.o"), cudart="static")
+        case ["machine_code_only"]:
+            return nvcc(user, kernels, "-code=sm_80")
+    folders = (PROGRAMS, ROOT / "examples")
+    source = next(path for folder in folders for path in folder.glob(f"{name}.c*"))
+    return nvcc(source) if source.suffix == ".cu" else cc(source, "-lcuda")
+
+
+def built(name):
+    command = _recipe(name)
+    made = KEPT / "programs" / name
+    stamp = KEPT / "stamps" / name
+    inputs = [word for word in command[1:] if isinstance(word, Path)]
+    inputs += [Path(__file__), PROGRAMS / "check.h"]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    for folder in (made.parent, stamp.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    with stamp.open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if stamp.read_text() != digest or not made.exists():
+            done = subprocess.run([*command, "-o", made], capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            stamp.write_text(digest)
+    return made
+
+
+RECORDED = [
+    *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
+    *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
+    *("hello", "driver_api", "runtime_api"),
+]
+
+if __name__ == "__main__":
+    folder = KEPT / "recording"
+    folder.mkdir(parents=True, exist_ok=True)
+    for each in [*RECORDED, "kernels.ptx", "kernels.fatbin", "libkernels.so"]:
+        shutil.copy(built(each), folder)
+    for version in (11, 12, 13):
+        for library in (nvidia.runtime(version) / "lib").glob("libcudart.so.1*"):
+            shutil.copy(library, folder)
+    (folder / "record.sh").write_text(
+        "# Run in this folder on NVIDIA's hardware: sh record.sh > nvidia.txt\n"
+        "export LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH\n"
+        "nvidia-smi --query-gpu=name,driver_version --format=csv,noheader\n"
+        f'for name in {" ".join(RECORDED)}; do echo "== $name"; ./$name 2>/dev/null; done\n'
+    )
+    print(folder)

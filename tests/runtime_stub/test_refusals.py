@@ -1,0 +1,143 @@
+"""What the stub cannot do fails, and says why."""
+
+import re
+
+import pytest
+
+from ptxc.runtime.exports import LIBRARIES
+from tests.runtime_stub.building import built
+
+
+def test_a_refused_kernel_fails_at_its_launch_and_its_module_works(machine, tmp_path):
+    path = tmp_path / "mixed.ptx"
+    path.write_text(
+        ".version 8.0\n.target sm_90a\n.address_size 64\n"
+        ".entry hopper() {\n wgmma.fence.sync.aligned;\n ret; }\n"
+        ".entry store(.param .u64 to) { .reg .u64 p; ld.param.u64 p, [to]; st.u32 [p], 6; ret; }"
+    )
+    script = f"""
+        start()
+        module = made(cuda.cuModuleLoad, {bytes(path)!r})
+        print(launch(module, "hopper"), launch(module, "hopper"), stored(module))
+    """
+    apart = machine.script(script)
+    assert "pass --cc 9.0" in apart.stderr
+    machine.ptxc("precompile", "-j1", "--arch", "gfx1100", path)
+    for done in (apart, machine.script(script, jit=False)):
+        assert done.stdout == "801 801 6\n"
+        assert done.stderr.count("kernel hopper was refused") == 1
+        assert re.search(r"mixed\.ptx:5:\d+: error: wgmma", done.stderr)
+
+
+def test_a_module_without_ptx(machine):
+    done = machine.run(built("machine_code_only"))
+    assert done.stdout == "bumped_total() = -1\n"
+    assert "code=compute_" in done.stderr
+    done = machine.script(f"""
+        start()
+        print(cuda.cuModuleLoad(C.byref(C.c_void_p()), {bytes(built("kernels.cubin"))!r}))
+    """)
+    assert done.stdout == "209\n"
+    assert "kernels.cubin is a cubin" in done.stderr
+
+
+def test_a_statically_linked_runtime(machine):
+    done = machine.run(built("static_runtime"))
+    assert done.stdout == "bumped_total() = -1\n"
+    assert done.stderr.count("-cudart shared") == 1
+
+
+@pytest.mark.parametrize(
+    ("library", "message"),
+    [("/nowhere/libamdhip64.so", "cannot open PTXC"), ("libm.so.6", "ROCm 6 or 7")],
+)
+def test_a_missing_rocm(library, message, machine):
+    done = machine.run(built("hello"), PTXC_HIP_LIBRARY=library)
+    assert done.returncode == 1
+    assert done.stderr.count(message) == 1
+    assert "help:" in done.stderr
+
+
+def test_hip_is_found_under_rocm_path(machine, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libamdhip64.so.6").symlink_to(machine.environment["PTXC_HIP_LIBRARY"])
+    machine.script("\n start()", PTXC_HIP_LIBRARY=None, ROCM_PATH=tmp_path)
+
+
+def test_a_missing_hipblas(machine):
+    script = "\n print(C.CDLL('libcublas.so.12').cublasCreate_v2(C.byref(C.c_void_p())))"
+    done = machine.script(script, PTXC_HIPBLAS_LIBRARY="/nowhere/libhipblas.so")
+    assert done.stdout == "1\n"
+    assert "cannot open PTXC_HIPBLAS_LIBRARY" in done.stderr
+
+
+def test_launches_that_hip_cannot_express(machine):
+    done = machine.script("""
+        import struct
+        start()
+        module = load(HEADER + ".entry idle() { ret; }")
+        print(launch(module, "idle", blocks=2**23, threads=512))
+        cluster = C.create_string_buffer(struct.pack("<QIII", 4, 2, 1, 1), 72)
+        config = struct.pack("<7I4xQQI4x", 2, 1, 1, 1, 1, 1, 0, 0, C.addressof(cluster), 1)
+        idle = made(cuda.cuModuleGetFunction, module, b"idle")
+        print(cuda.cuLaunchKernelEx(config, idle, None, None))
+    """)
+    assert done.stdout == "801\n801\n"
+    assert "kernel idle is launched with 8388608 blocks of 512 threads" in done.stderr
+    assert "kernel idle is launched in clusters" in done.stderr
+
+
+def test_a_call_that_is_not_implemented_names_itself_once(machine):
+    calls = {
+        "libcuda.so.1": ("cuIpcGetMemHandle", 801),
+        "libcudart.so.12": ("cudaIpcOpenMemHandle", 801),
+        "libcublas.so.11": ("cublasSaxpy_v2", 15),
+        "libcublasLt.so.12": ("cublasLtMatmul", 15),
+        "libcufft.so.11": ("cufftPlanMany", 16),
+        "libcusparse.so.12": ("cusparseCreate", 10),
+        "libcurand.so.10": ("curandCreateGenerator", 204),
+        "libcudnn.so.8": ("cudnnCreate", 9),
+        "libcudnn.so.9": ("cudnnConvolutionForward", 3000),
+        "libnvidia-ml.so.1": ("nvmlDeviceGetFanSpeed", 3),
+    }
+    done = machine.script(f"""
+        for soname, (name, status) in {calls!r}.items():
+            assert [getattr(C.CDLL(soname), name)() for _ in range(2)] == [status] * 2, name
+        assert C.CDLL("libcudart.so.12").cudaGetLastError() == 801
+    """)
+    assert done.stderr.splitlines() == [
+        f"ptxc: {name} is not supported" for name, _ in calls.values()
+    ]
+
+
+def test_every_library_loads_with_its_symbols_versioned_as_nvidias_are(machine):
+    versioned = [(each.stem, each.soname) for each in LIBRARIES if each.versioned]
+    machine.script(f"""
+        dlvsym = C.CDLL(None).dlvsym
+        dlvsym.restype = C.c_void_p
+        probes = dict(libcudart="cudaMalloc", libcublas="cublasCreate_v2", libcufft="cufftDestroy")
+        for stem, soname in {versioned!r}:
+            name = probes.get(stem, stem[3:] + ("DestroyGenerator" if "rand" in stem else "Create"))
+            handle = C.c_void_p(C.CDLL(soname, os.RTLD_NOW)._handle)
+            assert dlvsym(handle, name.encode(), soname.encode()), soname
+    """)
+
+
+def test_damaged_images_are_errors(machine, tmp_path):
+    fatbin, cubin = built("kernels.fatbin").read_bytes(), built("kernels.cubin").read_bytes()
+    amd = cubin[:18] + b"\xe0\0" + cubin[20:]
+    images = [
+        fatbin[:10],
+        fatbin[:100],
+        amd[:40],
+        amd[:200],
+        b"\xb1CbF" + bytes(20),
+        b"ptxclnk1\xff",
+    ]
+    for number, image in enumerate(images):
+        (tmp_path / str(number)).write_bytes(image)
+    script = f"""
+        start()
+        print(*(cuda.cuModuleLoad(C.byref(C.c_void_p()), b"%d" % i) for i in range({len(images)})))
+    """
+    assert machine.script(script, cwd=tmp_path).stdout.split() == ["200"] * len(images)
