@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from ptxc.ir.nodes import Module
 from ptxc.passes.address_spaces import insert_address_space_casts
+from ptxc.passes.barriers import join_barriers
 from ptxc.passes.call_parameters import lower_call_parameters
 from ptxc.passes.clusters import check_clusters
 from ptxc.passes.cooperative import schedule_cooperatively
 from ptxc.passes.denormal_mode import choose_denormal_mode
+from ptxc.passes.generic_accesses import resolve_generic_accesses
 from ptxc.passes.inline import inline_waiting_functions
 from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.normalize import normalize
@@ -30,7 +32,9 @@ PIPELINE: tuple[Pass, ...] = (
     lower_allocas,
     lower_special_registers,
     insert_address_space_casts,
+    resolve_generic_accesses,
     propagate_zeros,
+    join_barriers,
     schedule_cooperatively,
     use_matrix_units,
     choose_denormal_mode,
