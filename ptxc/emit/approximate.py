@@ -36,7 +36,8 @@ def _in_f32(b: Builder, op: Instruction, compute: Callable[[Value], Value]) -> V
 
 
 def _native(b: Builder, name: str, x: Value) -> Value:
-    result = b.intrinsic(f"amdgcn.{name}", x)
+    # LLVM's folding of a constant would not flush.
+    result = b.intrinsic(f"amdgcn.{name}", x if x.constant is None else b.opaque(x))
     result.flushed = True
     return result
 

@@ -81,7 +81,8 @@ def _rounded(
         return flush(b, result) if mode else flush_result(b, op, result)
     # The two instructions that fast-math code is made of leave their flush to the GPU.
     usual = op.opcode.name in ("fma", "mad") or not (mode or "rn" in op.opcode.modifiers)
-    if usual and b.function.flushes and lanes(result.type)[1] == FLOAT:
+    folds = all(x.constant is not None for x in values)  # and LLVM's folding does not flush
+    if usual and not folds and b.function.flushes and lanes(result.type)[1] == FLOAT:
         return result
     doubled = [b.fmul(x, 2) if k in scaled else x for k, x in enumerate(values)]
     return flush_rounded(b, result, compute(doubled))

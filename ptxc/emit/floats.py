@@ -15,6 +15,7 @@ from ptxc.emit.values import (
     I16,
     I32,
     Value,
+    constant,
     float_value,
     integer_like,
     lanes,
@@ -45,9 +46,9 @@ def flush(b: Builder, x: Value) -> Value:
     """A subnormal becomes the zero of its sign."""
     if x.flushed:
         return x
-    known = x.constant is not None and x.type in SMALLEST_NORMAL
-    if known and not 0 < abs(float_value(x.type, x.constant or 0)) < SMALLEST_NORMAL[x.type]:
-        return x
+    if x.constant is not None and x.type in SMALLEST_NORMAL:
+        tiny = abs(float_value(x.type, x.constant)) < SMALLEST_NORMAL[x.type]
+        return constant(x.type, x.constant & sign_bit(x)) if tiny else x
     if _mode_flushes(b, x):
         result = b.intrinsic("canonicalize", x)
     else:
@@ -74,9 +75,9 @@ def _signed_zero(b: Code, x: Value) -> Value:
 
 def flush_input(b: Builder, op: Instruction, x: Value) -> Value:
     """An operand of arithmetic that `op` may mark `.ftz`."""
-    if "ftz" not in op.opcode.modifiers or _mode_flushes(b, x):
+    if "ftz" not in op.opcode.modifiers or (_mode_flushes(b, x) and x.constant is None):
         return x
-    return b.once(f"flush {x.name}", lambda: flush(b, x))
+    return b.once(f"flush {x}", lambda: flush(b, x))
 
 
 def flush_result(b: Builder, op: Instruction, x: Value) -> Value:

@@ -1,0 +1,45 @@
+from ptxc.passes.address_spaces import insert_address_space_casts
+from tests.passes.running import after, listing
+
+SHARED = ".shared .align 4 .b8 box[64];"
+
+
+def lowered(body):
+    return listing(after(insert_address_space_casts, body, before=SHARED))
+
+
+def test_a_generic_access_to_a_variable_gets_a_cast():
+    cast, load = lowered("ld.u32 %r, [box+8];")
+    generic = cast.split()[1].rstrip(",")
+    assert (cast, load) == (f"cvta.shared.u64 {generic}, box;", f"ld.u32 %r, [{generic}+8];")
+
+
+def test_adding_to_an_address_moves_a_pointer_whichever_operand_it_is():
+    lines = lowered("mov.u32 %s, box; add.u32 %t, %i, %s; st.shared.u32 [%t], %r;")
+    assert lines[1] == "offset.shared.s32 %t, %s, %i;"
+
+
+def test_a_pointer_is_followed_round_a_loop():
+    body = "cvta.to.global.u64 %a, %b; L: st.global.u32 [%a], %r; add.s64 %a, %a, 4; @%p bra L;"
+    assert "offset.global.s64 %a, %a, 4;" in lowered(body)
+
+
+def test_a_difference_of_pointers_and_a_mixture_of_spaces_stay_integers():
+    difference = "mov.u64 %a, box; sub.s64 %b, %a, %a; add.s64 %c, %b, 4; ld.global.u32 %r, [%c];"
+    assert "add.s64 %c, %b, 4;" in lowered(difference)
+    mixture = "mov.u64 %a, box; @%p cvta.to.global.u64 %a, %b; add.s64 %c, %a, 4; ld.u32 %r, [%c];"
+    assert "add.s64 %c, %a, 4;" in lowered(mixture)
+
+
+def test_with_no_cast_from_shared_or_local_memory_every_generic_access_is_global():
+    assert lowered("ld.u64 %a, [%b]; atom.add.u32 %r, [%a], 1;") == [
+        "ld.global.u64 %a, [%b];",
+        "atom.global.add.u32 %r, [%a], 1;",
+    ]
+
+
+def test_with_one_only_what_comes_from_an_argument_is():
+    lines = lowered(
+        "cvta.shared.u64 %c, box; ld.param.u64 %b, [out]; ld.u64 %a, [%b]; st.u64 [%a], %c;"
+    )
+    assert lines[2:] == ["ld.global.u64 %a, [%b];", "st.u64 [%a], %c;"]

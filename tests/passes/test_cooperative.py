@@ -1,0 +1,103 @@
+"""Which kernels get the cooperative schedule. The conformance suites show that it works."""
+
+import pytest
+
+from ptxc.passes.cooperative import schedule_cooperatively
+from tests.passes.running import after, listing
+
+START = "ld.param.u64 %a, [out]; ld.param.u32 %s, [n]; mov.u32 %t, %tid.x;"
+BY_LANE = "and.b32 %i, %t, 1; setp.eq.u32 %p, %i, 0;"
+BY_WARP = "shr.u32 %i, %t, 5; setp.eq.u32 %p, %i, 0;"
+BY_BLOCK = "setp.eq.u32 %p, %s, 0;"
+SHUFFLE, BARRIER = "shfl.sync.bfly.b32 %r, %r, 1, 31, -1;", "bar.sync 0;"
+COUNT = "bar.red.popc.u32 %r, 0, %q;"  # two plain barriers would be joined into one
+STORE = "st.global.u32 [%a], %r;"
+POLL = "ld.volatile.global.u32 %r, [%a];"
+NEITHER, WAVE64, BOTH = (False, False), (False, True), (True, True)
+
+
+def either_side(test, left, right):
+    return f"{test} @%p bra R; {left} bra END; R: {right} END: ret;"
+
+
+def repeat(body, test="setp.ne.u32 %q, %r, 0;"):
+    return f"L: {body} {test} @%q bra L;"
+
+
+CASES = {
+    "a uniform branch": (either_side(BY_BLOCK, BARRIER + SHUFFLE, BARRIER + SHUFFLE), NEITHER),
+    "warps at two barriers": (either_side(BY_WARP, COUNT, COUNT), WAVE64),
+    "lanes at two unaligned barriers": (
+        either_side(BY_LANE, *[COUNT.replace("bar", "barrier")] * 2),
+        BOTH,
+    ),
+    "an exit before a barrier": (f"{BY_LANE} @%p ret; {BARRIER}", NEITHER),
+    "a write and an exit before a barrier": (either_side(BY_LANE, BARRIER, STORE), BOTH),
+    "a branch that has joined again": (f"{BY_LANE} @%p {STORE} {BARRIER} {SHUFFLE}", NEITHER),
+    "a count on a barrier": ("bar.sync 1, 64;", BOTH),
+    "shuffles on both sides": (either_side(BY_LANE, SHUFFLE, SHUFFLE), BOTH),
+    "shuffles with different masks": (
+        either_side(
+            BY_LANE, SHUFFLE.replace("-1", "0x55555555"), SHUFFLE.replace("-1", "0xaaaaaaaa")
+        ),
+        NEITHER,
+    ),
+    "a shuffle that whole warps skip": (f"{BY_WARP} @%p {SHUFFLE} {SHUFFLE}", NEITHER),
+    "a shuffle that some lanes skip": (f"{BY_LANE} @%p {SHUFFLE} {SHUFFLE}", BOTH),
+    "a uniform loop round a barrier": (
+        "mov.u32 %i, 0;"
+        + repeat(f"{BARRIER} add.u32 %i, %i, 1;", "setp.lt.u32 %q, %i, %s;")
+        + BARRIER,
+        NEITHER,
+    ),
+    "a count that only some lanes raised": (
+        f"mov.u32 %r, 0; {BY_LANE} @%p add.u32 %r, %r, 1;"
+        + either_side("setp.eq.u32 %p, %r, 0;", COUNT, COUNT),
+        WAVE64,
+    ),
+    "a count from a loop that lanes leave apart": (
+        "mov.u32 %r, 0;"
+        + repeat("add.u32 %r, %r, 1;", "setp.lt.u32 %q, %r, %t;")
+        + either_side("setp.eq.u32 %p, %r, 3;", COUNT, COUNT),
+        WAVE64,
+    ),
+    "a lock": (repeat("atom.global.cas.b32 %r, [%a], 0, 1;") + STORE, BOTH),
+    "a retried compare-and-swap": (
+        "ld.global.u32 %r, [%a];"
+        + repeat(
+            "mov.u32 %i, %r; mul.lo.u32 %s, %i, 3; atom.global.cas.b32 %r, [%a], %i, %s;",
+            "setp.ne.u32 %q, %r, %i;",
+        ),
+        NEITHER,
+    ),
+    "a queue": (
+        repeat(f"atom.global.add.u32 %r, [%a+4], 1; {STORE}", "setp.lt.u32 %q, %r, %s;"),
+        NEITHER,
+    ),
+    "a wait for the other side's write": (
+        either_side(BY_LANE, repeat(POLL), STORE),
+        BOTH,
+    ),
+    "one thread's wait before a barrier": (
+        f"{BY_LANE} @%p bra END; {repeat(POLL)} END: {BARRIER} {STORE}",
+        NEITHER,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_only_kernels_that_lockstep_would_get_wrong_are_rescheduled(name):
+    body, expected = CASES[name]
+    kernels = (after(schedule_cooperatively, START + body, arch) for arch in ("gfx1100", "gfx942"))
+    assert tuple(bool(kernel.cooperative) for kernel in kernels) == expected
+
+
+def test_shuffles_that_meet_become_one_instruction_and_the_reason_has_their_line():
+    kernel = after(schedule_cooperatively, START + "\n" + either_side(BY_LANE, SHUFFLE, SHUFFLE))
+    assert sum(line.startswith("shfl") for line in listing(kernel)) == 1
+    assert kernel.cooperative == "warp operations that meet across branches at line 10"
+
+
+def test_a_count_that_is_the_whole_block_is_dropped():
+    kernel = after(schedule_cooperatively, "bar.sync 1, 64;", directives=".reqntid 32, 2")
+    assert (listing(kernel), kernel.cooperative) == (["bar.sync 1;"], "")
