@@ -105,8 +105,9 @@ def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Regist
                         users[source] = []
                         order.append(source)
                     users[source].append(register)
-    while order:
-        register = order.pop()
+    pending = dict.fromkeys(order)  # each waits once, however often it is written
+    while pending:
+        register, _ = pending.popitem()
         old = kind = kinds.get(register)
         for op in defined.get(register, ()):
             kind = _meet(kind, _result(op, kinds))
@@ -114,7 +115,7 @@ def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Regist
             kind = kind or _UNKNOWN
         if kind is not None and kind != old:
             kinds[register] = kind
-            order += users[register]
+            pending.update(dict.fromkeys(users[register]))
 
 
 def _meet(first: str | None, second: str | None) -> str | None:
