@@ -20,12 +20,19 @@ def _kernel(index: int, instructions: int, block: int) -> str:
     lines = [f"ld.global.f32 %f{n}, [%rd2+{4 * n}];" for n in floats]
     lines += [f"ld.global.u32 %r{n}, [%rd2+{64 + 4 * n}];" for n in integers]
     for new in range(_LIVE, instructions):
-        slot, offset = choose.randrange(_LIVE), 4 * choose.randrange(1 << 16)
-        f, r = choose.sample(floats, 2), choose.sample(integers, 2)
+        slot, *others = choose.sample(range(_LIVE), 3)
+        f, r = [floats[n] for n in others], [integers[n] for n in others]
+        offset = 4 * choose.randrange(1 << 9)
         kind = choose.randrange(8)
         if block and new % block == 0:
             lines += (f"setp.eq.u32 %p{new}, %r{r[0]}, {new};", f"@%p{new} bra skip{new};")
             lines += (f"st.global.f32 [%rd2+{offset}], %f{f[0]};", f"skip{new}:")
+        elif new % 64 == 0:
+            lines.append("add.u64 %rd2, %rd2, %rd3;")
+        elif kind < 2:
+            operation = choose.choice(("add", "mul"))
+            lines.append(f"{operation}.f32 %f{new}, %f{f[0]}, %f{floats[slot]};")
+            floats[slot] = new
         elif kind < 3:
             lines.append(f"fma.rn.f32 %f{new}, %f{f[0]}, %f{f[1]}, %f{floats[slot]};")
             floats[slot] = new
@@ -44,13 +51,14 @@ def _kernel(index: int, instructions: int, block: int) -> str:
             (floats if is_float else integers)[slot] = new
     body = "\n    ".join(lines)
     return f"""
-.visible .entry kernel{index}(.param .u64 data)
+.visible .entry kernel{index}(.param .u64 data, .param .u64 stride)
 {{
     .reg .pred %p<{instructions}>;
     .reg .b32 %thread, %r<{instructions}>;
     .reg .f32 %f<{instructions}>;
-    .reg .b64 %rd<3>;
+    .reg .b64 %rd<4>;
     ld.param.u64 %rd0, [data];
+    ld.param.u64 %rd3, [stride];
     cvta.to.global.u64 %rd1, %rd0;
     mov.u32 %thread, %tid.x;
     mad.wide.u32 %rd2, %thread, 4, %rd1;

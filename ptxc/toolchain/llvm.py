@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 import llvmlite.binding as llvm
 
 from ptxc.targets import TRIPLE, Target
-from ptxc.toolchain import pipeline
+from ptxc.toolchain import huge_code, pipeline
 from ptxc.toolchain.libraries import DeviceLibraries, control_files
 
 _LIBRARIES = ("ocml", "ockl")
@@ -23,6 +23,7 @@ class LlvmModule:
         self._text, self._target = text, target
         with ExitStack() as stack:
             self._context = stack.enter_context(llvm.create_context())
+            text = huge_code.cut_long_blocks(text)
             self._module = stack.enter_context(llvm.parse_assembly(text, self._context))
             self._module.verify()
             self._resources = stack.pop_all()
@@ -52,6 +53,12 @@ class LlvmModule:
     def optimize(self, level: int) -> None:
         machine = _machine(self._target, level)
         pipeline.optimize(self._module, self._text, self._target, machine, level)
+        if huge_code.has_huge_function(self._text):
+            pipeline.name_values(self._module, machine)
+            text = huge_code.break_integer_chains(str(self._module), self._target.wave_size)
+            self._module.close()
+            self._module = self._resources.enter_context(llvm.parse_assembly(text, self._context))
+            self._module.verify()
 
     def code(self, level: int) -> bytes:
         return bytes(_machine(self._target, level).emit_object(self._module))

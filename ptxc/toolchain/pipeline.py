@@ -11,16 +11,14 @@ from __future__ import annotations
 import llvmlite.binding as llvm
 
 from ptxc.targets import Target
+from ptxc.toolchain.huge_code import has_huge_function
 from ptxc.toolchain.inlining import worth_inlining
 
 # The back end's own strength reduction and reassociation repeat what NVIDIA's compiler has done.
 LLVM_OPTIONS: tuple[str, ...] = ("-disable-lsr", "-opt-disable=slsr,nary-reassociate")
 # HIP gives a kernel the larger of its fixed scratch and the stack limit, not their sum, so the
-# fixed size must include room for recursion and `alloca`. CUDA gives 1 KiB, to smaller frames.
-LLVM_OPTIONS += (
-    "-amdgpu-assume-external-call-stack-size=4096",
-    "-amdgpu-assume-dynamic-stack-object-size=1024",
-)
+# fixed size must include room for recursion. CUDA gives 1 KiB, to smaller frames.
+LLVM_OPTIONS += ("-amdgpu-assume-external-call-stack-size=4096",)
 
 _MINIMAL = ("always_inliner", "global_dead_code_eliminate", "sroa")
 _SHORT = (*_MINIMAL, "instruction_combine", "simplify_cfg")
@@ -40,13 +38,18 @@ def optimize(
     for name in worth_inlining(text):
         module.get_function(name).add_function_attribute("alwaysinline")
     _run(module, machine, *_SHORT)
-    if level == 3 or (level == 2 and any(map(_is_dense, text.split(":\n")))):
+    pays = any(map(_is_dense, text.split(":\n"))) and not has_huge_function(text)
+    if level == 3 or (level == 2 and pays):
         _run_standard(module, machine, target, level)
 
 
 def fold_constants(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     """Drop the branches of library code that are for other GPUs, which would not compile."""
     _run(module, machine, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
+
+
+def name_values(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+    _run(module, machine, "instruction_namer")
 
 
 def _is_dense(block: str) -> bool:

@@ -1,0 +1,67 @@
+"""With the limits set low, ordinary code is rewritten as huge code is."""
+
+import re
+
+import pytest
+
+from benchmarks.compile_time import generated
+from ptxc import grammar, passes
+from ptxc.emit import emit_module
+from ptxc.targets import TARGETS
+from ptxc.toolchain import huge_code
+from ptxc.toolchain.llvm import LlvmModule
+
+
+def compiled(source, arch):
+    target, module = TARGETS[arch], grammar.read(grammar.outline(source, "huge.ptx"))
+    passes.run(module, target)
+    with LlvmModule(emit_module(module, target).text, target) as program:
+        program.optimize(2)
+        return str(program), program.assembly(2)
+
+
+def stores(assembly):
+    return len(re.findall(r"\tglobal_store", assembly))
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx942"])
+def test_the_cuts_of_a_long_block_survive_to_the_machine_code(arch, monkeypatch):
+    source = generated.module(1, 400)
+    assert "s_cbranch" not in compiled(source, arch)[1]
+    monkeypatch.setattr(huge_code, "LONGEST", 100)
+    assert compiled(source, arch)[1].count("s_cbranch") >= 3
+
+
+def test_a_cut_leaves_allocas_in_the_entry_and_a_switch_whole(monkeypatch):
+    monkeypatch.setattr(huge_code, "LONGEST", 2)
+    allocas = "  %a = alloca i32\n" * 5
+    switch = "  switch i32 0, label %x [\n" + "  i32 1, label %x\n" * 5 + "  ]\n"
+    text = huge_code.cut_long_blocks(f"entry:\n{allocas}" + "  nop\n" * 6 + switch)
+    assert "cut.1:" in text
+    assert text.startswith(f"entry:\n{allocas}")
+    assert text.endswith(switch)
+
+
+def test_integers_that_cross_parts_are_annotated_at_no_cost(monkeypatch):
+    source = generated.module(1, 400, 20)
+    plain_ir, plain = compiled(source, "gfx1100")
+    monkeypatch.setattr(huge_code, "LONGEST", 100)
+    monkeypatch.setattr(huge_code, "HUGE", 300)
+    ir, assembly = compiled(source, "gfx1100")
+    assert "llvm.annotation" not in plain_ir
+    assert ir.count("call i32 @llvm.annotation") >= 10
+    assert stores(assembly) == stores(plain)
+    assert assembly.count("\n\tv_") <= plain.count("\n\tv_") * 1.1
+
+
+def test_an_annotation_follows_the_last_phi(monkeypatch):
+    monkeypatch.setattr(huge_code, "LONGEST", 3)
+    monkeypatch.setattr(huge_code, "HUGE", 1)
+    lines = ["b:", "  %x = phi i32 [ 0, %a ]", "  %y = phi i32 [ 0, %a ]", "  ret i32 %x"]
+    assert huge_code.break_integer_chains("\n".join(lines), 32).splitlines() == [
+        "b:",
+        "  %bare.1 = phi i32 [ 0, %a ]",
+        "  %y = phi i32 [ 0, %a ]",
+        "  %x = call i32 @llvm.annotation.i32.p0(i32 %bare.1, ptr null, ptr null, i32 0)",
+        "  ret i32 %x",
+    ]
