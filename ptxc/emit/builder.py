@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, cached_property
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.code import Code, Symbols
@@ -114,6 +114,11 @@ class Builder(Code):
         """The registers that the function reads or returns."""
         ops = (op for block in self.function.blocks for op in block.instructions)
         return {*self.function.results, *(register for op in ops for register in read(op))}
+
+    @cached_property
+    def narrows_to_bytes(self) -> bool:
+        opcodes = {op.opcode for block in self.function.blocks for op in block.instructions}
+        return any(t.bits == 8 for each in opcodes if each.name != "ld" for t in each.types)
 
     def enter(self, dominated: range) -> None:
         """Start a block, given its entry in `Flow.dominated`."""

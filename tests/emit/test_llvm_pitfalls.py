@@ -1,0 +1,73 @@
+"""Sequences that LLVM 22 gets wrong, or fails on, unless the emitter steps around them."""
+
+import numpy as np
+import pytest
+
+from tests.conformance.cases import Arg, Case
+from tests.conformance.runner import Runner, default_targets
+from tests.passes.running import source
+
+THREADS = 64
+BYTES = np.random.default_rng(1).integers(0, 256, (THREADS, 8), "u1")
+FLOATS = np.resize(np.array([[0, 3], [-0.0, 2], [1.5, -0.0], [-7e9, 1]], "f4"), (THREADS, 2))
+X, Y = FLOATS.T
+LOAD_FLOATS = "ld.global.v2.f32 {%f, %g}, [%a];"
+
+with np.errstate(all="ignore"):
+    CASES = {
+        "three byte factors and a product": (
+            ".reg .b16 %x<5>;"
+            + "".join(f"ld.global.u8 %x{k}, [%a+{at}];" for k, at in enumerate((1, 4, 5, 7, 2)))
+            + "mul.lo.s16 %h, %x1, %x2; mul.lo.s16 %h, %h, %x0; mad.lo.s16 %h, %x3, %x4, %h;"
+            "st.global.u8 [%b], %h;",
+            BYTES,
+            BYTES[:, 1] * BYTES[:, 4] * BYTES[:, 5] + BYTES[:, 7] * BYTES[:, 2],
+        ),
+        "a product of minus zero narrowed": (
+            LOAD_FLOATS + "mul.f32 %f, %f, %g; cvt.rn.f16.f32 %h, %f; st.global.b16 [%b], %h;",
+            FLOATS,
+            (X * Y).astype("f2"),
+        ),
+        "zero minus zero": (
+            LOAD_FLOATS + "sub.f32 %f, 0f00000000, %f; mul.f32 %f, %f, %g; st.global.f32 [%b], %f;",
+            FLOATS,
+            (np.float32(0) - X) * Y,
+        ),
+        "a chosen constant out of an integer's range": (
+            LOAD_FLOATS + "setp.lt.f32 %p, %f, 0f00000000; selp.f32 %f, 0f7F800000, %g, %p;"
+            "cvt.rzi.s32.f32 %r, %f; st.global.u32 [%b], %r;",
+            FLOATS,
+            np.where(X < 0, 2**31 - 1, Y.astype("i4")).astype("i4"),
+        ),
+        "a conversion of a uniform product": (
+            "ld.global.nc.f32 %f, [%c+16]; mul.f32 %f, %f, %f; cvt.rzi.s32.f32 %r, %f;"
+            "st.global.u32 [%b], %r;",
+            FLOATS,
+            np.full(THREADS, 2, "i4"),
+        ),
+        "a register that was never written": (
+            "xor.b32 %r, %s, %s; setp.eq.u32 %p, %s, %s; @%p add.u32 %r, %r, 5; st.global.u32 [%b], %r;",
+            FLOATS,
+            np.full(THREADS, 5, "i4"),
+        ),
+    }
+
+
+def as_case(name):
+    body, given, expected = CASES[name]
+    start = (
+        "mov.u32 %t, %tid.x; ld.param.u64 %c, [given]; mad.wide.u32 %a, %t, 8, %c;"
+        f"ld.param.u64 %b, [out]; mad.wide.u32 %b, %t, {expected.itemsize}, %b;"
+    )
+    ptx = source(start + body + "ret;", parameters=".param .u64 given, .param .u64 out")
+    out = Arg(True, bytes(expected.nbytes), f"u{8 * expected.itemsize}", expected.tobytes())
+    return Case(
+        name, "pitfall", ptx, "k", (1, 1, 1), (THREADS, 1, 1), 0, (Arg(True, given.tobytes()), out)
+    )
+
+
+@pytest.mark.parametrize("arch", default_targets())
+def test_results_are_numpys(arch):
+    with Runner(arch) as runner:
+        problems = {result.case.name: result.problem for result in runner.run(map(as_case, CASES))}
+    assert problems == dict.fromkeys(CASES, "")
