@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property, cached_property
+from functools import cache, cached_property
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.code import Code, Symbols

@@ -46,7 +46,8 @@ with np.errstate(all="ignore"):
             np.full(THREADS, 2, "i4"),
         ),
         "a register that was never written": (
-            "xor.b32 %r, %s, %s; setp.eq.u32 %p, %s, %s; @%p add.u32 %r, %r, 5; st.global.u32 [%b], %r;",
+            "xor.b32 %r, %s, %s; setp.eq.u32 %p, %s, %s; @%p add.u32 %r, %r, 5;"
+            "st.global.u32 [%b], %r;",
             FLOATS,
             np.full(THREADS, 5, "i4"),
         ),
