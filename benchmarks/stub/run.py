@@ -26,7 +26,7 @@ def launch_costs(work: Path, stub: Path) -> bool:
     nvcc = [str(nvidia.toolkit() / "bin" / "nvcc"), "-O2", "-cudart=shared", f"-L{stub}/lib"]
     subprocess.run([*nvcc, HERE / "launch.cu", "-lcuda", "-o", program], check=True)
     ptxc = [sys.executable, "-m", "ptxc", "precompile", "--arch", "gfx1100", "--store"]
-    subprocess.run([*ptxc, work / "store", program], check=True, capture_output=True)
+    subprocess.run([*ptxc, work / "store", program], check=True, stdout=subprocess.DEVNULL)
     environment = os.environ | {"PTXC_HIP_LIBRARY": str(hip)}
     environment |= settings(stub, work / "store", environment, jit=False)
     direct, *others = map(float, subprocess.check_output(program, env=environment).split())

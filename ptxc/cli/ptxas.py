@@ -63,7 +63,9 @@ def _target() -> Target:
     if library := os.environ.get("PTXC_HIP_LIBRARY"):
         name_offset, properties = 1160, ctypes.create_string_buffer(1472)  # hipDeviceProp_tR0600
         if ctypes.CDLL(library).hipGetDevicePropertiesR0600(properties, 0) == 0:
-            return parse_target(ctypes.string_at(properties[name_offset:]).decode().split(":")[0])
+            return parse_target(
+                ctypes.string_at(properties.raw[name_offset:]).decode().split(":")[0]
+            )
     return rocm.default_target()
 
 

@@ -33,7 +33,7 @@ def _linking():
 def nvcc(*words, cudart="shared"):
     compiler = [nvidia.toolkit() / "bin" / "nvcc", "-Xcompiler=-Wall,-Wextra,-Werror"]
     lenient = "-Xcompiler=-Wno-missing-field-initializers"  # CUDA's structures are zeroed so
-    return [*compiler, lenient, "-arch=compute_80", f"-cudart={cudart}", *_linking(), *words]
+    return [*compiler, lenient, "-O1", "-arch=compute_80", f"-cudart={cudart}", *_linking(), *words]
 
 
 def cc(*words, major=13):
