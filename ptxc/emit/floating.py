@@ -172,7 +172,9 @@ def extreme(b: Builder, op: Instruction) -> Value:
     values = _sources(b, op)
     # Both intrinsics put -0 below +0, as PTX does.
     name = op.opcode.name + ("imum" if "NaN" in modifiers else "imumnum")
-    result, *others = [b.intrinsic("fabs", v) for v in values] if "abs" in modifiers else values
+    # LLVM quiets signalling NaNs for a lone operation, and forgets to when it joins two.
+    quiet = values if "NaN" in modifiers else [b.intrinsic("canonicalize", v) for v in values]
+    result, *others = [b.intrinsic("fabs", v) for v in quiet] if "abs" in modifiers else quiet
     for other in others:
         result = b.intrinsic(name, result, other)
     if "xorsign" in modifiers:

@@ -33,6 +33,11 @@ with np.errstate(all="ignore"):
             FLOATS,
             (np.float32(0) - X) * Y,
         ),
+        "a signalling NaN in a chain of minimums": (
+            LOAD_FLOATS + "min.f32 %f, %f, 0f40000000; min.f32 %f, %f, %g; st.global.f32 [%b], %f;",
+            np.stack([X.view("u4"), np.full(THREADS, 0x7F800001, "u4")], axis=1),
+            np.minimum(X, 2),
+        ),
         "a chosen constant out of an integer's range": (
             LOAD_FLOATS + "setp.lt.f32 %p, %f, 0f00000000; selp.f32 %f, 0f7F800000, %g, %p;"
             "cvt.rzi.s32.f32 %r, %f; st.global.u32 [%b], %r;",
