@@ -9,18 +9,22 @@ from pathlib import Path
 
 from benchmarks.compile_time.figures import Figures
 from benchmarks.compile_time.running import ptxc, run
+from tests.tools.nvidia import toolkit
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="searched for .ptx files")
-    parser.add_argument("--ptxas", default="ptxas")
+    parser.add_argument(
+        "--ptxas", help="default: the one on the PATH, else that of NVIDIA's package"
+    )
     parser.add_argument("--plot", type=Path, default=Path("build/compile-time.svg"))
     parser.add_argument("--only", nargs="*", metavar="SECTION", help="print only these")
     options = parser.parse_args()
     found = sorted(path.resolve() for path in options.folder.rglob("*.ptx") if path.is_file())
     if not found:
         parser.error(f"there is no .ptx file under {options.folder}")
+    options.ptxas = options.ptxas or shutil.which("ptxas") or str(toolkit() / "bin/ptxas")
     if not shutil.which(options.ptxas):
         parser.error(f"{options.ptxas} was not found")
     if (doctor := ptxc("doctor")).status:  # also keeps a first download out of the times

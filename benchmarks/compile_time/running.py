@@ -58,3 +58,11 @@ def compile_files(
     if not any(kernel["status"] == "compiled" for kernel in report["kernels"]):
         sys.exit(f"ptxc compiled nothing:\n{done.printed}")
     return done, report
+
+
+def extract(package: Path, folder: Path) -> list[Path]:
+    """The PTX files of the binaries under `package`."""
+    done = ptxc("extract", package, "-o", folder)
+    if done.status:
+        sys.exit(done.printed)
+    return sorted(folder.glob("*.ptx"))

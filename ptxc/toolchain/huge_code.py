@@ -8,7 +8,7 @@ LONGEST = 1000  # lines of IR in a block
 HUGE = 20_000  # lines of IR in a function
 
 _BLOCK = re.compile(r"(?<=:\n)(?:  .*\n)+")
-_SIZE, _PAUSE = "i32 @llvm.amdgcn.groupstaticsize()", "void @llvm.amdgcn.s.sleep(i32"
+_SIZE, _NOTHING = "i32 @llvm.amdgcn.groupstaticsize()", "void @llvm.amdgcn.sched.barrier(i32"
 _BEYOND_ANY_LDS = 1 << 24
 _VALUE = r'%(?:"[^"]*"|[-\w$.]+)'
 
@@ -17,7 +17,7 @@ def cut_long_blocks(text: str) -> str:
     """Instruction selection and the schedulers work a block at a time, so cut the longest.
 
     A plain branch would be merged away again. Each cut is a test that never holds but that LLVM
-    cannot decide, and costs three scalar instructions. `text` must be as ptxc emits it, with no phi.
+    cannot decide, and costs three scalar instructions. `text` is as ptxc emits it, with no phi.
     """
     cuts = 0
 
@@ -42,8 +42,8 @@ def _cut(number: int) -> str:
     return (
         f"  %{name}.size = call {_SIZE}\n"
         f"  %{name}.never = icmp eq i32 %{name}.size, {_BEYOND_ANY_LDS + number}\n"
-        f"  br i1 %{name}.never, label %{name}.pause, label %{name}\n"
-        f"{name}.pause:\n  call {_PAUSE} 0)\n  br label %{name}\n"
+        f"  br i1 %{name}.never, label %{name}.skipped, label %{name}\n"
+        f"{name}.skipped:\n  call {_NOTHING} 0)\n  br label %{name}\n"
         f"{name}:\n"
     )
 

@@ -9,6 +9,7 @@ import llvmlite.binding as llvm
 
 from ptxc.targets import TRIPLE, Target
 from ptxc.toolchain import huge_code, pipeline
+from ptxc.toolchain.free_values import guard_free_values
 from ptxc.toolchain.libraries import DeviceLibraries, control_files
 
 _LIBRARIES = ("ocml", "ockl")
@@ -55,10 +56,14 @@ class LlvmModule:
         pipeline.optimize(self._module, self._text, self._target, machine, level)
         if huge_code.has_huge_function(self._text):
             pipeline.name_values(self._module, machine)
-            text = huge_code.break_integer_chains(str(self._module), self._target.wave_size)
-            self._module.close()
-            self._module = self._resources.enter_context(llvm.parse_assembly(text, self._context))
-            self._module.verify()
+            self._replace(huge_code.break_integer_chains(str(self._module), self._target.wave_size))
+        if guarded := guard_free_values(str(self._module), self._target.wave_size):
+            self._replace(guarded)
+
+    def _replace(self, text: str) -> None:
+        self._module.close()
+        self._module = self._resources.enter_context(llvm.parse_assembly(text, self._context))
+        self._module.verify()
 
     def code(self, level: int) -> bytes:
         return bytes(_machine(self._target, level).emit_object(self._module))

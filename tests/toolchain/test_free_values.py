@@ -1,5 +1,7 @@
 """A value that is only cast on its way to a join survives every path to it."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -7,36 +9,19 @@ from ptxc.toolchain.free_values import guard_free_values
 from tests.conformance.cases import Arg, Case
 from tests.conformance.runner import Runner, default_targets
 
-# SHARED is reached from inside both sides of the first branch, and hands on a float's bits.
-PTX = """.version 8.0
+KERNEL = """.version 8.0
 .target sm_80
 .address_size 64
-.visible .entry k(.param .u64 out) {
-    .reg .pred %p<3>; .reg .b32 %x, %t, %r, %f; .reg .b64 %at;
+.visible .entry k(.param .u64 out) {{
+    .reg .pred %p; .reg .b32 %x, %t, %r; .reg .b64 %at, %d<8>;
     mov.u32 %x, %tid.x;
-    ld.param.u64 %at, [out]; mad.wide.u32 %at, %x, 4, %at;
-    cvt.rn.f32.u32 %f, %x;
-    and.b32 %t, %x, 1; setp.ne.u32 %p0, %t, 0;
-    and.b32 %t, %x, 2; setp.ne.u32 %p1, %t, 0;
-    @%p0 bra ODD;
-    st.volatile.global.u32 [%at], 1;
-    @%p1 bra SHARED;
-    ld.volatile.global.u32 %r, [%at];
-    bra JOIN;
-ODD:
-    st.volatile.global.u16 [%at], 2;
-    setp.gt.u32 %p2, %x, 9;
-    @%p2 bra SHARED;
-    st.volatile.global.u8 [%at], 3;
-SHARED:
-    st.volatile.global.u8 [%at+1], 4;
-    mov.b32 %r, %f;
+    ld.param.u64 %at, [out]; mad.wide.u32 %at, %x, 8, %at;
+    {body}
 JOIN:
-    mul.lo.u32 %r, %r, 3;
-    st.volatile.global.u32 [%at], %r;
-}
+    mul.lo.u32 %r, %r, 3; cvt.u64.u32 %d0, %r; st.volatile.global.u64 [%at], %d0;
+}}
 """
-DIAMOND = """define i32 @f(i1 %c, float %f) {
+DIAMOND = """define i32 @f(i1 %c, i64 %wide) {
 entry:
   br i1 %c, label %yes, label %no
 
@@ -44,7 +29,7 @@ yes:
   br label %join
 
 no:
-  %bits = bitcast float %f to i32
+  %bits = trunc i64 %wide to i32
   br label %join
 
 join:
@@ -54,14 +39,40 @@ join:
 """
 
 
+def tangle(seed):
+    """Five branches on the thread's bits lead, in no tidy order, to three blocks that set %r."""
+    rng, x = random.Random(seed), np.arange(32, dtype="<u4")
+    lines, values = [], {}
+    for k in (5, 6, 7):
+        lines.append(f"mad.lo.u32 %t, %x, {k}, 1; st.volatile.global.u32 [%at], %t;")
+        lines.append(f"ld.volatile.global.u64 %d{k}, [%at];")
+        values[k] = x * k + 1
+    sides = {k: (k + 1, rng.randrange(k + 2, 8)) for k in range(5)}
+    for k in range(8):
+        lines.append(
+            f"B{k}: st.volatile.global.u8 [%at+{k % 4}], {k}; membar.{'cta' if k % 2 else 'gl'};"
+        )
+        if k in sides:
+            lines.append(
+                f"and.b32 %t, %x, {1 << k}; setp.ne.u32 %p, %t, 0; @%p bra B{sides[k][1]};"
+            )
+        elif k == 5 + seed % 3:  # were all three casts, LLVM would cast after the join instead
+            lines.append("add.u32 %r, %x, 9; bra JOIN;")
+            values[k] = x + 9
+        else:
+            lines.append(f"cvt.u32.u64 %r, %d{k}; bra JOIN;")
+    for k in reversed(sides):
+        values[k] = np.where(x >> k & 1, values[sides[k][1]], values[k + 1])
+    out = Arg(True, bytes(256), "u64", (values[0] * 3).astype("<u8").tobytes())
+    ptx = KERNEL.format(body="\n    ".join(lines))
+    return Case(f"tangle {seed}", "", ptx, "k", (1, 1, 1), (32, 1, 1), 0, (out,))
+
+
 @pytest.mark.parametrize("arch", default_targets()[::3])
-def test_a_cast_in_a_block_that_two_branches_share(arch):
-    x = np.arange(32, dtype="<u4")
-    expected = np.where(x % 4 == 0, 1, x.astype("<f4").view("<u4")) * np.uint32(3)
-    out = Arg(True, bytes(128), "u32", expected.astype("<u4").tobytes())
+def test_casts_in_blocks_that_several_branches_share(arch):
     with Runner(arch) as runner:
-        (result,) = runner.run([Case("join", "", PTX, "k", (1, 1, 1), (32, 1, 1), 0, (out,))])
-    assert result.problem == ""
+        results = list(runner.run(map(tangle, range(40))))
+    assert [result.case.name for result in results if result.problem] == []
 
 
 def test_only_a_shape_other_than_if_else_is_guarded():

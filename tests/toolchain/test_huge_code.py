@@ -1,7 +1,8 @@
-"""With the limits set low, ordinary code is rewritten as huge code is."""
+"""Huge code is cut up for the back end. With the limits set low, so is ordinary code."""
 
 import re
 
+import numpy as np
 import pytest
 
 from benchmarks.compile_time import generated
@@ -10,12 +11,15 @@ from ptxc.emit import emit_module
 from ptxc.targets import TARGETS
 from ptxc.toolchain import huge_code
 from ptxc.toolchain.llvm import LlvmModule
+from tests.conformance.cases import Arg, Case
+from tests.conformance.runner import Runner, default_targets
+from tests.driver.modules import kernel, module
 
 
 def compiled(source, arch):
-    target, module = TARGETS[arch], grammar.read(grammar.outline(source, "huge.ptx"))
-    passes.run(module, target)
-    with LlvmModule(emit_module(module, target).text, target) as program:
+    target, ir = TARGETS[arch], grammar.read(grammar.outline(source, "huge.ptx"))
+    passes.run(ir, target)
+    with LlvmModule(emit_module(ir, target).text, target) as program:
         program.optimize(2)
         return str(program), program.assembly(2)
 
@@ -65,3 +69,16 @@ def test_an_annotation_follows_the_last_phi(monkeypatch):
         "  %x = call i32 @llvm.annotation.i32.p0(i32 %bare.1, ptr null, ptr null, i32 0)",
         "  ret i32 %x",
     ]
+
+
+@pytest.mark.parametrize("arch", default_targets()[:2])
+def test_a_block_that_is_cut_computes_the_same(arch):
+    expected, lines = np.arange(64, dtype=np.uint32), []
+    for step in range(huge_code.LONGEST):
+        lines.append(f"shr.u32 %r2, %r1, 7; xor.b32 %r1, %r1, %r2; add.u32 %r1, %r1, {step};")
+        expected = (expected ^ expected >> 7) + np.uint32(step)
+    source = module(kernel("k", "mad.wide.u32 %rd1, %r1, 4, %rd1;\n" + "\n".join(lines)))
+    output = Arg(True, bytes(256), "u32", expected.tobytes())
+    case = Case("cut", "cut", source, "k", (1, 1, 1), (64, 1, 1), 0, (output,))
+    with Runner(arch) as runner:
+        assert [result.problem for result in runner.run([case])] == [""]
