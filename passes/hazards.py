@@ -133,7 +133,8 @@ class Hazards:
         found: set[Instruction] = set()
         for sites in self._families():
             for block, stops in self._partings(sites):
-                if any(self._may_meet(block, first, second, sites) for first, second in stops):
+                splits = block in self.uniformity().diverging
+                if splits and any(self._may_meet(block, *pair, sites) for pair in stops):
                     found.update(sites)
                     break
         return found
@@ -157,10 +158,9 @@ class Hazards:
 
     def _may_meet(self, branch: Block, first: Stop, second: Stop, sites: Sites) -> bool:
         if isinstance(first, Instruction) and isinstance(second, Instruction):
-            if not self._leads_to(sites[first], sites[second]) and not self._leads_to(
-                sites[second], sites[first]
-            ):
-                return branch in self.uniformity().diverging
+            one, other = sites[first], sites[second]
+            if not self._leads_to(one, other) and not self._leads_to(other, one):
+                return True
             if self.mask(first) != self.mask(second):
                 return False
         # One side only skips ahead. Nearly always it is whole warps that do.
@@ -216,11 +216,13 @@ class Hazards:
                 continue
             sides = dict.fromkeys(along(block, to) for to in flow.successors[block])
             for left, right in combinations(filter(None, sides), 2):
-                pairs = product(sorted(left, key=_place), sorted(right, key=_place))
-                yield (
-                    block,
-                    ((x, y) for x, y in pairs if x not in right or y not in left if x is not y),
-                )
+                yield block, _differing_pairs(left, right)
+
+
+def _differing_pairs(left: frozenset[Stop], right: frozenset[Stop]) -> Iterator[tuple[Stop, Stop]]:
+    for x, y in product(sorted(left, key=_place), sorted(right, key=_place)):
+        if x is not y and (x not in right or y not in left):
+            yield x, y
 
 
 def _place(stop: Stop) -> int:
