@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import reduce
+from functools import cache, reduce
 
 from ptxc.ir.fragments import Bits, bits, coordinates, number_of
 from ptxc.ir.matrix_units import Layouts
@@ -45,14 +45,19 @@ def load_operand(
     if mode is Mode.ROWS and native.registers[0] == "k0":
         run = 4 if native.registers[1:2] == ("k1",) else 2
 
+    @cache
     def load(type: Type, address: Address) -> Register:
-        result = w.names.register(B16)
+        result = w.names.register(B32 if type is B32 else B16)
         w.add(f"ld.shared.{type.name}", result, address)
         return result
 
     for index in range(0, len(words), run):
         fixed, word = coordinates(native.registers, index), words[index]
-        if mode is Mode.COLUMNS:
+        if mode is Mode.COLUMNS and "r0" in fixed:
+            places = (loaders[0].address(fixed | {"r0": 0, _HALF: half}) for half in (0, 1))
+            rows = (load(B32, place) for place in places)
+            w.add("prmt.b32", word, *rows, 0x7632 if fixed["r0"] else 0x5410)
+        elif mode is Mode.COLUMNS:
             halves = (load(B16, loaders[0].address(fixed | {_HALF: half})) for half in (0, 1))
             w.add("mov.b32", word, Vector(tuple(halves)))
         elif len(loaders) > 1:
@@ -71,10 +76,12 @@ def load_operand(
 
 
 def _slopes(values: list[int], undo: Callable[[int, int], int]) -> list[int] | None:
-    """What each bit of the index changes in one, two or four values, if it always does the same."""
-    if len(values) == 4 and undo(values[3], values[2]) != undo(values[1], values[0]):
-        return None
-    return [undo(value, values[0]) for value in values[1:3]]
+    """What each bit of the index changes in the values, if it always does the same."""
+    steps = [1 << place for place in range(len(values).bit_length() - 1)]
+    found = [
+        {undo(values[k | step], x) for k, x in enumerate(values) if not k & step} for step in steps
+    ]
+    return [changes.pop() for changes in found] if all(len(x) == 1 for x in found) else None
 
 
 class _Loader:

@@ -1,9 +1,10 @@
-"""Joins two products of 8 columns that share their A into one of 16."""
+"""Joins two products that share their A into one of twice as many columns."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ptxc.ir.editing import compute, substitute
@@ -38,14 +39,33 @@ class _Repeat:
 def pair_products(
     ops: list[Instruction], unit: Unit, tiles: Tiles, names: Names
 ) -> list[Instruction]:
+    tiled = (cut(op, tile, tiles) if (tile := tile_of(op.opcode, unit)) else (op,) for op in ops)
+    ops = _doubled(
+        [op for group in tiled for op in group], tiles, names, lambda op: not tiles[op].doublings
+    )
+    loads = (op for op in ops if op.opcode.name == "ldmatrix" and "trans" in op.opcode.modifiers)
+    transposed = {register for op in loads for register in written(op)}
+
+    def interleaves(op: Instruction) -> bool:
+        tile = tiles[op]
+        suits = tile.doublings == 1 and tile.b.bits == 16 and tile.sums.bits == 32
+        return suits and transposed.issuperset(parts(op.operands[2]))
+
+    return _doubled(ops, tiles, names, interleaves)
+
+
+def _doubled(
+    ops: list[Instruction], tiles: Tiles, names: Names, wanted: Callable[[Instruction], bool]
+) -> list[Instruction]:
+    halves = {op for op in ops if op in tiles and wanted(op)}
+    if not halves:
+        return ops
     pairing = _Pairing(tiles, names)
-    for original in ops:
-        tile = tile_of(original.opcode, unit)
-        for op in cut(original, tile, tiles) if tile else (original,):
-            if tile and op in tiles and not tile.wide:
-                pairing.add_half(op, tile)
-            else:
-                pairing.add(op)
+    for op in ops:
+        if op in halves:
+            pairing.add_half(op, tiles[op])
+        else:
+            pairing.add(op)
     return [op for group in pairing.placed for op in group]
 
 
@@ -72,14 +92,14 @@ class _Pairing:
             self._changed_at = here
 
     def add_half(self, op: Instruction, tile: Tile) -> None:
-        self._count += 1
+        self._count += 1 << tile.doublings
         rows, here = parts(op.operands[1]), len(self.placed)
         earlier = self._waiting[tile, rows, *(self._writer(r, here) for r in rows)]
         earlier[:] = (x for x in earlier if self._count - x.number <= _FARTHEST)
         for first in earlier:
             if joined := self._sink(first, op) or self._hoist(first, op):
                 earlier.remove(first)
-                self._tiles[joined] = replace(tile, wide=True)
+                self._tiles[joined] = replace(tile, doublings=tile.doublings + 1)
                 return
         earlier.append(_Waiting(op, here, self._count))
         self.add(op)

@@ -34,7 +34,7 @@ def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
     count = sum(name[0] == "k" for name in form.a.layout.registers if name != COPY)
     a, b = (form.b.type, form.a.type) if n > m else (form.a.type, form.b.type)
     saturates = "satfinite" in opcode.modifiers
-    return Tile(a, b, form.d.type, ("k2", "k3")[:count], max(m, n) > 8, n == 16, saturates)
+    return Tile(a, b, form.d.type, ("k2", "k3")[:count], max(m, n) > 8, int(n == 16), saturates)
 
 
 def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
@@ -51,7 +51,7 @@ def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
     results = (*spare, *d[len(spare) :])
     for k in range(count):
         own = slice(k * sums, (k + 1) * sums)
-        operands = results[own], a[k * rows : (k + 1) * rows], b[: depth << tile.wide], c[own]
+        operands = results[own], a[k * rows : (k + 1) * rows], b[: depth << tile.doublings], c[own]
         made = compute(op, "product", *map(Vector, operands))
         tiles[made] = tile
         yield made

@@ -79,7 +79,7 @@ class Rewriter:
         self.blocks[block] = None
         for op, (*operands, _) in self.contents(block).products.items():
             tile = self._tiles[op]
-            full = (self._unit.depth_lanes > 0 and x for x in (tile.tall, tile.wide))
+            full = (self._unit.depth_lanes > 0 and bool(x) for x in (tile.tall, tile.doublings))
             origins = [self._origins(block, *pair) for pair in zip(operands, full, strict=True)]
             in_rows = all(origins) and any(x.mode is Mode.ROWS for xs in origins for x in xs)
             self._layouts[op] = [operand_layouts(self._unit, tile, x, in_rows) for x in "ab"]

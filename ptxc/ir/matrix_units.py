@@ -1,7 +1,7 @@
 """AMD's matrix units: what each can multiply, and where it wants the operands.
 
 Every unit computes a tile of 16 by 16. These layouts are of whole registers, so for an operand
-"k0" and "k1" number the registers of a quad, "k2" and "k3" those of one lane, and "r0" to "r3"
+"k0" and "k1" number the registers of a quad, "k2" and "k3" those of one lane, and "r0" to "r4"
 the row of A or the column of B. "w" says which of a wave's two warps owns the element.
 
 The unit is given the transposed product, with B's columns in an order that leaves each sum only
@@ -102,8 +102,14 @@ class Tile:
     sums: Type
     depth: Bits  # the bits of k that number a lane's registers on NVIDIA
     tall: bool  # 16 rows, not 8
-    wide: bool  # 16 columns, not 8
+    doublings: int  # of its 8 columns
     saturates: bool
+
+    @property
+    def interleaved(self) -> bool:
+        """32 columns are two instructions, for the even ones and the odd. A transposing load
+        then has a use for both halves of a word."""
+        return self.doublings == 2
 
 
 Layouts = tuple[Layout, Layout]  # NVIDIA's, and the unit's
@@ -113,19 +119,17 @@ Layouts = tuple[Layout, Layout]  # NVIDIA's, and the unit's
 def operand_layouts(unit: Unit, tile: Tile, matrix: str, in_rows: bool) -> Layouts:
     """Any order of k will do if A and B share it. `in_rows` keeps each lane's part in one piece,
     which suits loads from memory; the other order is the nearest to NVIDIA's registers."""
-    warp, whole = ("w",) * (unit.warps - 1), tile.tall if matrix == "a" else tile.wide
-    upper = ("r3",) * whole
+    warp, lines = ("w",) * (unit.warps - 1), bits("r0 r1 r2 r3")
+    upper = bits("r3 r4")[: tile.tall if matrix == "a" else tile.doublings]
     registers = upper + tile.depth if matrix == "a" else tile.depth + upper
-    lines = bits("r0 r1 r2 r3")
     if matrix == "b":
         lines = _F64_COLUMNS if tile.b is F64 else unit.columns
+    renamed = {"r0": "r4"} if "r4" in upper else {} if upper else {"r3": COPY}
     depth = ("k0", "k1", *tile.depth)
     end = len(depth) if in_rows else 2
     spread = depth[end - unit.depth_lanes : end]
-    lanes = tuple(COPY if name == "r3" and not whole else name for name in lines) + (
-        spread or (COPY,)
-    )
-    kept = tuple(name for name in depth if name not in spread)
+    lanes = tuple(renamed.get(name, name) for name in lines) + (spread or (COPY,))
+    kept = tuple(name for name in depth if name not in spread) + ("r0",) * ("r4" in upper)
     return Layout(bits("k0 k1 r0 r1 r2") + warp, (), registers), Layout(lanes, (), kept + warp)
 
 
@@ -133,12 +137,13 @@ def operand_layouts(unit: Unit, tile: Tile, matrix: str, in_rows: bool) -> Layou
 def sum_layouts(unit: Unit, tile: Tile) -> Layouts:
     """Two f16 sums share a register on both sides."""
     warp, first = ("w",) * (unit.warps - 1), () if tile.sums is F16 else ("n0",)
-    registers = first + ("m3",) * tile.tall + ("n3",) * tile.wide
-    rows, upper = ("m0", "m1", "m2", "m3" if tile.tall else COPY), "n3" if tile.wide else COPY
+    registers = first + ("m3",) * tile.tall + bits("n3 n4")[: tile.doublings]
+    rows, upper = ("m0", "m1", "m2", "m3" if tile.tall else COPY), "n3" if tile.doublings else COPY
+    first, last = (("n4",), first) if tile.interleaved else (first, ())
     if warp:
-        native = Layout((*rows, "n1", "n2"), (), (*first, upper, "w"))
+        native = Layout((*rows, "n1", "n2"), (), (*first, upper, *last, "w"))
     else:
-        native = Layout((*rows, "n2"), (), (*first, "n1", upper))
+        native = Layout((*rows, "n2"), (), (*first, "n1", upper, *last))
     return Layout(bits("n1 n2 m0 m1 m2") + warp, (), registers), native
 
 

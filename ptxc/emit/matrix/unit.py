@@ -33,14 +33,19 @@ _OWN_LANE = 0x1F  # a pattern of `ds_swizzle`
 
 @lowers("mmaunit")
 def multiply_on_unit(b: Builder, op: Instruction) -> None:
-    """The first half of each operand's registers is the first warp's, where a wave has two."""
+    """The registers are those of each warp in turn. One A may serve two parts of B."""
     unit, word = unit_of(b.target), B64 if op.opcode.types[0] is F64 else B32
     assert unit is not None
-    operands = [b.read_all(operand, word) for operand in op.operands[1:]]
+    left, right, addend = (b.read_all(operand, word) for operand in op.operands[1:])
+    count = unit.warps * len(right) // len(left)
+
+    def part(values: list[Value], index: int, parts: int) -> list[Value]:
+        return values[len(values) * index // parts : len(values) * (index + 1) // parts]
+
     sums = []
-    for warp in range(unit.warps):
-        own = (x[len(x) * warp // unit.warps : len(x) * (warp + 1) // unit.warps] for x in operands)
-        sums += _product(b, unit, op.opcode, *own)
+    for k in range(count):
+        rows = part(left, k * unit.warps // count, unit.warps)
+        sums += _product(b, unit, op.opcode, rows, part(right, k, count), part(addend, k, count))
     b.write_all(op.operands[0], sums)
 
 

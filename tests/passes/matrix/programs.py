@@ -129,9 +129,9 @@ class Generator:
                 code += f"add.u32 {pointer}, {pointer}, 0;"  # so that it is written twice
         return code, pointer, more, lambda w: (offsets ^ flip) + more + moves * w["%moved"]
 
-    def load_tiles(self, names):
+    def load_tiles(self, names, ways=("", "", ".trans")):
         code, pointer, more, value = self.address(16)
-        trans, space = self.random.choice(("", "", ".trans")), ".shared"
+        trans, space = self.random.choice(ways), ".shared"
         if self.random.random() < 0.2:
             wide, generic, space = self.fresh("%w"), self.fresh("%w"), ""
             code += f"cvt.u64.u32 {wide}, {pointer}; cvta.shared.u64 {generic}, {wide};"
@@ -200,6 +200,15 @@ class Generator:
         a = self.fragment(form.a)
         found = [self.load(a)] if chance() < 0.5 else []
         first = self.random.choice((0, 2))
+        if chance() < 0.25:
+            start = self.random.randrange(0, OPERANDS, 4 * form.b)
+            names = self.operands[start : start + 4 * form.b]
+            found += (
+                self.load_tiles(names[k : k + 4], [".trans"]) for k in range(0, len(names), 4)
+            )
+            columns = [names[k : k + form.b] for k in range(0, len(names), form.b)]
+            found += (self.product(d, a, b, d) for d, b in zip(self.tiles, columns, strict=True))
+            return text(found), lambda w: run(found, w)
         for d in self.random.choice(
             (self.tiles[first : first + 2], self.tiles, [self.tiles[first]])
         ):
