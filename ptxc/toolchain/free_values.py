@@ -85,7 +85,7 @@ def _blocks(body: str) -> dict[str, _Block]:
 def _is_exposed(name: str, blocks: dict[str, _Block]) -> bool:
     """Whether a block may be the second side of a branch that is no plain if or if-else."""
     block = blocks[name]
-    if len(block.successors) != 1:
+    if "\n  br label " not in block.text:
         return False
     (target,) = block.successors
     others = {side for before in block.predecessors for side in blocks[before].successors} - {
