@@ -16,7 +16,7 @@ import click
 from ptxc.cli import application_options as shared
 from ptxc.cli import stub_options, terminal
 from ptxc.cli.run import cannot_run, program_environment
-from ptxc.diagnostics import demangle
+from ptxc.driver.selection import spellings
 from ptxc.store import Store
 from ptxc.toolchain import rocm
 from ptxc.trace.dump import INDEX, Missed, Writer
@@ -143,7 +143,7 @@ def warn_of_missed(missed: Sequence[Missed]) -> None:
     for reason in dict.fromkeys(each.reason for each in missed):
         first, *others = found = [each for each in missed if each.reason == reason]
         count = sum(each.launches for each in found)
-        names = (demangle(first.kernel) or "an unknown kernel") + (
+        names = (spellings(first.kernel)[-1] or "an unknown kernel") + (
             f" and {terminal.count(len(others), 'other kernel')}" if others else ""
         )
         terminal.warn(printable(f"{launches(count)} of {names} not captured: {reason}"))

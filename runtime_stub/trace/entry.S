@@ -3,7 +3,7 @@
     .text
     .set number, 0
 
-/* Exactly 16 bytes. The jump is spelt out, or the assembler spends seconds on choosing its size. */
+/* Exactly 16 bytes, so the jump is spelt out in its long form. */
     .macro thunk
     endbr64
     mov $number, %r11d
