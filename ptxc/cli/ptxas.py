@@ -39,7 +39,7 @@ _IGNORED_WITH_VALUE = """
     -regUsageLevel --register-usage-level -dlcm --def-load-cache -dscm --def-store-cache
     -flcm --force-load-cache -fscm --force-store-cache -minnctapersm --minnctapersm -e --entry
     -allow-expensive-optimizations --allow-expensive-optimizations -split-compile --split-compile
-    -pic --position-independent-code -maxntid --maxntid
+    -pic --position-independent-code -maxntid --maxntid -regAllocOptLevel --regAllocOptLevel
 """.split()  # noqa: SIM905
 
 

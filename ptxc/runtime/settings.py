@@ -12,6 +12,10 @@ from ptxc.runtime.build import AUDIT
 
 _LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
 
+# With an audit module, glibc sizes static thread-local storage before it has seen the program's
+# libraries, and jemalloc's no longer fits. Each thread's stack pays for more, so it is kept small.
+_STORAGE, _STORAGE_BYTES = "glibc.rtld.optional_static_tls", 8192
+
 
 def settings(
     stub: Path, store: Path, environment: Mapping[str, str], jit: bool = True, cc: int | None = None
@@ -37,6 +41,10 @@ def settings(
         "PTXC_PYTHON": sys.executable,
         "PTXC_STORE": str(store.absolute()),
     }
+    tunables = environment.get("GLIBC_TUNABLES", "")
+    if _STORAGE not in tunables:
+        tunables = f"{_STORAGE}={_STORAGE_BYTES}:{tunables}".rstrip(":")
+    changes["GLIBC_TUNABLES"] = tunables
     if not jit:
         changes["PTXC_NO_JIT"] = "1"
     if cc is not None:

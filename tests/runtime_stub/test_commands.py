@@ -123,6 +123,15 @@ def test_nvidias_runtime_is_replaced_by_full_path_and_under_a_wheels_name(machin
     """)
 
 
+def test_a_library_with_as_much_thread_local_storage_as_jemalloc_loads(machine, tmp_path):
+    source = "__thread char a[4000]; int f() { return *a; }"
+    flags = ["-shared", "-fPIC", "-ftls-model=initial-exec"]
+    command = ["cc", *flags, "-x", "c", "-", "-o", tmp_path / "big.so"]
+    subprocess.run(command, input=source, text=True, check=True)
+    done = machine.run("true", LD_PRELOAD=tmp_path / "big.so")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_ptxas_writes_a_code_object_that_the_stub_and_hip_load(machine, tmp_path):
     flags = ["-lineinfo", "-v", "-O3", "--gpu-name=sm_89", "-arch", "sm_89", "--fmad=false"]
     out = tmp_path / "k.cubin"
