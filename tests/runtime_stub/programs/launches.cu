@@ -96,7 +96,7 @@ static void launches() {
     SHOW(cudaDeviceSynchronize());
 
     cudaFuncAttributes facts;
-    int blocks, grid, block;
+    int blocks = 0, grid = 0, block = 0;
     OK(cudaFuncSetAttribute(bounded, cudaFuncAttributeMaxDynamicSharedMemorySize, 50000));
     SHOW(cudaFuncSetAttribute(bounded, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20));
     OK(cudaFuncSetCacheConfig(bounded, cudaFuncCachePreferShared));
