@@ -17,8 +17,8 @@ LAYERS = (
     {"application"},
     {"driver", "runtime"},
     {"grammar", "passes", "emit", "toolchain", "binaries", "store", "reference"},
-    {"ir", "targets", "files"},
-    {"diagnostics"},
+    {"ir"},
+    {"targets", "diagnostics", "files"},
 )
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 PARTS = sorted(

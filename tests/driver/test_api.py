@@ -72,3 +72,14 @@ os.write(1, bytes([os.wait()[1] >> 8]) + code[:4])
         [sys.executable], input=cell.encode(), capture_output=True, cwd=tmp_path, env=environment
     )
     assert done.stdout == b"\0\x7fELF"
+
+
+def test_the_manuals_example_prints_what_it_says_and_every_public_name_is_there(
+    monkeypatch, capsys
+):
+    manual = (EXAMPLES.parent / "docs/python-api.md").read_text()
+    example = manual.partition("```python\n")[2].partition("```")[0]
+    monkeypatch.chdir(EXAMPLES.parent)
+    exec(example, {})
+    assert capsys.readouterr().out == example.rpartition("# ")[2]
+    assert all(f"`ptxc.{name}`" in manual and getattr(ptxc, name) for name in ptxc.__all__)

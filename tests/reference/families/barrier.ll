@@ -1,0 +1,31 @@
+; Written by ptxc 0.1.0 for gfx1100 (reference format 1)
+target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+target triple = "amdgcn-amd-amdhsa"
+
+@word = internal addrspace(3) global [4 x i8] poison, align 4
+declare void @llvm.amdgcn.s.barrier()
+
+define protected amdgpu_kernel void @barrier(i64 %p0, i32 %p1) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-implicitarg-ptr" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
+bb..entry:
+  ; ptx:8  .visible .entry barrier(.param .u64 out, .param .u32 x)
+  br label %bb.entry.0
+bb.entry.0:
+  ; ptx:11  ld.param.u64 %a0, [out];
+  ; ptx:12  ld.param.u32 %r0, [x];
+  ; ptx:13  st.shared.u32 [word], %r0;
+  store i32 %p1, ptr addrspace(3) @word, align 4
+  ; ptx:14  bar.sync 0;
+  fence syncscope("workgroup") release
+  call void @llvm.amdgcn.s.barrier()
+  fence syncscope("workgroup") acquire
+  ; ptx:15  ld.shared.u32 %r1, [word];
+  %v1 = load i32, ptr addrspace(3) @word, align 4
+  ; ptx:16  st.global.b32 [%a0], %r1;
+  %v2 = inttoptr i64 %p0 to ptr addrspace(1)
+  store i32 %v1, ptr addrspace(1) %v2, align 4
+  ; ptx:17  ret;
+  ret void
+}
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}

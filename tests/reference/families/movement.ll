@@ -1,0 +1,35 @@
+; Written by ptxc 0.1.0 for gfx1100 (reference format 1)
+target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+target triple = "amdgcn-amd-amdhsa"
+
+@tile = internal addrspace(3) global [64 x i8] poison, align 16
+
+define protected amdgpu_kernel void @movement(i64 %p0, i64 %p1) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-implicitarg-ptr" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
+bb..entry:
+  ; ptx:8  .visible .entry movement(.param .u64 out, .param .u64 x)
+  br label %bb.entry.0
+bb.entry.0:
+  ; ptx:11  ld.param.u64 %a0, [out];
+  ; ptx:12  ld.param.u64 %a1, [x];
+  ; ptx:13  mov.b64 {%r0, %r1}, %a1;
+  %v1 = bitcast i64 %p1 to <2 x i32>
+  %v2 = extractelement <2 x i32> %v1, i32 0
+  %v3 = extractelement <2 x i32> %v1, i32 1
+  ; ptx:14  mov.b64 %a2, {%r1, %r0};
+  %v4 = insertelement <2 x i32> poison, i32 %v3, i32 0
+  %v5 = insertelement <2 x i32> %v4, i32 %v2, i32 1
+  ; ptx:15  cvta.shared.u64 %a3, tile;
+  %v6 = addrspacecast ptr addrspace(3) @tile to ptr
+  ; ptx:16  st.global.v2.b64 [%a0], {%a2, %a3};
+  %v7 = inttoptr i64 %p0 to ptr addrspace(1)
+  %v8 = bitcast <2 x i32> %v5 to i64
+  %v9 = ptrtoint ptr %v6 to i64
+  %v10 = insertelement <2 x i64> poison, i64 %v8, i32 0
+  %v11 = insertelement <2 x i64> %v10, i64 %v9, i32 1
+  store <2 x i64> %v11, ptr addrspace(1) %v7, align 16
+  ; ptx:17  ret;
+  ret void
+}
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
