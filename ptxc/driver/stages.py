@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ptxc import grammar, passes
@@ -113,7 +114,7 @@ class UnitCompiler:
         with self._times.stage("llvm-parse"):
             from ptxc.toolchain.llvm import LlvmModule
 
-            program = LlvmModule(text, self._task.target)
+            program = LlvmModule(text, self._task.target, partial(self._times.stage, "rewrite"))
         with program:
             if emitted.libraries:
                 with self._times.stage("device-libraries"):

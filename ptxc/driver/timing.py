@@ -6,8 +6,9 @@ import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# "parse" is a worker's reading of a unit; "split" is the parent's cutting of a module.
-OWN_STAGES = ("split", "parse", "passes", "emit")
+# "split" is the parent's cutting of a module, "parse" a worker's reading of a unit, and "rewrite"
+# the toolchain's own work on the text of LLVM IR.
+OWN_STAGES = ("split", "parse", "passes", "emit", "rewrite")
 TOOL_STAGES = ("llvm-parse", "device-libraries", "optimize", "codegen", "link")
 
 
@@ -24,8 +25,9 @@ class StageTimes(dict[str, float]):
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        start = cpu_time()
+        """The time of a stage inside this one counts for that alone."""
+        start = cpu_time() - sum(self.values())
         try:
             yield
         finally:
-            self.add({name: cpu_time() - start})
+            self.add({name: cpu_time() - sum(self.values()) - start})

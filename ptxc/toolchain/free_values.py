@@ -18,6 +18,7 @@ _FLAGS = "nnan|ninf|nsz|arcp|contract|afn|reassoc|fast"
 _LABEL = re.compile(rf"({_NAME}):")
 _LOCAL = re.compile(f"%({_NAME})")
 _PHI = re.compile(rf"^  %{_NAME} = phi (?:(?:{_FLAGS}) )*(.+?) (\[ .*)$", re.MULTILINE)
+_DEFINITION = re.compile(rf"\n  %({_NAME}) = (.*)")
 _INCOMING = re.compile(rf"\[ %({_NAME}), %({_NAME}) \]")
 # The back end moves casts to their uses, and makes loads and arguments into parts of vectors.
 _FREE = re.compile(
@@ -48,11 +49,12 @@ def _guard(body: str, wave_size: int) -> str:
         return body
     blocks, count = _blocks(body), 0
     exposed = {name for name in blocks if _is_exposed(name, blocks)}
+    definitions = dict(_DEFINITION.findall(body)) if exposed else {}
     for target in {blocks[name].successors[0]: None for name in blocks if name in exposed}:
         for type, incoming in _PHI.findall(blocks[target].text):
             changed = incoming
             for value, source in _INCOMING.findall(incoming):
-                if source in exposed and _may_be_hoisted(value, blocks[source].text, body):
+                if source in exposed and _may_be_hoisted(value, blocks[source].text, definitions):
                     count += 1
                     guard = f"%guard.{count}"
                     blocks[source].guards.append(
@@ -99,12 +101,11 @@ def _is_exposed(name: str, blocks: dict[str, _Block]) -> bool:
     return bool(others)
 
 
-def _may_be_hoisted(value: str, block: str, body: str) -> bool:
+def _may_be_hoisted(value: str, block: str, definitions: dict[str, str]) -> bool:
     """What is computed from the block's own results has to stay in it."""
-    start = body.find(f"\n  %{value} = ")
-    if start < 0:
+    definition = definitions.get(value)
+    if definition is None:
         return True
-    definition = body[start + len(value) + 7 : body.index("\n", start + 1)]
     if not _FREE.match(definition):
         return False
     sources = [value] if definition.startswith("load") else _LOCAL.findall(definition)

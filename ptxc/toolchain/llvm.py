@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache, lru_cache
 
 import llvmlite.binding as llvm
@@ -17,15 +18,24 @@ _PREFIXES = tuple(f"__{library}_" for library in _LIBRARIES)
 
 
 class LlvmModule:
-    """Each module has a context of its own, so that its code does not depend on earlier ones."""
+    """Each module has a context of its own, so that its code does not depend on earlier ones.
 
-    def __init__(self, text: str, target: Target) -> None:
+    `rewriting` is entered around the work that is not LLVM's, so that it can be timed apart.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        target: Target,
+        rewriting: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
         _initialize()
-        self._text, self._target = text, target
+        self._target, self._rewriting = target, rewriting
+        with rewriting():
+            self._text = huge_code.cut_long_blocks(text)
         with ExitStack() as stack:
             self._context = stack.enter_context(llvm.create_context())
-            text = huge_code.cut_long_blocks(text)
-            self._module = stack.enter_context(llvm.parse_assembly(text, self._context))
+            self._module = stack.enter_context(llvm.parse_assembly(self._text, self._context))
             self._module.verify()
             self._resources = stack.pop_all()
 
@@ -52,13 +62,17 @@ class LlvmModule:
                 self._module.get_function(name).linkage = "internal"
 
     def optimize(self, level: int) -> None:
-        machine = _machine(self._target, level)
-        pipeline.optimize(self._module, self._text, self._target, machine, level)
-        if huge_code.has_huge_function(self._text):
-            pipeline.name_values(self._module, machine)
-            self._replace(huge_code.break_integer_chains(str(self._module), self._target.wave_size))
-        if guarded := guard_free_values(str(self._module), self._target.wave_size):
-            self._replace(guarded)
+        machine, wave_size = _machine(self._target, level), self._target.wave_size
+        with self._rewriting():
+            plan = pipeline.plan(self._text, level)
+        pipeline.optimize(self._module, plan, self._target, machine)
+        optimized = text = str(self._module)
+        with self._rewriting():
+            if plan.is_huge:
+                text = huge_code.break_integer_chains(text, wave_size)
+            text = guard_free_values(text, wave_size) or text
+        if text != optimized:
+            self._replace(text)
 
     def _replace(self, text: str) -> None:
         self._module.close()
@@ -111,9 +125,7 @@ def _excerpt(libraries: DeviceLibraries, target: Target, names: frozenset[str]) 
                 value.linkage = "external" if value.name in names else "internal"
         pipeline.fold_constants(module, _machine(target, 2))
         for function in module.functions:
-            is_free = not function.is_declaration and b"noinline" not in b"".join(
-                function.attributes
-            )
-            if is_free and function.name.startswith("__ocml"):
+            is_maths = function.name.startswith("__ocml") and not function.is_declaration
+            if is_maths and b"noinline" not in b"".join(function.attributes):
                 function.add_function_attribute("alwaysinline")
         return bytes(module.as_bitcode())

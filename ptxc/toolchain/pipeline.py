@@ -8,6 +8,8 @@ packed instructions in no other way.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import llvmlite.binding as llvm
 
 from ptxc.targets import Target
@@ -28,28 +30,36 @@ _LEAST_FUSED = 32  # in one block
 _LINES_PER_FUSED = 4
 
 
+class Plan(NamedTuple):
+    level: int
+    inlined: list[str]
+    is_huge: bool
+    standard: bool  # LLVM's standard pipeline follows the short one
+
+
+def plan(text: str, level: int) -> Plan:
+    """What to do with a module of LLVM IR as ptxc emits it."""
+    is_huge = has_huge_function(text)
+    pays = not is_huge and any(map(_is_dense, text.split(":\n")))
+    inlined = worth_inlining(text) if level else []
+    return Plan(level, inlined, is_huge, standard=level == 3 or (level == 2 and pays))
+
+
 def optimize(
-    module: llvm.ModuleRef, text: str, target: Target, machine: llvm.TargetMachine, level: int
+    module: llvm.ModuleRef, plan: Plan, target: Target, machine: llvm.TargetMachine
 ) -> None:
-    """`text` is what `module` was parsed from."""
-    if level == 0:
-        _run(module, machine, *_MINIMAL)
-        return
-    for name in worth_inlining(text):
+    for name in plan.inlined:
         module.get_function(name).add_function_attribute("alwaysinline")
-    _run(module, machine, *_SHORT)
-    pays = any(map(_is_dense, text.split(":\n"))) and not has_huge_function(text)
-    if level == 3 or (level == 2 and pays):
-        _run_standard(module, machine, target, level)
+    _run(module, machine, *(_SHORT if plan.level else _MINIMAL))
+    if plan.standard:
+        _run_standard(module, machine, target, plan.level)
+    if plan.is_huge:
+        _run(module, machine, "instruction_namer")  # for `break_integer_chains`
 
 
 def fold_constants(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     """Drop the branches of library code that are for other GPUs, which would not compile."""
     _run(module, machine, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
-
-
-def name_values(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
-    _run(module, machine, "instruction_namer")
 
 
 def _is_dense(block: str) -> bool:
