@@ -12,8 +12,8 @@ from tests.conformance.cases import Case
 from tests.conformance.runner import TARGETS
 
 # The most cases of a group that one target runs. Whole programs take longer to compile.
-_MOST = {"debug": 3, "lineinfo": 1, "fastmath": 1, "program": 6, "random": 8, "machine": 6}
-_MOST_OTHERWISE = 24
+_MOST = {"debug": 6, "lineinfo": 2, "fastmath": 2, "program": 12, "random": 16, "machine": 6}
+_MOST_OTHERWISE = 40
 
 
 @cache
@@ -29,7 +29,7 @@ def share(group: str, arch: str, seed: int) -> list[Case]:
     """Each target takes its own stretch of the shuffled group, so together they cover the most."""
     eligible = [case for case in groups()[group] if case.arch in ("", arch)]
     random.Random(f"{seed} {group}").shuffle(eligible)
-    ways = 1 if group == "machine" else 3  # the two wave sizes each see all of a small group
+    ways = 1 if group == "machine" else 3  # each wave size sees all of a small group
     count = min(_MOST.get(group, _MOST_OTHERWISE), math.ceil(len(eligible) / ways))
     start = count * (TARGETS.index(arch) if arch in TARGETS else 0)
     return [eligible[(start + k) % len(eligible)] for k in range(count)]
