@@ -100,7 +100,7 @@ class Bench:
             raise Wrong(f"{whose} is wrong: {problem}")
         counts, used = json.loads(self._counts.read_text()), read_kernels(case.code)[case.kernel]
         return Figures(
-            *(counts[name] for name in ("instructions", *CLASSES)),
+            **{name: counts[name] for name in ("instructions", *CLASSES)},
             vgprs=used.vgprs,
             sgprs=used.sgprs,
             spills=used.vgpr_spills + used.sgpr_spills,

@@ -55,7 +55,7 @@ def normal(rng: Generator, *shape: int, dtype: str = "f4") -> np.ndarray:
 
 def softmax_of(x: np.ndarray) -> np.ndarray:
     e = np.exp(x.astype(float) - x.max(1, keepdims=True))
-    return e / e.sum(1, keepdims=True)
+    return np.asarray(e / e.sum(1, keepdims=True))
 
 
 @workload
