@@ -89,7 +89,7 @@ class Hazards:
                 yield write, "a write by threads that exit while others wait at a barrier"
 
     def _writes_before_exits(self) -> Iterator[tuple[Block, Instruction]]:
-        """A barrier waits for threads to arrive or exit, so what they write first is seen after it."""
+        """A barrier waits for threads to arrive or exit, so their last writes are seen after it."""
         waiting = set(self.sites[Waits.BARRIER].values())
         if not waiting:
             return
