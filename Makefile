@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
 .DEFAULT_GOAL := help
-.PHONY: help setup lint test
+.PHONY: help setup example lint test
 
 help: ## List the tasks
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
@@ -18,6 +18,9 @@ $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@
+
+example: setup ## Set up, then compile examples/vector_add.ptx into build/
+	$(BIN)/ptxc compile examples/vector_add.ptx --output-dir build
 
 # A part adds what its tests need to TEST_NEEDS.
 TEST_NEEDS := setup
