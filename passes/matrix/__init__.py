@@ -9,30 +9,31 @@ is left has the portable lowering.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
 from ptxc.ir.flow import Flow
 from ptxc.ir.matrix_units import Unit, unit_of
 from ptxc.ir.nodes import Block, Function, Instruction, Module, Register
 from ptxc.ir.registers import definitions, read, written
 from ptxc.passes.matrix import waves
-from ptxc.passes.matrix.addresses import Addresses
+from ptxc.passes.matrix.addresses import Addresses, split_off_offsets
 from ptxc.passes.matrix.contents import is_copy, is_plain_load
 from ptxc.passes.matrix.loops import Survey, convert_at_edges, find_carriers
 from ptxc.passes.matrix.pairing import pair_products
 from ptxc.passes.matrix.products import Tiles, tile_of
 from ptxc.passes.matrix.rewrite import Rewriter
 from ptxc.passes.matrix.writer import Names
-from ptxc.passes.traversal import sound_functions
-from ptxc.passes.uniformity import Uniformity
+from ptxc.passes.traversal import instructions, sound_functions
 from ptxc.targets import Target
 
 
 def use_matrix_units(module: Module, target: Target) -> None:
     unit = unit_of(target)
-    for function in sound_functions(module) if unit else ():
-        assert unit is not None
-        if _hosts(function.blocks, unit):
+    for function in sound_functions(module):
+        if unit and _hosts(function.blocks, unit):
             _convert(function, unit, target.wave_size)
+        elif any(op.opcode.name == "ldmatrix" for op in instructions(function)):
+            split_off_offsets(function)
 
 
 def _hosts(blocks: Iterable[Block], unit: Unit) -> list[Block]:
@@ -47,22 +48,13 @@ def _hosts(blocks: Iterable[Block], unit: Unit) -> list[Block]:
 
 def _convert(function: Function, unit: Unit, wave: int) -> None:
     flow = Flow(function)
-    hosts = _hosts(flow.order, unit)
-    diverging, apart = set(flow.order), set(flow.order)
-    if not function.cooperative:
-        diverging = Uniformity(function, flow, definitions(function), wave).diverging
-        apart = waves.blocks_apart(flow, diverging) if function.is_kernel else apart
-    # A warp is whole at each matrix instruction, but a wave of two warps need not be.
-    guarded, fills, partial = [], False, set[Block]()
-    if unit.warps > 1:
-        fills = not waves.starts_whole(function) and waves.can_fill(function)
-        if not fills and not waves.starts_whole(function):
-            apart = set(flow.order)
-        for index, block in enumerate(hosts):
-            if block in apart:
-                guarded.append(waves.cut_out(function, block, lambda op: tile_of(op.opcode, unit)))
-                hosts[index] = guarded[-1].body
-        partial = apart = apart | (set(function.blocks) - set(flow.order))
+    hosts, paths = _hosts(flow.order, unit), waves.Paths(function, flow, wave)
+    guarded = []
+    for index, block in enumerate(hosts):
+        if block in paths.partial:
+            guarded.append(waves.cut_out(function, block, lambda op: tile_of(op.opcode, unit)))
+            hosts[index] = guarded[-1].body
+    paths.apart |= set(function.blocks) - set(flow.order)
     tiles: Tiles = {}
     names = Names()
     for block in hosts:
@@ -72,20 +64,12 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
     for parameter in function.parameters:
         if isinstance(parameter, Register):
             defined.pop(parameter, None)
-    addresses = Addresses(function, flow, defined, apart, wave)
-    rewriter = Rewriter(unit, tiles, flow, defined, addresses, partial, names)
+    addresses = Addresses(function, flow, defined, paths.apart, wave)
+    rewriter = Rewriter(unit, tiles, flow, defined, addresses, paths.partial, names)
     for block in hosts:
         rewriter.plan(block)
 
-    def stays_whole(header: Block) -> bool:
-        if header not in apart or unit.warps > 1 or function.cooperative:
-            return header not in apart
-        # Whoever enters does a product, so all do; and they cannot leave by different ways.
-        body, spans = flow.loops[header], flow.dominated
-        exits = [b for b in body for to in flow.successors[b] if to not in body]
-        certain = all(any(spans[b].start in spans[h] for h in hosts if h in body) for b in exits)
-        return certain and (len(exits) == 1 or diverging.isdisjoint(exits))
-
+    stays_whole = partial(paths.stays_whole, flow, hosts)
     survey = Survey(flow, set(hosts), rewriter.contents, rewriter.kind, stays_whole)
     carriers = find_carriers(survey, names)
     carried = {
@@ -95,15 +79,14 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
     for block in flow.order:
         if block in rewriter.blocks:
             block.instructions = rewriter.rewrite(block, carried.get(block, {}))
-        elif addresses.before:
-            before = addresses.before
-            block.instructions = [x for op in block.instructions for x in (*before.get(op, ()), op)]
+        else:
+            block.instructions = addresses.with_copies(block.instructions)
     convert_at_edges(function, carriers, names)
     for part in guarded:
-        part.add_fallback(function, addresses.before)
+        part.add_fallback(function, addresses.with_copies(part.originals))
     stale = {block: {r for s in sums for r in s.registers} for block, sums in carried.items()}
     _sweep(function, {block: stale.get(block, set()) for block in rewriter.blocks})
-    if fills:
+    if paths.fills:
         waves.fill_waves(function)
 
 

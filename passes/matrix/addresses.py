@@ -24,7 +24,7 @@ from ptxc.ir.nodes import (
     Register,
     Variable,
 )
-from ptxc.ir.registers import Definitions, read
+from ptxc.ir.registers import Definitions, definitions, read
 
 Table = list[int]  # a register's value in each thread
 _WORD = 0xFFFFFFFF
@@ -109,8 +109,11 @@ class Addresses:
             assert isinstance(address, Address)
             base = address.base or Immediate(0)
             found = self._linear(load, base, address.offset) if load.opcode.space else None
-            self._places[load] = found or self._plain(load, base, address.offset)
+            self._places[load] = found or self.plain(load, base, address.offset)
         return self._places[load]
+
+    def with_copies(self, ops: list[Instruction]) -> list[Instruction]:
+        return [x for op in ops for x in (*self.before.get(op, ()), op)]
 
     def _source(self, operand: Operand, user: Instruction) -> Instruction | None:
         """The one instruction that writes a register, if it always runs before the user."""
@@ -143,7 +146,7 @@ class Addresses:
         plain = all(isinstance(x, Register | Variable | Immediate) for x in op.operands[1:])
         return (op,) if adds and plain and type.lanes == 1 and type.bits >= 32 else ()
 
-    def _plain(self, load: Instruction, base: Operand, offset: int) -> Place:
+    def plain(self, load: Instruction, base: Operand, offset: int) -> Place:
         user = load
         while found := self._addends(base, user):
             first, *rest = found[0].operands[1:]
@@ -226,3 +229,17 @@ class Addresses:
                 found += (r for r in read(op) if r not in seen)
                 seen.update(read(op))
         return True
+
+
+def split_off_offsets(function: Function) -> None:
+    """Without a unit, `ldmatrix` instructions that differ by a constant still share their exchange
+    of addresses, once they name the same register."""
+    flow = Flow(function)
+    addresses = Addresses(function, flow, definitions(function), set(), 1)
+    for op in (op for block in flow.order for op in block.instructions):
+        if op.opcode.name == "ldmatrix" and isinstance(address := op.operands[1], Address):
+            place = addresses.plain(op, address.base or Immediate(0), address.offset)
+            if isinstance(root := place.roots[0], Register):
+                op.operands = op.operands[0], Address(root, place.offset)
+    for block in flow.order:
+        block.instructions = addresses.with_copies(block.instructions)

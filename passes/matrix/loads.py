@@ -40,6 +40,7 @@ def load_operand(
 ) -> Registers:
     """`sources` has one list, or one for each byte, of where NVIDIA's registers come from."""
     native = layouts[1]
+    w.order("load")
     loaders = [_Loader(w, part, layouts, mode) for part in sources]
     words, run = w.names.fragment(native, B32), 1
     if mode is Mode.ROWS and native.registers[0] == "k0":

@@ -184,7 +184,7 @@ class Rewriter:
                     native[key] = load_operand(w, load.sources, load.layouts, load.loaded.mode)
                 shadows += [(load.shadow, native[key])] if load.shadow else []
             if op not in contents.products:
-                w.ops.append(op)
+                w.keep(op)
                 continue
             tile, (layouts, word) = self._tiles[op], self.kind(op)
             keys = zip(contents.products[op], (*self._layouts[op], layouts), strict=True)
@@ -200,4 +200,5 @@ class Rewriter:
             shadows.append((registers, as_native(sums.registers, key, sums.word)))
         for registers, values in shadows:
             w.copy(registers, values)
+        w.order("store")  # the next block may begin with one
         return [*w.ops, block.instructions[-1]]

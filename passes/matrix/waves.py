@@ -13,8 +13,10 @@ from dataclasses import dataclass, replace
 from ptxc.ir.editing import compute, perform
 from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Block, Function, Instruction, Register
+from ptxc.ir.registers import definitions
 from ptxc.ir.types import PRED, U32
 from ptxc.passes.traversal import instructions
+from ptxc.passes.uniformity import Uniformity
 
 WAVE = 64
 # What would show if two lanes did the work of one thread, or could tell them apart.
@@ -22,7 +24,36 @@ _COUNTED = frozenset(("atom", "red", "sured", "call", "mbarrier", "named"))
 _COUNTING = frozenset(("popc", "mbarrier", "bulk", "volatile", "mmio", "relaxed", "acquire"))
 
 
-def blocks_apart(flow: Flow, diverging: set[Block]) -> set[Block]:
+class Paths:
+    """Where the lanes of a wave may not all be together."""
+
+    def __init__(self, function: Function, flow: Flow, wave: int) -> None:
+        self._two_warps, self._scheduled = wave == WAVE, bool(function.cooperative)
+        may_lack_warp = self._two_warps and not _starts_whole(function)
+        self.fills = may_lack_warp and _can_fill(function)
+        self._diverging, self.apart = set(flow.order), set(flow.order)
+        if not self._scheduled and (self.fills or not may_lack_warp):
+            self._diverging = Uniformity(function, flow, definitions(function), wave).diverging
+            if function.is_kernel:
+                self.apart = _blocks_apart(flow, self._diverging)
+
+    @property
+    def partial(self) -> set[Block]:
+        """Where that holds even at a matrix instruction, which a warp always reaches as one."""
+        return self.apart if self._two_warps else set()
+
+    def stays_whole(self, flow: Flow, hosts: list[Block], header: Block) -> bool:
+        """Whether the wave enters and leaves a loop as one. `hosts` have the products."""
+        if header not in self.apart or self._two_warps or self._scheduled:
+            return header not in self.apart
+        # Whoever enters does a product, so all do; and they cannot leave by different ways.
+        body, spans = flow.loops[header], flow.dominated
+        exits = [b for b in body for to in flow.successors[b] if to not in body]
+        certain = all(any(spans[b].start in spans[h] for h in hosts if h in body) for b in exits)
+        return certain and (len(exits) == 1 or self._diverging.isdisjoint(body))
+
+
+def _blocks_apart(flow: Flow, diverging: set[Block]) -> set[Block]:
     """Those between a branch that may split a wave and the block where all its paths meet."""
     ending = reachable(
         (b for b in flow.order if not flow.successors[b]), flow.predecessors.__getitem__
@@ -50,11 +81,11 @@ def blocks_apart(flow: Flow, diverging: set[Block]) -> set[Block]:
     return apart
 
 
-def starts_whole(function: Function) -> bool:
+def _starts_whole(function: Function) -> bool:
     return function.is_kernel and math.prod(function.directives.get("reqntid", (1,))) % WAVE == 0
 
 
-def can_fill(function: Function) -> bool:
+def _can_fill(function: Function) -> bool:
     if not function.is_kernel or function.cooperative:
         return False
     opcodes = {op.opcode for op in instructions(function)}
@@ -103,11 +134,9 @@ class Guarded:
     body: Block
     originals: list[Instruction]
 
-    def add_fallback(
-        self, function: Function, before: dict[Instruction, list[Instruction]]
-    ) -> None:
-        """Run the instructions as they were unless the wave turns out to be whole."""
-        ops = [replace(x) for op in self.originals for x in (*before.get(op, ()), op)]
+    def add_fallback(self, function: Function, ops: list[Instruction]) -> None:
+        """Run copies of these instructions unless the wave turns out to be whole."""
+        ops = [replace(op) for op in ops]
         fallback, whole = (
             Block(f"{self.head.name}.half", ops),
             Register(f"%.{self.body.name}", PRED),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
-from ptxc.ir.editing import compute
+from ptxc.ir.editing import compute, perform
 from ptxc.ir.fragments import Layout
 from ptxc.ir.matrix_units import spell
 from ptxc.ir.nodes import Immediate, Instruction, Operand, Register, Vector
@@ -33,6 +33,22 @@ class Writer:
         self.at = at  # gives its source position to what is made
         self.ops: list[Instruction] = []
         self._known: dict[tuple[object, ...], Register] = {}
+        self._unordered = "store"  # the kind of access that no barrier has followed yet
+
+    def keep(self, op: Instruction) -> None:
+        """An instruction of the original block."""
+        if op.opcode.name == "st" and op.opcode.space in ("", "shared"):
+            self.order("store")
+        elif op.opcode.name in ("bar", "barrier"):
+            self._unordered = ""
+        self.ops.append(op)
+
+    def order(self, kind: str) -> None:
+        """A "load" of what other lanes hold, or a "store", comes next. LLVM would see no reason
+        to keep the two in order, since it looks at one thread alone."""
+        if self._unordered not in ("", kind):
+            self.ops.append(perform(self.at, "bar.warp.sync", -1))
+        self._unordered = kind
 
     def add(self, spelling: str, *operands: Operand | int) -> None:
         self.ops.append(compute(self.at, spelling, *operands))

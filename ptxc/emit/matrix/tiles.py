@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ptxc.emit.builder import Builder, items, lowers
 from ptxc.emit.matrix.exchange import hardware_lane, has_bit, read_lanes, weigh_bits
 from ptxc.emit.values import I16, I32, SHARED, Value
@@ -12,16 +14,21 @@ from ptxc.ir.types import B32
 def _places(b: Builder, op: Instruction, address: Operand, tile: int) -> list[Value]:
     """Where this lane's register of a tile lies: in one piece, or in two if it is transposed."""
     assert isinstance(address, Address)
-    own = b.pointer(Address(address.base), op.opcode.space)
-    if own.type != SHARED:
-        own = b.convert("addrspacecast", own, SHARED)
-    if "trans" in op.opcode.modifiers:
-        rows, row_weights, column_weights = 2, (2, 4, 0, 0, 0), (0, 0, 2, 4, 8)
-    else:
-        rows, row_weights, column_weights = 1, (0, 0, 1, 2, 4), (4, 8, 0, 0, 0)
-    column = weigh_bits(b, hardware_lane(b), column_weights)
-    starts = (read_lanes(b, own, 8 * tile + row, row_weights) for row in range(rows))
-    return [b.offset(b.offset(start, column), address.offset) for start in starts]
+    given, transposed = (
+        b.pointer(Address(address.base), op.opcode.space),
+        "trans" in op.opcode.modifiers,
+    )
+    row_weights = (2, 4, 0, 0, 0) if transposed else (0, 0, 1, 2, 4)
+    column_weights = (0, 0, 2, 4, 8) if transposed else (4, 8)
+
+    def start(row: int) -> Value:
+        own = given if given.type == SHARED else b.convert("addrspacecast", given, SHARED)
+        column = weigh_bits(b, hardware_lane(b), column_weights)
+        return b.offset(read_lanes(b, own, row, row_weights), column)
+
+    rows = range(8 * tile, 8 * tile + 1 + transposed)
+    starts = (b.once(f"row {given.name} {row} {transposed}", partial(start, row)) for row in rows)
+    return [b.offset(place, address.offset) for place in starts]
 
 
 @lowers("ldmatrix")

@@ -199,7 +199,7 @@ class Generator:
         chance, form = self.random.random, self.form
         a = self.fragment(form.a)
         found = [self.load(a)] if chance() < 0.5 else []
-        first = self.random.choice((0, 2))
+        first, used_at_once = self.random.choice((0, 2)), chance() < 0.3
         if chance() < 0.25:
             start = self.random.randrange(0, OPERANDS, 4 * form.b)
             names = self.operands[start : start + 4 * form.b]
@@ -219,7 +219,14 @@ class Generator:
                 found.append(self.other())
             c = d if chance() < 0.9 else self.random.choice(self.tiles)
             found.append(self.product(d, a, b, c))
+            found += [self.note(d[0])] * used_at_once
         return text(found), lambda w: run(found, w)
+
+    def note(self, name):
+        def effect(w):
+            w["%note"] = w["%note"] * 3 + w[name]
+
+        return f"mad.lo.u32 %note, %note, 3, {name};", effect
 
     def other(self):
         pick = self.random.choice
@@ -232,9 +239,6 @@ class Generator:
         def move(w):
             w["%moved"] = w["%moved"] ^ 1024
 
-        def note(w):
-            w["%note"] = w["%note"] * 3 + w[sum_]
-
         sync = "bar.warp.sync -1;"
         return pick(
             (
@@ -243,7 +247,7 @@ class Generator:
                 self.copy([operand], [pick(self.operands)]),
                 (f"{sync} st.shared.b32 [%line], {operand}; {sync}", store),
                 ("xor.b32 %moved, %moved, 1024; add.u32 %moving, %region, %moved;", move),
-                (f"mad.lo.u32 %note, %note, 3, {sum_};", note),
+                self.note(sum_),
             )
         )
 

@@ -201,3 +201,8 @@ def test_32_transposed_columns_are_loaded_in_whole_words(assembly, arch):
     body = in_loop(assembly(arch, loop(load("a") + load("b", 4096, ".trans") + second + products)))
     assert count(body, "wmma|mfma") == 2 * FAMILIES[arch]
     assert count(body, "ds_(load|read)_u16|permute") == 0
+
+
+def test_loads_at_a_constant_distance_share_their_exchange_of_addresses(assembly):
+    second = "add.u32 %b0, %row, 4096;" + load("c").replace("%row", "%b0")
+    assert count(assembly("gfx1030", load("c", 16) + "mov.b32 %c4, %c0;" + second), "permute") == 4
