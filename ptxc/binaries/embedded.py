@@ -16,7 +16,6 @@ _WHOLE = (".nv_fatbin", ".nv_fatb")
 _RELOCATABLE = ("__nv_relfatbin", "__nv_rel")
 _WRAPPERS = (".nvFatBinSegment", ".nvFatBi")
 _MODULE_IDS = ("__nv_module_id", "__nv_mod")
-_WRAPPER = struct.pack("<II", 0x466243B1, 1)
 _LINK_WRAPPER = struct.pack("<II", 0x466243B1, 2)
 
 
@@ -38,7 +37,8 @@ class Embedded:
             else:
                 self._search(section.region)
         self._drop_link_results()
-        self._drop_unregistered()
+        # nvcc links one into every program, even where there is no relocatable code.
+        self.whole = [module for module in self.whole if not module.empty]
 
     def _sections(self, names: tuple[str, ...]) -> list[Section]:
         return [section for section in self.host.sections if section.name in names]
@@ -87,24 +87,13 @@ class Embedded:
             if module := self._module(string, text.read_module):
                 self.whole.append(module)
 
-    def _pointers(self, wrapper: bytes) -> list[int]:
-        """To the containers that wrappers of this kind register."""
-        return [
-            int.from_bytes(section.region.peek(offset + 8, 8), "little")
-            for section in self._sections(_WRAPPERS)
-            for offset in section.region.find_all(wrapper)
-        ]
-
-    def _drop_unregistered(self) -> None:
-        """nvcc links an empty module into a program, whose wrapper the host's optimiser removes."""
-        pointers = self._pointers(_WRAPPER)
-        if self.host.linked and pointers and all(pointers):
-            unused = {name for name, address in self._addresses.items() if address not in pointers}
-            self.whole = [each for each in self.whole if each.ptx or each.name not in unused]
-
     def _drop_link_results(self) -> None:
         """A device link leaves machine code only, which the relocatable modules stand in for."""
-        pointers = self._pointers(_LINK_WRAPPER)
+        pointers = [
+            int.from_bytes(section.region.peek(offset + 8, 8), "little")
+            for section in self._sections(_WRAPPERS)
+            for offset in section.region.find_all(_LINK_WRAPPER)
+        ]
         self.has_device_link = bool(pointers)
         bare = [module for module in self.whole if not module.ptx]
         if all(pointers):

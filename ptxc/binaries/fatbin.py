@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ptxc.binaries import compression, limits
@@ -15,7 +16,9 @@ SIGNATURE = MAGIC + b"\x01\x00\x10\x00"  # with the version and the header's siz
 _HEADER = "<4sHHQ"
 _ENTRY = struct.Struct("<HHIQIIHHIIIQQQ")
 _SHORTEST_ENTRY = 48  # early toolkits end the header after the flags
-_PTX, _LTO = 1, 8
+_PTX, _CUBIN, _LTO = 1, 2, 8
+_EMPTY_CUBIN_BYTES = 1 << 14
+_CONTENT = re.compile(rb"\.text\.|\.nv\.global|\.nv\.constant")  # the names of a cubin's sections
 _LZ4, _ZSTD, _SPECIFIC, _FAMILY = 0x2000, 0x8000, 0x100000, 0x200000
 
 
@@ -54,6 +57,7 @@ def _skip_padding(region: Region, offset: int) -> int:
 def read_module(container: Region, name: str) -> Module:
     texts: list[Ptx] = []
     machine_code: list[str] = []
+    small_cubins: list[Callable[[], bytes]] = []
     offset = container.unpack(_HEADER, 0, "the fatbin's header")[2]
     while offset < container.size:
         container.part(offset, _SHORTEST_ENTRY, "the fatbin entry's header")
@@ -65,29 +69,37 @@ def read_module(container: Region, name: str) -> Module:
         payload = container.part(offset, header + padded, "the fatbin entry")
         payload = payload.part(header, padded, "the fatbin entry")
         suffix = "a" if flags & _SPECIFIC else "f" if flags & _FAMILY else ""
+        if method := flags & (_LZ4 | _ZSTD):
+            payload = payload.part(0, packed, "the compressed entry")
+        else:
+            size = padded
+        unpack = partial(_unpack, payload, method, size)
         if kind == _PTX:
-            if method := flags & (_LZ4 | _ZSTD):
-                payload = payload.part(0, packed, "the compressed PTX")
-            else:
-                size = padded
             container.check_limit(offset, max(size, payload.size), "the PTX", limits.PTX_BYTES)
-            read = partial(_read_ptx, payload, method, size)
+            read = partial(_read_ptx, payload, unpack)
             texts.append(Ptx(target, suffix, (major, minor), size, read))
         else:
             machine_code.append(f"{'lto' if kind == _LTO else 'sm'}_{target}{suffix}")
+            if kind == _CUBIN and max(size, padded) <= _EMPTY_CUBIN_BYTES:
+                small_cubins.append(unpack)
         offset += header + padded
-    return Module(container.digest(), name, tuple(texts), tuple(dict.fromkeys(machine_code)))
+    empty = not texts and len(small_cubins) == len(machine_code)
+    empty = empty and not any(_CONTENT.search(unpack()) for unpack in small_cubins)
+    kinds = tuple(dict.fromkeys(machine_code))
+    return Module(container.digest(), name, tuple(texts), kinds, empty)
 
 
-def _read_ptx(payload: Region, method: int, size: int) -> bytes:
+def _unpack(payload: Region, method: int, size: int) -> bytes:
     if not method:
-        data = payload.read("the PTX", limits.PTX_BYTES)
-    else:
-        data = (compression.zstd_entry if method & _ZSTD else compression.lz4_entry)(payload, size)
-        if len(data) != size:
-            message = f"the compressed PTX does not unpack to the {size:,} bytes that it claims"
-            raise payload.error(0, message)
-    data = data.rstrip(b"\0")
+        return payload.read("the entry", limits.PTX_BYTES)
+    data = (compression.zstd_entry if method & _ZSTD else compression.lz4_entry)(payload, size)
+    if len(data) != size:
+        raise payload.error(0, f"the entry does not unpack to the {size:,} bytes that it claims")
+    return data
+
+
+def _read_ptx(payload: Region, unpack: Callable[[], bytes]) -> bytes:
+    data = unpack().rstrip(b"\0")
     if b"\0" in data:
         raise payload.error(0, "the fatbin's PTX is damaged or obfuscated: it is not text")
     return data

@@ -28,6 +28,7 @@ class Module:
     name: str
     ptx: tuple[Ptx, ...]
     machine_code: tuple[str, ...] = ()  # "sm_80", "lto_80"
+    empty: bool = False  # it has only machine code, with no function or variable in it
 
     def choose(self, cc: int) -> list[Ptx]:
         """The highest target up to `cc`, else the lowest. `nvlink -r` leaves several for one."""

@@ -36,6 +36,7 @@ def show(document: dict[str, Any]) -> None:
     kernels, refused = document["kernels"], document["refused_kernels"]
     modules = count(len(document["modules"]), "module")
     verdict = f"{refused:,} would be refused" if refused else "none would be refused"
+    verdict += f", but there is no PTX in {count(len(bare), 'module')}" if bare else ""
     line(f"\n{document['arch']}: {count(kernels, 'kernel')} in {modules}; {verdict}")
     if document["errors"]:
         line(f"{count(len(document['errors']), 'error')} kept some input from being judged")

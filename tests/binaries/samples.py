@@ -41,7 +41,7 @@ def entry(data, target=80, flags=0, kind=1, claimed=None):
 
 
 def machine_code(target=80):
-    return entry(b"\x7fELF machine code", target, kind=2)
+    return entry(b"\x7fELF\0.text.kernel", target, kind=2)
 
 
 def fatbin(*entries):

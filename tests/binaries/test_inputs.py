@@ -118,6 +118,14 @@ def test_relocatable_modules_make_one_image_and_the_links_machine_code_none(poin
     assert list(found(s.elf(sections))) == [link_key(FATBIN, OTHER)]
 
 
+@pytest.mark.parametrize("flags", [0, s.ZSTD])
+def test_the_empty_module_of_every_nvcc_link_is_none(flags):
+    empty = s.fatbin(s.entry(b"\x7fELF\0.symtab\0.nv.info", flags=flags, kind=2))
+    bare = s.fatbin(s.entry(b"\x7fELF\0.text.kernel", flags=flags, kind=2))
+    sections = {".nv_fatbin": empty + s.fatbin() + bare + FATBIN}
+    assert set(found(s.elf(sections))) == {sha256(bare), sha256(FATBIN)}
+
+
 def test_each_device_link_of_a_program_is_an_image():
     third = s.fatbin(s.entry(s.ptx("third")))
     sections = {
