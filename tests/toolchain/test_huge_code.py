@@ -82,3 +82,11 @@ def test_a_block_that_is_cut_computes_the_same(arch):
     case = Case("cut", "cut", source, "k", (1, 1, 1), (64, 1, 1), 0, (output,))
     with Runner(arch) as runner:
         assert [result.problem for result in runner.run([case])] == [""]
+
+
+def test_a_block_of_matrix_products_is_cut_only_if_it_is_huge(monkeypatch):
+    monkeypatch.setattr(huge_code, "LONGEST", 2)
+    text = "entry:\n" + "  call @llvm.amdgcn.wmma.f32()\n" * 10
+    assert huge_code.cut_long_blocks(text) == text
+    monkeypatch.setattr(huge_code, "HUGE", 5)
+    assert "cut.1:" in huge_code.cut_long_blocks(text)
