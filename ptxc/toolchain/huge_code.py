@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-LONGEST = 1000  # lines of IR in a block
+LONGEST = 1000  # lines of IR between two cuts
 HUGE = 20_000  # lines of IR in a function
 
 _BLOCK = re.compile(r"(?<=:\n)(?:  .*\n)+")
@@ -24,7 +24,8 @@ def cut_long_blocks(text: str) -> str:
 
     def cut(block: re.Match[str]) -> str:
         nonlocal cuts
-        if block[0].count("\n") <= LONGEST * 3 // 2:
+        # A cut costs scheduling freedom, and saves little time in the blocks of real kernels.
+        if block[0].count("\n") <= LONGEST * 4:
             return block[0]
         # LLVM sinks what scales a product's sums past every cut, and then has to spill the sums.
         if block[0].count("\n") <= HUGE and _PRODUCT.search(block[0]):

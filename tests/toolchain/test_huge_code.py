@@ -30,7 +30,7 @@ def stores(assembly):
 
 @pytest.mark.parametrize("arch", ["gfx1100", "gfx942"])
 def test_the_cuts_of_a_long_block_survive_to_the_machine_code(arch, monkeypatch):
-    source = generated.module(1, 400)
+    source = generated.module(1, 500)
     assert "s_cbranch" not in compiled(source, arch)[1]
     monkeypatch.setattr(huge_code, "LONGEST", 100)
     assert compiled(source, arch)[1].count("s_cbranch") >= 3
@@ -74,7 +74,7 @@ def test_an_annotation_follows_the_last_phi(monkeypatch):
 @pytest.mark.parametrize("arch", default_targets()[:2])
 def test_a_block_that_is_cut_computes_the_same(arch):
     expected, lines = np.arange(64, dtype=np.uint32), []
-    for step in range(huge_code.LONGEST):
+    for step in range(huge_code.LONGEST * 3 // 2):
         lines.append(f"shr.u32 %r2, %r1, 7; xor.b32 %r1, %r1, %r2; add.u32 %r1, %r1, {step};")
         expected = (expected ^ expected >> 7) + np.uint32(step)
     source = module(kernel("k", "mad.wide.u32 %rd1, %r1, 4, %rd1;\n" + "\n".join(lines)))
