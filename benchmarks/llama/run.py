@@ -1,6 +1,6 @@
 """Run llama.cpp's unmodified CUDA build on the stub, and compare its logits with its CPU's.
 
-The GPU is the simulator. docs/running.md gives the method and the reasons for the tolerances.
+The GPU is the simulator. docs/benchmarks.md gives the method and the reasons for the tolerances.
 """
 
 from __future__ import annotations
@@ -151,7 +151,25 @@ def first_token(llama: Llama, arch: str) -> None:
         llama.run("llama-simple", *arguments, PTXC_SIM_ARCH=arch, PTXC_CACHE_SIZE="0")
         seconds.append(_cpu_seconds() - before)
     kernels = len(list(llama.store.glob(f"modules/*/*/{'?' * 64}.manifest")))
-    print(f"{arch:8} {seconds[0] - seconds[1]:.1f} CPU seconds to compile {kernels} kernels")
+    print(
+        f"{arch:8} {seconds[0] - seconds[1]:.1f} CPU seconds to compile {kernels} kernels",
+        flush=True,
+    )
+
+
+def whole_library(llama: Llama, arch: str, shards: int) -> None:
+    """The CPU time to precompile all of it; with several shards, an estimate from the last."""
+    store = WORK / "first-token" / "whole"
+    shutil.rmtree(store, ignore_errors=True)
+    command = [sys.executable, "-m", "ptxc", "precompile", f"{llama.package}/lib/libggml-cuda.so"]
+    command += ["--arch", arch, "--store", str(store), "--shard", f"{shards}/{shards}"]
+    before = _cpu_seconds()
+    done = subprocess.run(command, env=os.environ | {"PTXC_CACHE_SIZE": "0"}, capture_output=True)
+    seconds = _cpu_seconds() - before
+    if not store.exists():  # its exit status counts refused kernels, which are no failure here
+        sys.exit(done.stderr.decode(errors="replace"))
+    method = f" (one shard of {shards} took {seconds:.0f})" if shards > 1 else ""
+    print(f"{arch:8} {seconds * shards:.0f} CPU seconds to precompile all of it{method}")
 
 
 def main() -> None:
@@ -161,6 +179,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases to run")
     parser.add_argument("--keep-store", action="store_true", help="reuse the last run's kernels")
     parser.add_argument("--first-token", action="store_true", help="time compiling, and no more")
+    parser.add_argument("--shards", type=int, default=16, help="1 times all of precompile")
     options = parser.parse_args()
     targets = options.arch or ["gfx1100", "gfx942"]
     WORK.mkdir(parents=True, exist_ok=True)
@@ -168,6 +187,7 @@ def main() -> None:
     if options.first_token:
         for arch in targets:
             first_token(llama, arch)
+            whole_library(llama, arch, options.shards)
         return
     if not options.keep_store:
         shutil.rmtree(llama.store, ignore_errors=True)

@@ -24,6 +24,7 @@ def launch_costs(work: Path, stub: Path) -> bool:
     hip, program = work / "libamdhip64.so", work / "launch"
     subprocess.run([*SHARED, f"-I{SOURCES}", HERE / "empty_hip.c", "-o", hip], check=True)
     nvcc = [str(nvidia.toolkit() / "bin" / "nvcc"), "-O2", "-cudart=shared", f"-L{stub}/lib"]
+    nvcc.append(f"-L{nvidia.toolkit()}/lib")
     subprocess.run([*nvcc, HERE / "launch.cu", "-lcuda", "-o", program], check=True)
     ptxc = [sys.executable, "-m", "ptxc", "precompile", "--arch", "gfx1100", "--store"]
     subprocess.run([*ptxc, work / "store", program], check=True, stdout=subprocess.DEVNULL)

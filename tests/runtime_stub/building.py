@@ -27,7 +27,8 @@ def stub():
 def _linking():
     """A DT_RPATH leads to NVIDIA's own runtime, as it does in many packages."""
     rpath = f"-rpath,$ORIGIN:{nvidia.toolkit()}/lib"
-    return [f"-L{stub()}/lib", "-Xlinker", f"--disable-new-dtags,{rpath}"]
+    folders = [f"-L{stub()}/lib", f"-L{nvidia.toolkit()}/lib"]
+    return [*folders, "-Xlinker", f"--disable-new-dtags,{rpath}"]
 
 
 def nvcc(*words, cudart="shared"):

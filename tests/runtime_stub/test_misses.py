@@ -83,11 +83,14 @@ def test_a_newer_store_is_refused(machine):
     assert "has format 2" in done.stderr
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
 def test_a_miss_in_a_read_only_store_is_kept_in_the_cache_folder(machine, tmp_path):
     machine.store.mkdir(mode=0o555)
+    # Root could write there all the same.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     for jit in (True, False):
-        done = machine.run(built("shared_user"), jit=jit, XDG_CACHE_HOME=tmp_path / "cache")
+        done = machine.run(
+            *unprivileged, built("shared_user"), jit=jit, XDG_CACHE_HOME=tmp_path / "cache"
+        )
         assert done.stdout == RESULT
     assert Store(tmp_path / "cache" / "ptxc" / "store").entries()
 
