@@ -38,7 +38,8 @@ def write_output(path: str | os.PathLike[str], data: bytes) -> None:
         is_regular = stat.S_ISREG(os.stat(path).st_mode)
     except FileNotFoundError:
         is_regular = True
-    if is_regular:
+    # These name an open file, which its owner would lose sight of after a rename.
+    if is_regular and not os.path.abspath(path).startswith(("/dev/fd/", "/dev/std", "/proc/")):
         write_whole(Path(os.path.realpath(path)), data)
     else:
         Path(path).write_bytes(data)

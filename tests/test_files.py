@@ -35,6 +35,12 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     assert stat.S_ISFIFO(pipe.stat().st_mode)
 
 
+def test_an_open_file_is_written_to_and_not_replaced(tmp_path):
+    with open(tmp_path / "open", "w+b") as file:
+        write_output(f"/dev/fd/{file.fileno()}", b"data")
+        assert file.read() == b"data"
+
+
 def test_a_relative_xdg_folder_is_ignored(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", "relative")

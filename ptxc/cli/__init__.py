@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -42,6 +44,9 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """What any command may meet ends in a message, not a traceback."""
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # it was closed by whoever started ptxc
+                setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
         try:
             return super().invoke(ctx)
         except ptxc.PtxError as error:

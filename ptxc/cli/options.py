@@ -13,7 +13,7 @@ from ptxc.targets import DEFAULT, TARGETS, Target, TargetError, parse_target
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
 
-class _Arch(click.ParamType[Target]):
+class _Arch(click.ParamType):  # type: ignore[type-arg]  # not generic in click 8.2
     name = "arch"
 
     def convert(

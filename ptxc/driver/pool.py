@@ -89,7 +89,6 @@ class Pool:
             worker.start()
         while True:
             with self._changed:
-                self._serving[worker] = None
                 self._changed.wait_for(lambda: self._queue or self._closed, _IDLE_SECONDS)
                 if not self._queue:
                     del self._serving[worker]
@@ -97,9 +96,12 @@ class Pool:
                 _, _, task, ticket, replies = heapq.heappop(self._queue)
                 self._serving[worker], worker.abandoned = replies, False
             try:
-                replies.put((ticket, worker.perform(task)))
+                outcome = worker.perform(task)
             except Exception as error:
-                replies.put((ticket, error))
+                outcome = error
+            with self._changed:  # first, or the caller's last `cancel` could stop an idle worker
+                self._serving[worker] = None
+            replies.put((ticket, outcome))
         worker.stop()
 
 

@@ -48,6 +48,11 @@ def test_standard_streams_carry_the_module_and_nothing_else():
     assert metadata(done.stdout).keys() == {"first", "_Z6secondPi"}
 
 
+def test_closed_streams_neither_crash_nor_reach_the_output():
+    done = ptxc("compile", "good.ptx", "-o", "-", preexec_fn=lambda: (os.close(0), os.close(2)))
+    assert (done.returncode, done.stdout[:4]) == (0, b"\x7fELF")
+
+
 def test_a_refusal_names_place_and_kernel_and_writes_nothing(folder):
     (folder / "out").mkdir()
     (folder / "out/mixed.hsaco").write_bytes(b"old")
