@@ -87,13 +87,7 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
     batch = _Batch(outputs, target, settings, flags["patterns"], flags["keep_going"])
     if folder:
         os.makedirs(folder, exist_ok=True)
-    with Compiler(
-        flags["jobs"],
-        cache=not flags["no_cache"],
-        linker=flags["linker"],
-        device_libs=flags["device_libs"],
-        warn=terminal.warn,
-    ) as compiler:
+    with options.compiler(flags) as compiler:
         batch.compile(compiler, for_report=bool(report_path))
     if report_path:
         batch.write(report_path, batch.report(compiler))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ptxc.cli import terminal
 from ptxc.targets import DEFAULT, TARGETS, Target, TargetError, parse_target
+
+if TYPE_CHECKING:
+    from ptxc.driver.compiler import Compiler
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -46,6 +49,19 @@ def toolchain(command: _Command) -> _Command:
         help="The folder of ocml.bc and ockl.bc. [env: PTXC_DEVICE_LIBS]",
     )
     return linker(libraries(command))
+
+
+def compiler(flags: dict[str, Any]) -> Compiler:
+    """The compiler that the values of `jobs`, `no_cache` and `toolchain` describe."""
+    from ptxc.driver.compiler import Compiler
+
+    return Compiler(
+        flags["jobs"],
+        cache=not flags["no_cache"],
+        linker=flags["linker"],
+        device_libs=flags["device_libs"],
+        warn=terminal.warn,
+    )
 
 
 def target_or_default(target: Target | None) -> Target:

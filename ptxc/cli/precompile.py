@@ -18,7 +18,6 @@ from ptxc.cli import application_options as shared
 from ptxc.cli import destinations, listing, options, terminal
 from ptxc.diagnostics import demangle
 from ptxc.driver import report
-from ptxc.driver.compiler import Compiler
 from ptxc.driver.timing import cpu_time
 from ptxc.store import KernelRecord, Store
 from ptxc.targets import Target, TargetError, parse_target
@@ -73,13 +72,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
         terminal.error(shared.nothing_found(paths))
     _warn_of_static_runtimes(contents)
     work = [(image, target) for image in contents.images.values() for target in targets]
-    with Compiler(
-        flags["jobs"],
-        cache=not flags["no_cache"],
-        linker=flags["linker"],
-        device_libs=flags["device_libs"],
-        warn=terminal.warn,
-    ) as compiler:
+    with options.compiler(flags) as compiler:
         run = Precompilation(store, compiler, shard(work, cc, *flags["share"]), cc)
         if run.missing_bytes:
             store.prepare()
@@ -193,8 +186,7 @@ def _summarise(results: list[Result], targets: list[Target], store: Store) -> No
         listing.line(
             f"{target}: {terminal.count(len(kernels) - refused, 'kernel')} ready, "
             f"{refused:,} refused; {terminal.count(built, 'module')} compiled, "
-            f"{len(own) - built - failed:,} up to date"
-            + (f", {failed:,} failed" if failed else "")
+            f"{len(own) - built - failed:,} up to date" + (f", {failed:,} failed" if failed else "")
         )
     listing.line(f"store: {store.path}")
 
