@@ -5,7 +5,9 @@ Needs `.param` to mean kernel arguments alone. Afterwards:
 - a generic access never names a variable: a `cvta` comes first;
 - a register that always points into one space says so in `Register.pointer`, and arithmetic that
   moves such a pointer is an `offset` instruction, so LLVM can follow it to its object;
-- a generic access that can only reach global memory says `.global`.
+- a generic access that can only reach global memory says `.global`;
+- shared and local addresses are ordered as signed numbers. They start at zero on AMD and not on
+  NVIDIA, where a pointer that walks down past its array's start still compares as less.
 """
 
 from __future__ import annotations
@@ -19,9 +21,21 @@ from ptxc.passes.traversal import each_function, instructions
 
 # What a register holds, where that is not a pointer into a space ("" being the generic one).
 _NUMBER, _ARGUMENT, _UNKNOWN = "number", "kernel argument", "unknown"
-_PLAIN = (_NUMBER, _ARGUMENT, _UNKNOWN)
+# An address may have been subtracted, so adding this to a pointer may lead out of its object.
+_DISTANCE = "distance"
+_PLAIN = (_NUMBER, _ARGUMENT, _UNKNOWN, _DISTANCE)
+_ORDERS = {
+    "lt": "lt",
+    "le": "le",
+    "gt": "gt",
+    "ge": "ge",
+    "lo": "lt",
+    "ls": "le",
+    "hi": "gt",
+    "hs": "ge",
+}
 _ACCESSES = ("ld", "ldu", "st", "atom", "red")
-_NUMERIC = ("mul", "shl", "shr", "div", "rem", "neg")
+_NUMERIC = ("mul", "shl", "shr", "div", "rem")
 
 
 @each_function
@@ -36,6 +50,7 @@ def insert_address_space_casts(function: Function) -> None:
     _infer(roots, defined, kinds)
     for register, kind in kinds.items():
         register.pointer = None if kind in _PLAIN else kind
+    _order_with_sign(function, defined, kinds)
     _mark_offsets(function)
 
     # Only `cvta` makes a generic address of shared or local memory.
@@ -46,6 +61,26 @@ def insert_address_space_casts(function: Function) -> None:
             if windowless or from_host:
                 name, _, rest = op.opcode.spelling.partition(".")
                 op.opcode = opcode(f"{name}.global.{rest}")
+
+
+def _order_with_sign(function: Function, defined: Definitions, kinds: dict[Register, str]) -> None:
+    windows = ("shared", "local")
+    tests = [
+        op
+        for op in instructions(function)
+        if op.opcode.name == "setp"
+        and op.opcode.types[0].kind == "u"
+        and any(_kind(operand, kinds) in windows for operand in op.operands[1:3])
+    ]
+    if not tests:
+        return
+    kinds = dict(kinds)
+    _infer([operand for op in tests for operand in op.operands[1:3]], defined, kinds)
+    for op in tests:
+        order = op.opcode.which(*_ORDERS)
+        if order and _kind(op.operands[1], kinds) == _kind(op.operands[2], kinds):
+            words = ("setp", _ORDERS[order], op.opcode.which("and", "or", "xor"))
+            op.opcode = opcode(".".join(filter(None, words)) + f".s{op.opcode.types[0].bits}")
 
 
 def _may_open_window(op: Instruction) -> bool:
@@ -84,7 +119,7 @@ def _carried(op: Instruction) -> tuple[Operand, ...]:
         return ()
     if name in ("add", "sub", "selp") and not op.opcode.modifiers and types[0].lanes == 1:
         return op.operands[1:3]
-    if name == "mov":
+    if name in ("mov", "neg"):
         return op.operands[1:2]
     if name == "mad" and op.opcode.modifiers <= {"lo", "wide"}:
         return op.operands[3:4]
@@ -121,6 +156,8 @@ def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Regist
 def _meet(first: str | None, second: str | None) -> str | None:
     if first is None or second is None or first == second:
         return second if first is None else first
+    if _DISTANCE in (first, second):
+        return _DISTANCE
     return _ARGUMENT if {first, second} == {_NUMBER, _ARGUMENT} else _UNKNOWN
 
 
@@ -146,23 +183,31 @@ def _result(op: Instruction, kinds: dict[Register, str]) -> str | None:
     kind = sources[0]
     if name == "selp":
         kind = _meet(*sources)
+    elif name in ("sub", "neg") and _may_be_address(sources[-1], op.opcode.types[0].bits):
+        kind = _DISTANCE
     elif name in ("add", "sub"):
-        kind = _sum(name, *sources)
+        kind = _sum(*sources)
     narrowest = min(result.type.bits, *(type.bits for type in op.opcode.types))
     if (
         narrowest < 64
         and "wide" not in op.opcode.modifiers
-        and kind not in ("shared", "local", None)
+        and kind not in ("shared", "local", _DISTANCE, None)
     ):
         return _NUMBER if name == "cvt" else _UNKNOWN
     return kind
 
 
-def _sum(name: str, first: str | None, second: str | None) -> str | None:
+def _may_be_address(kind: str | None, bits: int) -> bool:
+    return kind not in (None, _NUMBER) and (bits == 64 or kind not in (_ARGUMENT, _UNKNOWN))
+
+
+def _sum(first: str | None, second: str | None) -> str | None:
     if first is None or second is None:
         return None
+    if _DISTANCE in (first, second):
+        return _DISTANCE
     if second not in _PLAIN:
-        return second if name == "add" and first in _PLAIN else _UNKNOWN
+        return second if first in _PLAIN else _UNKNOWN
     return first if first not in _PLAIN else _meet(first, second)
 
 

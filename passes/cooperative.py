@@ -14,6 +14,7 @@ from ptxc.diagnostics import PtxError
 from ptxc.ir.flow import reachable, successors
 from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Module
 from ptxc.passes.hazards import Hazards
+from ptxc.passes.polling import polling_calls, watching_functions
 from ptxc.passes.scheduler import Scheduler
 from ptxc.passes.synchronisation import FULL_MASK, Waits, is_aligned, thread_count, waits
 from ptxc.passes.traversal import instructions, refuse, sound_functions
@@ -21,9 +22,11 @@ from ptxc.targets import Target
 
 
 def schedule_cooperatively(module: Module, target: Target) -> None:
+    watching = watching_functions(module)
     for function in sound_functions(module):
         _drop_needless_counts(function)
         hazards = Hazards(function, target.wave_size)
+        hazards.sites[Waits.POLL] |= polling_calls(function, watching)
         # All that still runs in a function of its own is a lock that the function itself releases.
         if not function.is_kernel and not hazards.polling:
             continue

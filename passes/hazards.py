@@ -144,10 +144,8 @@ class Hazards:
         alike: dict[object, dict[int | None, Sites]] = {}
         for op, block in self.sites[Waits.MEMBERS].items():
             mask = self.mask(op)
-            writers = self.defined.get(mask, ()) if isinstance(mask, Register) else ()
-            if writers and all(writer.opcode.name == "activemask" for writer in writers):
-                continue  # it names those that are here already
-            kind = op.opcode.name, op.opcode.modifiers, op.opcode.types
+            own = mask if self._taken_at(op) else None
+            kind = op.opcode.name, op.opcode.modifiers, op.opcode.types, own
             alike.setdefault(kind, {}).setdefault(mask if isinstance(mask, int) else None, {})[
                 op
             ] = block
@@ -156,7 +154,28 @@ class Hazards:
                 if known is not None or len(by_mask) == 1:
                     yield sites | by_mask.get(None, {})
 
+    def _taken_at(self, op: Instruction) -> list[Block]:
+        """Where `activemask` gave the operation its mask, if nothing else does."""
+        mask = self.mask(op)
+        writers = self.defined.get(mask, []) if isinstance(mask, Register) else []
+        if any(writer.opcode.name != "activemask" for writer in writers):
+            return []
+        return [self._active_masks[writer] for writer in writers]
+
+    @cached_property
+    def _active_masks(self) -> Sites:
+        blocks = self.function.blocks
+        return {op: b for b in blocks for op in b.instructions if op.opcode.name == "activemask"}
+
     def _may_meet(self, branch: Block, first: Stop, second: Stop, sites: Sites) -> bool:
+        if taken := self._taken_at(next(iter(sites))):
+            # It names lanes that were together then, so only a branch since can have parted them.
+            rounds = [self.flow.loops[stop] for stop in (first, second) if isinstance(stop, Block)]
+            if not any(
+                self._leads_to(block, branch) and not any(block in body for body in rounds)
+                for block in taken
+            ):
+                return False
         if isinstance(first, Instruction) and isinstance(second, Instruction):
             one, other = sites[first], sites[second]
             if not self._leads_to(one, other) and not self._leads_to(other, one):

@@ -30,7 +30,7 @@ from ptxc.ir.opcode import opcode
 from ptxc.ir.registers import definitions, leaves, read, written
 from ptxc.ir.types import PRED, TYPES, U32, U64, Type
 from ptxc.passes.inline import move
-from ptxc.passes.polling import polling_loops, releases_itself
+from ptxc.passes.polling import polling_calls, polling_loops, releases_itself, watching_functions
 from ptxc.passes.stack import STACK_OPERATIONS
 from ptxc.passes.synchronisation import Waits, waits
 from ptxc.passes.traversal import instructions, refuse, sound_functions
@@ -48,7 +48,8 @@ def absorb_waiting_functions(module: Module, target: Target) -> None:
     calls = CallGraph(module)
     kernels = [function for function in sound if function.is_kernel]
     called = {callee for kernel in kernels for callee in calls.below(kernel)}
-    waiting = {f for f in sound if f in called and not f.is_kernel and _needs_schedule(f)}
+    watching = watching_functions(module)
+    waiting = {f for f in sound if f in called and not f.is_kernel and _needs_schedule(f, watching)}
     if not waiting:
         return
     below = {f: set(calls.below(f)) for f in sound if f in called and not f.is_kernel}
@@ -64,9 +65,9 @@ def absorb_waiting_functions(module: Module, target: Target) -> None:
         function.blocks = [Block(".entry", [perform(function.blocks[0].instructions[0], "trap")])]
 
 
-def _needs_schedule(function: Function) -> bool:
+def _needs_schedule(function: Function, watching: set[Function]) -> bool:
     """A lock that a function both takes and releases is scheduled within the function."""
-    polls = {}
+    polls = polling_calls(function, watching)
     for block in function.blocks:
         for op in block.instructions:
             if waits(op.opcode) is Waits.POLL:

@@ -14,14 +14,13 @@ from ptxc.ir.opcode import opcode
 from ptxc.ir.types import PRED, U32, U64, Type
 from ptxc.passes.traversal import each_function
 
-_NATIVE = re.compile(r"n?(tid|ctaid)\.[xyz]|laneid|smid|total_smem_size|static_smem_size")
+_NATIVE = re.compile(r"n?(tid|ctaid)\.[xyz]|laneid|smid|(total|static)_smem_size|reserved_smem_\w+")
 _WIDE = ("gridid", "clock64", "globaltimer", "grid_workspace")
 _CHANGING = ("clock", "globaltimer", "smid")
-# A cluster has one block. Nothing is reserved in shared memory, and no counter is being profiled.
+# A cluster has one block. No counter is being profiled.
 _ALIASES = {"clusterid": "ctaid", "nclusterid": "nctaid", "aggr_smem_size": "total_smem_size"}
 _ZERO = re.compile(
-    r"cluster_ctaid\..|cluster_ctarank|envreg\d+|pm[0-7](_64)?|reserved_smem_offset_\w+"
-    r"|current_graph_exec|\w+\.w"
+    r"cluster_ctaid\..|cluster_ctarank|envreg\d+|pm[0-7](_64)?|current_graph_exec|\w+\.w"
 )
 _CONSTANTS = {"cluster_nctaid": 1, "cluster_nctarank": 1, "nsmid": 256, "nwarpid": 64}
 # The mask shifted left by the lane number, and whether to complement that.

@@ -11,6 +11,7 @@ from ptxc.emit.values import (
     DOUBLE,
     FLOAT,
     HALF,
+    I32,
     LLVM_TYPES,
     LOCAL,
     POINTERS,
@@ -193,6 +194,8 @@ class Builder(Code):
             return constant(want, offset)
         if type(base) is Register:
             value = self._current.get(base) or self._fetch(base, f"i{base.type.bits}")
+            if space in ("const", "param") and self._is_short(base):
+                value = self._completed(value, space)
         elif isinstance(base, Variable):
             value = self.address_of(base)
         else:
@@ -202,6 +205,23 @@ class Builder(Code):
             same = value.type[0] == "p" and width(value.type) == width(want) == 64
             value = self.convert("addrspacecast", value, want) if same else self.cast(value, want)
         return self.offset(value, offset) if offset else value
+
+    def _is_short(self, address: Register) -> bool:
+        """Whether an address has been held in 32 bits, which is all that NVIDIA needs for these."""
+        widened = (
+            op.opcode.name == "cvt" and op.opcode.types[1].bits == 32
+            for op in self.definitions.get(address, ())
+        )
+        return address.type.bits == 32 or any(widened)
+
+    def _completed(self, low: Value, space: str) -> Value:
+        """The whole address of a constant or an argument: it is near any other of its space."""
+        declared = (*self.function.parameters, *self.function.variables, *self.module.variables)
+        near = next((v for v in declared if isinstance(v, Variable) and v.space == space), None)
+        if near is None:
+            raise unsupported(f"this 32-bit address names no .{space} variable that is known here")
+        anchor = self.address_of(near)
+        return self.offset(anchor, self.sub(self.cast(low, I32), self.cast(anchor, I32)))
 
     # Writing
 

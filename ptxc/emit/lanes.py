@@ -78,9 +78,14 @@ def _within_rows(b: Code, value: Value, sources: list[int]) -> Value | None:
         if control is not None:
             # A shift leaves the old value where it has no source. Without that need, LLVM can
             # fold the exchange into the instruction that uses it.
-            shifts = _ROW_SHIFT_LEFT <= control < _ROW_ROTATE_RIGHT
+            shifts = _ROW_SHIFT_RIGHT <= control < _ROW_ROTATE_RIGHT
             old, zero = (value, FALSE) if shifts else (constant(I32, 0), TRUE)
-            return b.call("llvm.amdgcn.update.dpp.i32", I32, old, value, control, 15, 15, zero)
+            moved = b.call("llvm.amdgcn.update.dpp.i32", I32, old, value, control, 15, 15, zero)
+            if not _ROW_SHIFT_LEFT <= control < _ROW_SHIFT_RIGHT:
+                return moved
+            # NVIDIA reads zero from the lanes that a block's last warp lacks, and sums rely on it.
+            inside = sum(1 << k for k, source in enumerate(sources) if source != k)
+            return b.select(in_lanes(b, inside), moved, value)
         name = "permlane16"
     elif sources == [source + _ROW for source in row] + row:
         name = "permlanex16"

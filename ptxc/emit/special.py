@@ -7,13 +7,16 @@ from __future__ import annotations
 
 from ptxc.emit import lanes
 from ptxc.emit.builder import Builder, lowers
-from ptxc.emit.values import CONSTANT, GLOBAL, I16, I32, I64, Value
+from ptxc.emit.values import CONSTANT, GLOBAL, I16, I32, I64, SHARED, Value, constant
 from ptxc.ir.nodes import Instruction
 
 # Offsets into the hidden arguments of code object version 5, and into HSA's dispatch packet.
 _BLOCK_COUNT, _GROUP_SIZE = 0, 12
 _GROUP_SEGMENT_SIZE, _KERNEL_OBJECT = 28, 32
 _CYCLES_A_TICK = 20  # a 2 GHz clock from the 100 MHz counter
+# Cooperative groups keep 288 bytes for tiles of several warps at the reserved region's offset 1.
+_RESERVED_BYTES = 320
+_RESERVED_OFFSETS = {"begin": 0, "0": 0, "1": 32, "end": _RESERVED_BYTES}
 
 
 def _field(b: Builder, record: str, offset: int, type: str) -> Value:
@@ -53,6 +56,12 @@ def special_register(b: Builder, op: Instruction) -> Value:
                 "internal addrspace(1) externally_initialized global [2 x i64] zeroinitializer"
             )
             return b.cast(b.variable("grid", GLOBAL, definition), I64)
+        case ("reserved_smem_offset_cap",):
+            return constant(I32, _RESERVED_BYTES)
+        case (name,) if name.startswith("reserved_smem_offset_"):
+            definition = f"internal addrspace(3) global [{_RESERVED_BYTES} x i8] poison, align 16"
+            region = b.variable("reserved", SHARED, definition)
+            return b.cast(b.offset(region, _RESERVED_OFFSETS[name.rpartition("_")[2]]), I32)
     raise op.error(f"{op.opcode.spelling} is not supported")
 
 

@@ -43,3 +43,14 @@ def test_with_one_only_what_comes_from_an_argument_is():
         "cvta.shared.u64 %c, box; ld.param.u64 %b, [out]; ld.u64 %a, [%b]; st.u64 [%a], %c;"
     )
     assert lines[2:] == ["ld.global.u64 %a, [%b];", "st.u64 [%a], %c;"]
+
+
+def test_a_pointer_less_what_may_be_an_address_is_no_longer_a_pointer():
+    body = "cvta.shared.u64 %a, box; ld.u64 %b, [%b]; sub.s64 %c, %a, %b; st.u32 [%c], %r;"
+    assert "sub.s64 %c, %a, %b;" in lowered(body)
+
+
+def test_shared_addresses_are_ordered_with_a_sign_but_not_against_a_number():
+    body = "mov.u32 %s, box; add.u32 %t, %s, %i; st.shared.u32 [%t], %r;"
+    lines = lowered(body + "setp.hs.u32 %p, %t, %s; setp.lt.u32 %q, %t, %r;")
+    assert lines[-2:] == ["setp.ge.s32 %p, %t, %s;", "setp.lt.u32 %q, %t, %r;"]

@@ -10,6 +10,7 @@ BY_LANE = "and.b32 %i, %t, 1; setp.eq.u32 %p, %i, 0;"
 BY_WARP = "shr.u32 %i, %t, 5; setp.eq.u32 %p, %i, 0;"
 BY_BLOCK = "setp.eq.u32 %p, %s, 0;"
 SHUFFLE, BARRIER = "shfl.sync.bfly.b32 %r, %r, 1, 31, -1;", "bar.sync 0;"
+AMONG_ACTIVE = SHUFFLE.replace("-1", "%m")
 COUNT = "bar.red.popc.u32 %r, 0, %q;"  # two plain barriers would be joined into one
 STORE = "st.global.u32 [%a], %r;"
 POLL = "ld.volatile.global.u32 %r, [%a];"
@@ -69,6 +70,26 @@ CASES = {
             "setp.ne.u32 %q, %r, %i;",
         ),
         NEITHER,
+    ),
+    "a ticket awaited by compare-and-swap": (
+        "atom.global.add.u32 %i, [%a+4], 1;"
+        + repeat("atom.global.cas.b32 %r, [%a], %i, %i;", "setp.ne.u32 %q, %r, %i;")
+        + STORE,
+        BOTH,
+    ),
+    "a lock taken by adding one": (repeat("atom.global.add.u32 %r, [%a], 1;") + STORE, BOTH),
+    "active lanes that shuffle at once": (
+        ".reg .b32 %m;" + either_side(BY_LANE, *["activemask.b32 %m;" + AMONG_ACTIVE] * 2),
+        NEITHER,
+    ),
+    "active lanes that part and then shuffle": (
+        ".reg .b32 %m; activemask.b32 %m;" + either_side(BY_LANE, AMONG_ACTIVE, AMONG_ACTIVE),
+        BOTH,
+    ),
+    "a write by a warp that left the loop around a wait": (
+        f"mov.u32 %i, 0; shr.u32 %s, %t, 5; M: {repeat(POLL)} add.u32 %i, %i, 1;"
+        f"setp.le.u32 %p, %i, %s; @%p bra M; {STORE}",
+        BOTH,
     ),
     "a queue": (
         repeat(f"atom.global.add.u32 %r, [%a+4], 1; {STORE}", "setp.lt.u32 %q, %r, %s;"),

@@ -22,6 +22,8 @@ from tests.conformance.generator.forms import (
 RANDOM_KERNELS = 300
 # It takes the cosine of millions, where the fast one has no stated error. fast_math.cu stands in.
 _UNBOUNDED = "libdevice f32 -use_fast_math"
+# NVIDIA's debug build leaves a shared array 16 bytes off its declared alignment.
+_MISALIGNED = "alignments and tags in addresses -G"
 
 
 def _forms(seed: int, *families: Callable[[], Iterable[Form]]) -> Iterator[Case]:
@@ -84,6 +86,13 @@ def kernels(seed: int) -> Iterator[Case]:
         yield from cuda_programs.from_file(name, seed)
 
 
+def idioms(seed: int) -> Iterator[Case]:
+    for name in ("waits", "pointers", "libraries"):
+        for flags in ([], ["-G"]):
+            made = cuda_programs.from_file(name, seed, flags)
+            yield from (one for one in made if one.name != _MISALIGNED)
+
+
 def builds(seed: int) -> Iterator[Case]:
     """Programs under other flags of nvcc, where these change the PTX."""
     plain = {made.ptx for made in programs(seed)}
@@ -107,5 +116,5 @@ def random(seed: int) -> list[Case]:
 
 SUITES = {
     make.__name__: make
-    for make in (instructions, programs, edges, matrix, textures, kernels, builds, random)
+    for make in (instructions, programs, edges, matrix, textures, kernels, idioms, builds, random)
 }
