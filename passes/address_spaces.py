@@ -64,7 +64,8 @@ def insert_address_space_casts(function: Function) -> None:
 
 
 def _order_with_sign(function: Function, defined: Definitions, kinds: dict[Register, str]) -> None:
-    windows = ("shared", "local")
+    # LLVM may narrow a comparison of generic pointers to their window. None has its top bit set.
+    windows = ("shared", "local", "")
     tests = [
         op
         for op in instructions(function)

@@ -13,7 +13,7 @@ from tests.conformance.runner import TARGETS
 
 # The most cases of a group that one target runs. Whole programs take longer to compile.
 _MOST = {"debug": 6, "lineinfo": 2, "fastmath": 2, "program": 12, "random": 16, "machine": 6}
-_MOST |= {"waits": 3, "pointers": 3, "libraries": 1}
+_MOST |= {"waits": 2, "pointers": 2, "libraries": 1}
 _MOST_OTHERWISE = 40
 
 

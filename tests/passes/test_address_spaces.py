@@ -54,3 +54,8 @@ def test_shared_addresses_are_ordered_with_a_sign_but_not_against_a_number():
     body = "mov.u32 %s, box; add.u32 %t, %s, %i; st.shared.u32 [%t], %r;"
     lines = lowered(body + "setp.hs.u32 %p, %t, %s; setp.lt.u32 %q, %t, %r;")
     assert lines[-2:] == ["setp.ge.s32 %p, %t, %s;", "setp.lt.u32 %q, %t, %r;"]
+
+
+def test_generic_addresses_are_ordered_with_a_sign_too():
+    body = "cvta.shared.u64 %a, box; add.s64 %b, %a, -4; st.u32 [%b], %r; setp.lt.u64 %p, %b, %a;"
+    assert lowered(body)[-1] == "setp.lt.s64 %p, %b, %a;"
