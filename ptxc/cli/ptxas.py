@@ -72,8 +72,9 @@ def _target() -> Target:
 def _store() -> Store:
     """The one that the stub writes to."""
     store = Store()
-    is_read_only = store.path.exists() and not os.access(store.path, os.W_OK)
-    return Store(cache_home() / "store") if is_read_only else store
+    path = store.path.absolute()
+    nearest = next(each for each in (path, *path.parents) if os.path.exists(each))
+    return store if os.access(nearest, os.W_OK) else Store(cache_home() / "store")
 
 
 def _compile(image: Image, verbose: bool) -> bytes:

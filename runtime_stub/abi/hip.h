@@ -63,5 +63,6 @@ typedef struct {
 
 /* These have CUDA's layout. */
 typedef CUmemAllocationProp hipMemAllocationProp;
+typedef CUmemPoolProps hipMemPoolProps;
 typedef CUmemAccessDesc hipMemAccessDesc;
 typedef CUDA_HOST_NODE_PARAMS hipHostNodeParams;

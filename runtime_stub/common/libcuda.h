@@ -32,6 +32,7 @@ CUresult cuCtxGetDevice(int *);
 CUresult cuCtxGetFlags(unsigned *);
 CUresult cuCtxSynchronize(void);
 CUresult cuCtxSynchronize_v2(CUcontext);
+CUresult cuCtxResetPersistingL2Cache(void);
 CUresult cuCtxEnablePeerAccess(CUcontext, unsigned);
 CUresult cuCtxDisablePeerAccess(CUcontext);
 CUresult cuProfilerStart(void);
@@ -65,10 +66,13 @@ CUresult cuModuleLoadDataEx(CUmodule *, const void *, unsigned, const int *, voi
 CUresult cuFuncGetAttribute(int *, int, CUfunction);
 CUresult cuFuncSetAttribute(CUfunction, int, int);
 CUresult cuFuncSetCacheConfig(CUfunction, int);
+CUresult cuFuncSetSharedMemConfig(CUfunction, int);
 CUresult cuFuncGetName(const char **, CUfunction);
 CUresult cuFuncGetParamInfo(CUfunction, size_t, size_t *, size_t *);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *, CUfunction, int, size_t,
                                                               unsigned);
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *, CUfunction, int, int);
+CUresult cuStreamGetCtx(CUstream, CUcontext *);
 CUresult cuStreamGetCaptureInfo(CUstream, int *, uint64_t *);
 CUresult cuGraphAddDependencies(Handle, const Handle *, const Handle *, size_t);
 CUresult cuGraphAddKernelNode(Handle *, Handle, const Handle *, size_t,
@@ -95,9 +99,10 @@ const char *ptxc_error_text(int error);
 /* Opens the library that the variable names, else the system's lib<stem>.so. Says why it fails. */
 void *ptxc_open_rocm(const char *variable, const char *stem, const int *versions);
 
-/* Starts the driver if need be, and gives the thread the first device's primary context if it has
- * none. Every call of the runtime begins with this. */
+/* Starts the driver if need be, and gives the thread the default device's primary context if it
+ * has none. Every call of the runtime begins with this. */
 CUresult ptxc_enter(void);
+CUresult ptxc_set_default_device(int device);
 /* The device's primary context, which the runtime retains once. */
 CUresult ptxc_primary_context(CUcontext *context, int device);
 /* The device as CUDA programs should see it. */

@@ -24,7 +24,7 @@ static cudaError_t copy_1d(void *to, const void *from, size_t size, int kind, Qu
 }
 COPIES(cudaMemcpy, copy_1d, void *, const void *, size_t, int)
 
-static cudaError_t find_span(CUdeviceptr *address, const void *symbol, size_t offset, size_t size) {
+cudaError_t find_span(CUdeviceptr *address, const void *symbol, size_t offset, size_t size) {
     size_t total;
     TRY(ptxc_find_variable(address, &total, symbol));
     if (offset > total || size > total - offset) return cudaErrorInvalidValue;

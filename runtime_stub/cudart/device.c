@@ -46,15 +46,25 @@ EXPORT cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **fun
     return ENTER(cuGetProcAddress_v2(name, function, (int)version, flags, status));
 }
 
+EXPORT cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *name, void **function,
+                                                         unsigned version, uint64_t flags,
+                                                         int *status) {
+    if (!flags) flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    return cudaGetDriverEntryPointByVersion(name, function, version, flags, status);
+}
+
+#define ENTRY_POINT(suffix, status, ...)                                                        \
+    EXPORT cudaError_t cudaGetDriverEntryPoint##suffix(const char *name, void **function,       \
+                                                       uint64_t flags, ##__VA_ARGS__) {         \
+        return cudaGetDriverEntryPointByVersion##suffix(name, function, RUNTIME_VERSION, flags, \
+                                                        status);                                \
+    }
 #if CUDART_MAJOR >= 12
-EXPORT cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, uint64_t flags,
-                                           int *status) {
-    return cudaGetDriverEntryPointByVersion(name, function, RUNTIME_VERSION, flags, status);
-}
+ENTRY_POINT(, status, int *status)
+ENTRY_POINT(_ptsz, status, int *status)
 #else
-EXPORT cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, uint64_t flags) {
-    return cudaGetDriverEntryPointByVersion(name, function, RUNTIME_VERSION, flags, NULL);
-}
+ENTRY_POINT(, NULL)
+ENTRY_POINT(_ptsz, NULL)
 #endif
 
 EXPORT cudaError_t cudaGetDeviceCount(int *count) {
@@ -67,7 +77,39 @@ EXPORT cudaError_t cudaGetDeviceCount(int *count) {
     CUcontext context;             \
     return ENTER(ptxc_primary_context(&context, device) ?: call)
 
-EXPORT cudaError_t cudaSetDevice(int device) { WITH_PRIMARY(device, cuCtxSetCurrent(context)); }
+/* These three leave the default device alone, since the program may never use it. */
+EXPORT cudaError_t cudaSetDevice(int device) {
+    CUcontext context;
+    return record(cuInit(0) ?: ptxc_primary_context(&context, device) ?: cuCtxSetCurrent(context));
+}
+
+EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned use_flags) {
+    CUcontext context;
+    TRY(record(cuInit(0) ?: ptxc_primary_context(&context, device)));
+    return record(use_flags ? cuDevicePrimaryCtxSetFlags_v2(device, device_flags) : 0);
+}
+
+/* The list is in order of preference, and no device is ever busy: the first is taken. */
+EXPORT cudaError_t cudaSetValidDevices(const int *devices, int count) {
+    const hipDeviceProp_tR0600 *unwanted;
+    TRY(record(count < 0 || (count && !devices) ? cudaErrorInvalidValue : cuInit(0)));
+    for (int i = 0; i < count; i++) TRY(record(ptxc_properties(&unwanted, devices[i])));
+    return record(ptxc_set_default_device(count ? devices[0] : 0));
+}
+
+/* The first device that meets most of the wishes in which devices can differ. */
+EXPORT cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted) {
+    const hipDeviceProp_tR0600 *card;
+    TRY(record(device && wanted ? cuInit(0) : cudaErrorInvalidValue));
+    for (int i = 0, best = -1; !ptxc_properties(&card, i); i++) {
+        int met = !strncmp(card->name, wanted->name, sizeof card->name) +
+                  (card->totalGlobalMem >= wanted->totalGlobalMem) +
+                  (card->sharedMemPerBlock >= wanted->sharedMemPerBlock) +
+                  (card->multiProcessorCount >= wanted->multiProcessorCount);
+        if (met > best) best = met, *device = i;
+    }
+    return 0;
+}
 
 EXPORT cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
     WITH_PRIMARY(peer, cuCtxEnablePeerAccess(context, flags));
@@ -81,6 +123,10 @@ CALL(cudaGetDevice, cuCtxGetDevice, int *)
 
 EXPORT cudaError_t cudaDeviceSynchronize(void) { return ENTER(cuCtxSynchronize()); }
 ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize);
+
+EXPORT cudaError_t cudaCtxResetPersistingL2Cache(void) {
+    return ENTER(cuCtxResetPersistingL2Cache());
+}
 
 EXPORT cudaError_t cudaProfilerStart(void) { return ENTER(cuProfilerStart()); }
 ALIAS(cudaProfilerStop, cudaProfilerStart);

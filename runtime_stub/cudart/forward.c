@@ -13,6 +13,12 @@ EXPORT cudaError_t cudaStreamCreate(CUstream *stream) {
 }
 EXPORT cudaError_t cudaEventCreate(Handle *event) { return cudaEventCreateWithFlags(event, 0); }
 
+ALIAS(cudaGraphInstantiateWithParams_ptsz, cudaGraphInstantiateWithParams);
+ALIAS(cudaThreadGetLimit, cudaDeviceGetLimit);
+ALIAS(cudaThreadSetLimit, cudaDeviceSetLimit);
+ALIAS(cudaThreadGetCacheConfig, cudaDeviceGetCacheConfig);
+ALIAS(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig);
+
 #if CUDART_MAJOR >= 13
 ALIAS(cudaStreamGetCaptureInfo, cudaStreamGetCaptureInfo_v3);
 ALIAS(cudaStreamGetCaptureInfo_ptsz, cudaStreamGetCaptureInfo_v3_ptsz);

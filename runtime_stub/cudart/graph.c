@@ -60,3 +60,20 @@ EXPORT cudaError_t cudaGraphAddMemcpyNode1D(Handle *made, Handle graph, const Ha
         .srcPtr.ptr = (void *)from, .dstPtr.ptr = to, .extent = {size, 1, 1}, .kind = kind};
     return cudaGraphAddMemcpyNode(made, graph, after, count, &copy);
 }
+
+EXPORT cudaError_t cudaGraphAddMemcpyNodeToSymbol(Handle *made, Handle graph, const Handle *after,
+                                                  size_t count, const void *symbol,
+                                                  const void *from, size_t size, size_t offset,
+                                                  int kind) {
+    CUdeviceptr to;
+    TRY(ENTER(find_span(&to, symbol, offset, size)));
+    return cudaGraphAddMemcpyNode1D(made, graph, after, count, to, from, size, kind);
+}
+
+EXPORT cudaError_t cudaGraphAddMemcpyNodeFromSymbol(Handle *made, Handle graph, const Handle *after,
+                                                    size_t count, void *to, const void *symbol,
+                                                    size_t size, size_t offset, int kind) {
+    CUdeviceptr from;
+    TRY(ENTER(find_span(&from, symbol, offset, size)));
+    return cudaGraphAddMemcpyNode1D(made, graph, after, count, to, from, size, kind);
+}

@@ -141,6 +141,15 @@ EXPORT cudaError_t cudaFuncSetCacheConfig(const void *host, int preference) {
     WITH_KERNEL(host, cuFuncSetCacheConfig(kernel, preference));
 }
 
+EXPORT cudaError_t cudaFuncSetSharedMemConfig(const void *host, int banks) {
+    WITH_KERNEL(host, cuFuncSetSharedMemConfig(kernel, banks));
+}
+
+EXPORT cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *host,
+                                                             int blocks, int threads) {
+    WITH_KERNEL(host, cuOccupancyAvailableDynamicSMemPerBlock(bytes, kernel, blocks, threads));
+}
+
 EXPORT cudaError_t cudaFuncGetName(const char **name, const void *host) {
     WITH_KERNEL(host, cuFuncGetName(name, kernel));
 }

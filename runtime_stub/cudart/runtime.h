@@ -28,3 +28,5 @@ cudaError_t texel_size(size_t *size, CUarray array);
 
 /* copy.c */
 cudaError_t to_driver_copy(CUDA_MEMCPY3D *copy, const struct cudaMemcpy3DParms *given);
+/* The address of part of a variable. */
+cudaError_t find_span(CUdeviceptr *address, const void *symbol, size_t offset, size_t size);

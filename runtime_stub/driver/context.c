@@ -18,7 +18,7 @@ static CUresult make_current(CUcontext context) {
 }
 
 EXPORT CUresult cuCtxPushCurrent_v2(CUcontext context) {
-    TRY(started());
+    TRY(serving());
     if (!context) return CUDA_ERROR_INVALID_VALUE;
     if (current) {
         struct covered *top = malloc(sizeof *top);
@@ -31,7 +31,7 @@ EXPORT CUresult cuCtxPushCurrent_v2(CUcontext context) {
 ALIAS(cuCtxPushCurrent, cuCtxPushCurrent_v2);
 
 EXPORT CUresult cuCtxPopCurrent_v2(CUcontext *popped) {
-    TRY(started());
+    TRY(serving());
     if (popped) *popped = current;
     if (!current) return CUDA_ERROR_INVALID_CONTEXT;
     struct covered top = covered ? *covered : (struct covered){0};
@@ -42,13 +42,13 @@ EXPORT CUresult cuCtxPopCurrent_v2(CUcontext *popped) {
 ALIAS(cuCtxPopCurrent, cuCtxPopCurrent_v2);
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-    TRY(started());
+    TRY(serving());
     if (context) return make_current(context);
     return current ? cuCtxPopCurrent_v2(NULL) : CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuCtxGetCurrent(CUcontext *context) {
-    TRY(started());
+    TRY(serving());
     if (!context) return CUDA_ERROR_INVALID_VALUE;
     *context = current;
     return CUDA_SUCCESS;
@@ -74,6 +74,7 @@ static CUresult empty_context(void) {
     hip.hipDeviceSynchronize();
     unload_modules_of(current);
     free_memory_of(current);
+    current->fault = CUDA_SUCCESS;
     if (current != &current->device->primary || created_contexts) return CUDA_SUCCESS;
     return driver_error(hip.hipDeviceReset());
 }
@@ -105,7 +106,7 @@ EXPORT CUresult cuCtxCreate_v4(CUcontext *made, const CUctxCreateParams *options
 
 /* The structure stays, since other threads may have it current and must get an error. */
 EXPORT CUresult cuCtxDestroy_v2(CUcontext context) {
-    TRY(started());
+    TRY(serving());
     if (!context) return CUDA_ERROR_INVALID_VALUE;
     if (context == &context->device->primary || !context->users) return CUDA_ERROR_INVALID_CONTEXT;
     TRY(within(context, empty_context));
@@ -167,18 +168,27 @@ CUresult ptxc_primary_context(CUcontext *context, int ordinal) {
     return CUDA_SUCCESS;
 }
 
+static _Atomic int default_device;
+
+CUresult ptxc_set_default_device(int ordinal) {
+    struct device *device;
+    TRY(find_device(&device, ordinal));
+    default_device = ordinal;
+    return CUDA_SUCCESS;
+}
+
 CUresult ptxc_enter(void) {
-    if (started()) TRY(cuInit(0));
+    if (serving()) TRY(cuInit(0));
     if (!current) {
         CUcontext context;
-        TRY(ptxc_primary_context(&context, 0));
+        TRY(ptxc_primary_context(&context, default_device));
         TRY(make_current(context));
     }
-    return in_context();
+    return has_context();
 }
 
 #define ANSWER(place, value)                     \
-    TRY(in_context());                           \
+    TRY(has_context());                          \
     if (!place) return CUDA_ERROR_INVALID_VALUE; \
     *place = value;                              \
     return CUDA_SUCCESS
@@ -188,13 +198,13 @@ CUresult cuCtxGetFlags(unsigned *flags) { ANSWER(flags, current->flags); }
 CUresult cuCtxGetCacheConfig(int *preference) { ANSWER(preference, current->cache_preference); }
 
 EXPORT CUresult cuCtxGetDevice_v2(int *ordinal, CUcontext context) {
-    if (!context || !ordinal || started()) return cuCtxGetDevice(ordinal);
+    if (!context || !ordinal || serving()) return cuCtxGetDevice(ordinal);
     *ordinal = context->device->ordinal;
     return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {
-    TRY(context ? started() : in_context());
+    TRY(context ? serving() : has_context());
     if (!version) return CUDA_ERROR_INVALID_VALUE;
     *version = 3020;
     return CUDA_SUCCESS;
@@ -207,6 +217,20 @@ CUresult cuCtxSetCacheConfig(int preference) {
     current->cache_preference = preference;
     return CUDA_SUCCESS;
 }
+
+/* Banks are four bytes wide, on AMD's cards as on NVIDIA's, which ignore this setting too. */
+CUresult cuCtxGetSharedMemConfig(int *banks) {
+    ANSWER(banks, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+}
+
+CUresult cuCtxSetSharedMemConfig(int banks) {
+    TRY(in_context());
+    bool known = banks >= 0 && banks <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE;
+    return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* The device reports that none of its cache persists, so none needs to be reset. */
+CUresult cuCtxResetPersistingL2Cache(void) { return in_context(); }
 
 CUresult cuCtxSynchronize(void) { return CALL_HIP(in_context, hipDeviceSynchronize()); }
 

@@ -40,7 +40,7 @@ void adapt_properties(hipDeviceProp_tR0600 *p) {
 }
 
 CUresult find_device(struct device **device, int ordinal) {
-    TRY(started());
+    TRY(serving());
     if (ordinal < 0 || ordinal >= device_count) return CUDA_ERROR_INVALID_DEVICE;
     *device = devices[ordinal];
     return CUDA_SUCCESS;
@@ -186,7 +186,14 @@ CUresult cuDeviceCanAccessPeer(int *can, int device, int peer) {
     return driver_error(hip.hipDeviceCanAccessPeer(can, device, peer));
 }
 
-CUresult cuDeviceGetDefaultMemPool(Handle *pool, int device) {
-    TRY(to_card(&device));
-    return driver_error(hip.hipDeviceGetDefaultMemPool(pool, device));
+/* All links rank alike, and none promises atomics. Arrays are plain memory. */
+CUresult cuDeviceGetP2PAttribute(int *value, int attribute, int device, int peer) {
+    if (device == peer) return serving() ?: CUDA_ERROR_INVALID_DEVICE;
+    TRY(cuDeviceCanAccessPeer(value, device, peer));
+    if (attribute < 1 || attribute > CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (attribute != CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED &&
+        attribute != CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED)
+        *value = 0;
+    return CUDA_SUCCESS;
 }

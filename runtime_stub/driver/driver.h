@@ -27,8 +27,9 @@ struct context {
     struct device *device;
     _Atomic unsigned flags;
     _Atomic int cache_preference;
-    _Atomic int users;    /* of a primary context; any other has one until it is destroyed */
-    atomic_bool retained; /* by the runtime */
+    _Atomic int users;      /* of a primary context; any other has one until it is destroyed */
+    atomic_bool retained;   /* by the runtime */
+    _Atomic CUresult fault; /* of a kernel, which stays until the context is emptied */
 };
 
 struct device {
@@ -49,16 +50,23 @@ extern pthread_mutex_t registry_lock;
 /* The stub has no use for the primary context's count: a thread that holds it can go on. */
 extern __thread CUcontext current;
 
-static inline CUresult started(void) { return unavailable; }
+/* These two are for the calls that choose or describe a device or a context. */
+static inline CUresult serving(void) { return unavailable; }
 
-static inline CUresult in_context(void) {
-    TRY(started());
+static inline CUresult has_context(void) {
+    TRY(serving());
     if (!current) return CUDA_ERROR_INVALID_CONTEXT;
     bool lives = current->users || current == &current->device->primary;
     return lives ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
-/* errors.c: the driver's error for one of HIP's or the runtime's. */
+/* These two are for all other calls, which fail once a kernel has. */
+static inline CUresult started(void) { return serving() ?: current ? current->fault : 0; }
+static inline CUresult in_context(void) { return has_context() ?: current->fault; }
+
+/* errors.c. Returns HIP's error, and keeps it in the context if it is a kernel's. */
+int keep_fault(int error);
+/* The driver's error for one of HIP's or the runtime's. */
 CUresult driver_error(int error);
 #define CALL_HIP(needs, call) (needs() ? needs() : driver_error(hip.call))
 

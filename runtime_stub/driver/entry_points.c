@@ -26,6 +26,7 @@ static const struct {
     {"cuMemPrefetchAsync", {12020}},
     {"cuStreamBeginCapture", {10010}},
     {"cuStreamGetCaptureInfo", {11030, 12030}},
+    {"cuStreamGetCtx", {12050}},
 };
 
 static void *exported(const char *name, int revision, const char *suffix) {

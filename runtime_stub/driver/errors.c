@@ -19,9 +19,16 @@ static struct error find(int number) {
     return (struct error){0};
 }
 
+int keep_fault(int error) {
+    bool is_fault = error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
+                    error == CUDA_ERROR_ASSERT || error == CUDA_ERROR_LAUNCH_FAILED;
+    if (is_fault && current) current->fault = error;
+    return error;
+}
+
 CUresult driver_error(int number) {
     if (!number) return CUDA_SUCCESS;
-    struct error error = find(number);
+    struct error error = find(keep_fault(number));
     if (error.driver) return number;
     if (error.runtime) return CUDA_ERROR_INVALID_VALUE;
     ptxc_say("HIP returned error %d, which CUDA has no name for", number);

@@ -75,6 +75,10 @@ CUresult cuFuncSetCacheConfig(CUfunction kernel, int preference) {
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuFuncSetSharedMemConfig(CUfunction kernel, int banks) {
+    return cuCtxSetSharedMemConfig(banks) ?: kernel ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 /* A function's call, for a kernel on a device. */
 #define ON_DEVICE(name, call, ...)                               \
     EXPORT CUresult name(PARAMETERS(__VA_ARGS__), int ordinal) { \
@@ -138,6 +142,22 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks
                                                                      unsigned flags) {
     if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
     return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared);
+}
+
+/* The most dynamic shared memory with which that many blocks fit, found by bisection. */
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction kernel, int blocks,
+                                                 int threads) {
+    int fitting;
+    TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, threads, 0));
+    if (!bytes || blocks <= 0 || blocks > fitting) return CUDA_ERROR_INVALID_VALUE;
+    *bytes = 0;
+    for (size_t beyond = current->device->properties.sharedMemPerBlock + 1; beyond - *bytes > 1;) {
+        size_t middle = (*bytes + beyond) / 2;
+        TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, threads, middle));
+        if (fitting >= blocks) *bytes = middle;
+        else beyond = middle;
+    }
+    return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel,

@@ -113,6 +113,20 @@ CUresult cuGraphInstantiate_v2(Handle *executable, Handle graph, Handle *culprit
 }
 ALIAS(cuGraphInstantiate, cuGraphInstantiate_v2);
 
+CUresult cuGraphInstantiateWithParams(Handle *executable, Handle graph,
+                                      CUDA_GRAPH_INSTANTIATE_PARAMS *how) {
+    const uint64_t upload = CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+    if (!how) return CUDA_ERROR_INVALID_VALUE;
+    how->hErrNode_out = NULL;
+    how->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+    TRY(cuGraphInstantiateWithFlags(executable, graph, how->flags & ~upload));
+    if (how->flags & upload) TRY(cuGraphUpload(*executable, how->hUploadStream));
+    how->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+    return CUDA_SUCCESS;
+}
+/* An upload in the legacy stream is in order with the per-thread ones. */
+ALIAS(cuGraphInstantiateWithParams_ptsz, cuGraphInstantiateWithParams);
+
 CUresult cuGraphExecUpdate(Handle executable, Handle graph, Handle *culprit, int *outcome) {
     return CALL_HIP(started, hipGraphExecUpdate(executable, graph, culprit, outcome));
 }

@@ -88,7 +88,7 @@ int prepare_launch(Handle *chosen, struct launch *launch, struct hip_extra *extr
     return 0;
 }
 
-int ptxc_launch(struct launch *launch) {
+static int submit(struct launch *launch) {
     Handle function;
     struct hip_extra extra;
     TRY(prepare_launch(&function, launch, &extra));
@@ -103,6 +103,8 @@ int ptxc_launch(struct launch *launch) {
                                                 block.z, (unsigned)launch->shared,
                                                 hip_stream(launch->stream), launch->arguments);
 }
+
+int ptxc_launch(struct launch *launch) { return keep_fault(submit(launch)); }
 
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 #define SHAPE_TYPES unsigned, unsigned, unsigned, unsigned, unsigned, unsigned

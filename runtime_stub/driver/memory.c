@@ -61,7 +61,8 @@ void free_memory_of(CUcontext context) {
         CUdeviceptr address = allocation ? allocation->address : NULL;
         pthread_mutex_unlock(&registry_lock);
         if (!address) return;
-        cuMemFree_v2(address);
+        forget_memory(address);
+        hip.hipFree(address);
     }
 }
 

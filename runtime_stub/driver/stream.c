@@ -19,6 +19,33 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 DESCRIBE(GetFlags, unsigned)
 DESCRIBE(GetPriority, int)
 
+CUresult cuStreamGetDevice(CUstream stream, int *ordinal) {
+    int card;
+    if (!ordinal || !hip_stream(stream) || stream == CU_STREAM_PER_THREAD)
+        return cuCtxGetDevice(ordinal);
+    TRY(CALL_HIP(started, hipStreamGetDevice(stream, &card)));
+    *ordinal = cards[card].ordinal;
+    return CUDA_SUCCESS;
+}
+
+/* A device's contexts share their streams, so the current one is named where it will do. */
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    int ordinal;
+    TRY(cuStreamGetDevice(stream, context ? &ordinal : NULL));
+    struct device *device = devices[ordinal];
+    *context = current && current->device == device ? current : &device->primary;
+    return CUDA_SUCCESS;
+}
+PER_THREAD(cuStreamGetCtx, CUstream, CUcontext *)
+
+/* The third argument is for a green context, of which there are none. */
+EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, Handle *green) {
+    CUcontext unwanted;
+    if (green) *green = NULL;
+    return cuStreamGetCtx(stream, context ? context : &unwanted);
+}
+PER_THREAD(cuStreamGetCtx_v2, CUstream, CUcontext *, Handle *)
+
 struct callback {
     CUstreamCallback function;
     CUstream stream;

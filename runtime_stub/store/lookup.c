@@ -70,6 +70,20 @@ static bool suits_cc(const char *folder) {
            store_cc() <= high;
 }
 
+/* An entry's target, and the end of its range that the compute capability lies beyond. */
+static void describe(struct bytes *text, const char *folder) {
+    int low, high;
+    char limit[48] = "";
+    size_t length = strcspn(folder, ".");
+    if (!suits_cc(folder) && sscanf(folder + length, ".cc%d-%d", &low, &high) == 2) {
+        bool above = low > store_cc();
+        int cc = above ? low : high;
+        snprintf(limit, sizeof limit, " %s %d.%d", above ? "from" : "up to", cc / 10, cc % 10);
+    }
+    for (size_t i = 0; i < length; i++) append(text, folder[i] == '_' ? ":" : &folder[i], 1);
+    append(text, limit, strlen(limit));
+}
+
 /* What a search found: the best entry so far, and the names of those for other devices. */
 struct search {
     struct entry *best;
@@ -96,7 +110,7 @@ static void consider(struct search *search, const struct request *request, const
     }
     if (!foreign) return;
     if (search->others.size) append(&search->others, ", ", 2);
-    append(&search->others, folder, strlen(folder));
+    describe(&search->others, folder);
 }
 
 static void search_store(struct search *search, const struct request *request, const char *store) {

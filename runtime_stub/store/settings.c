@@ -1,5 +1,6 @@
 /* The settings that `ptxc run` passes in the environment, and those that the store records. */
 #include <errno.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,11 +35,21 @@ static int number_in(const char *name, const char *prefix) {
     return number;
 }
 
+/* Whether the folder can be written, or made. */
+static bool is_writable(const char *folder) {
+    char path[PATH_MAX], *nearest = strcpy(path, folder);
+    while (access(nearest, W_OK)) {
+        if (errno != ENOENT || !strcmp(nearest, ".")) return false;
+        nearest = dirname(nearest);
+    }
+    return true;
+}
+
 static void read_settings(void) {
     const char *chosen = setting("PTXC_STORE"), *capability = setting("PTXC_CC");
     if (!chosen) store_under(store, "XDG_DATA_HOME", ".local/share");
     else if (!realpath(chosen, store)) snprintf(store, sizeof store, "%s", chosen);
-    if (access(store, W_OK) && errno != ENOENT) store_under(writable, "XDG_CACHE_HOME", ".cache");
+    if (!is_writable(store)) store_under(writable, "XDG_CACHE_HOME", ".cache");
     else strcpy(writable, store);
 
     format = number_in("format", "ptxc store ");

@@ -49,9 +49,11 @@ def _recipe(name):
     match name.split("."):
         case ["threads"]:
             return nvcc(PROGRAMS / "threads.cu", "--default-stream=per-thread")
-        case ["blas"]:
+        case ["blas" | "setup"]:
             headers = f"-Xcompiler=-idirafter,{nvidia.library_headers()}"
-            return nvcc(PROGRAMS / "blas.cu", headers, "-lcublas")
+            return nvcc(PROGRAMS / f"{name}.cu", headers, "-lcublas")
+        case ["faults"]:
+            return nvcc(PROGRAMS / "faults.cu", "-lcuda")
         case ["relocatable"]:
             return nvcc(*sorted(PROGRAMS.glob("relocatable_*.cu")), "-rdc=true")
         case ["versions", major]:
@@ -99,7 +101,7 @@ def built(name):
 RECORDED = [
     *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
     *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
-    *("hello", "driver_api", "runtime_api"),
+    *("hello", "driver_api", "runtime_api", "faults", "setup"),
 ]
 
 if __name__ == "__main__":

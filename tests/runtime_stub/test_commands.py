@@ -147,7 +147,9 @@ def test_ptxas_writes_a_code_object_that_the_stub_and_hip_load(machine, tmp_path
     """
     direct = '    made(C.CDLL(os.environ["PTXC_HIP_LIBRARY"]).hipModuleLoadData, image)'
     machine.script(script + direct, jit=False, PTXC_SIM_ARCH="gfx942")
-    machine.script(script, PTXC_SIM_ARCH="gfx1100")
+    machine.precompile(out, arch="gfx1100")
+    machine.script(script, jit=False, PTXC_SIM_ARCH="gfx1100")
+    machine.script(script, PTXC_SIM_ARCH="gfx1030")
 
 
 def test_the_stub_loads_a_bare_code_object(machine, tmp_path):

@@ -91,3 +91,37 @@ def test_pynvml_lists_every_card(machine):
     assert [card[0] for card in cards] == names(machine, None)
     assert all(0 < free <= total for _, _, total, free in cards)
     assert names(machine, cards[2][1]) == [cards[2][0]]
+
+
+def test_streams_pools_and_the_default_device_go_by_cudas_numbers(machine):
+    machine.script(
+        """
+    runtime = C.CDLL("libcudart.so.12")
+    ok(runtime.cudaSetValidDevices((C.c_int * 2)(1, 0), 2))
+    assert made(runtime.cudaGetDevice, kind=C.c_int).value == 1
+    flags, active, device, owner = C.c_uint(), C.c_int(), C.c_int(), C.c_void_p()
+    ok(cuda.cuDevicePrimaryCtxGetState(0, C.byref(flags), C.byref(active)))
+    assert not active.value
+    stream, context = made(runtime.cudaStreamCreate), made(cuda.cuCtxGetCurrent)
+    ok(runtime.cudaSetDevice(0))
+    ok(runtime.cudaStreamGetDevice(stream, C.byref(device)))
+    ok(cuda.cuStreamGetCtx(stream, C.byref(owner)))
+    assert (device.value, owner.value) == (1, context.value)
+    pool = made(runtime.cudaMemPoolCreate, (C.c_int * 22)(1, 0, 1, 1))
+    memory = made(runtime.cudaMallocFromPoolAsync, C.c_size_t(4), pool, stream)
+    assert made(cuda.cuPointerGetAttribute, 9, memory, kind=C.c_int).value == 1
+    assert made(runtime.cudaDeviceGetP2PAttribute, 2, 0, 1, kind=C.c_int).value == 1""",
+        PTXC_SIM_ARCH="gfx1100,gfx1100",
+        CUDA_VISIBLE_DEVICES="1,0",
+    )
+
+
+def test_a_reset_clears_a_kernels_failure(machine):
+    machine.script(
+        """
+    start()
+    ok(launch(load(HEADER + storing(5)), "store", C.c_void_p(8)))
+    assert [cuda.cuCtxSynchronize(), cuda.cuCtxSynchronize()] == [700, 700]
+    ok(cuda.cuDevicePrimaryCtxReset_v2(0))
+    assert stored(load(HEADER + storing(5))) == 5"""
+    )

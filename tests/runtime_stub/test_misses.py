@@ -1,6 +1,7 @@
 """What the stub does when the store lacks something, or has it wrong."""
 
 import os
+import re
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -57,8 +58,8 @@ def test_a_store_for_another_gpu_is_named_and_a_generic_one_serves(machine):
     assert machine.run(built("shared_user"), jit=False).stdout == RESULT
     done = machine.run(built("shared_user"), jit=False, PTXC_SIM_ARCH="gfx942")
     assert done.stdout == FAILURE
-    assert "for another GPU" in done.stderr
-    assert "gfx11-generic" in done.stderr
+    others = re.search(r"for another GPU or compute capability \((.*)\)", done.stderr)[1]
+    assert set(others.split(", ")) == {"gfx11-generic", "gfx942:xnack+"}
     assert "--arch gfx942 " in done.stderr
 
 
@@ -83,8 +84,10 @@ def test_a_newer_store_is_refused(machine):
     assert "has format 2" in done.stderr
 
 
-def test_a_miss_in_a_read_only_store_is_kept_in_the_cache_folder(machine, tmp_path):
+@pytest.mark.parametrize("below", ["", "not/yet/made"])
+def test_a_miss_in_a_read_only_store_is_kept_in_the_cache_folder(below, machine, tmp_path):
     machine.store.mkdir(mode=0o555)
+    machine.store /= below
     # Root could write there all the same.
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     for jit in (True, False):

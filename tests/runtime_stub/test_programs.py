@@ -37,6 +37,7 @@ def sanitized(stub):
         ("process", "gfx1100"),
         ("relocatable", "gfx1100"),
         ("blas", "gfx1100"),
+        ("setup", "gfx1100"),
         ("driver", "gfx1100"),
         ("versions.11", "gfx1100"),
         ("versions.12", "gfx1100"),
@@ -46,7 +47,7 @@ def sanitized(stub):
 def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized, nvidia_output):
     program = built(name)
     # The others have no kernels, or are there to go through misses.
-    if name in ("launches", "memory", "graphs", "textures", "relocatable"):
+    if name in ("launches", "memory", "graphs", "textures", "relocatable", "setup"):
         machine.precompile(program, arch=arch)
     if name == "driver":
         machine.precompile(built("kernels.ptx"), built("kernels.fatbin"))
@@ -59,6 +60,14 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
     options |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0"}
     done = machine.run(program, jit=False, **options)
     assert (done.returncode, done.stdout) == (0, nvidia_output[name]), done.stderr
+
+
+def test_a_kernels_failure_sticks_to_its_context(machine, nvidia_output):
+    machine.precompile(built("faults"))
+    done = machine.run(built("faults"), jit=False)
+    # HIP has one error for a trap and a failed assertion.
+    assert done.stdout == nvidia_output["faults"].replace("= 710", "= 719")
+    assert "Assertion `kind != ASSERTION` failed" in done.stderr
 
 
 def test_a_miss_is_clean_under_the_sanitizers(machine, sanitized):

@@ -1,4 +1,6 @@
 // HIP's calls that allocate, register, free and describe memory.
+#include <deque>
+
 #include "hip/runtime.h"
 
 using namespace sim;
@@ -43,28 +45,47 @@ void release(void *pointer) {
 }
 
 // A pool keeps nothing back, so what it has reserved is what is in use.
-constexpr unsigned POOLED = 1u << 31;  // among a region's flags
-
 struct Pool {
+  int device = -1;  // -1 once it is destroyed
   u64 threshold = 0, peak = 0;
+  hipMemPool_t chosen = nullptr;  // in a device's default pool: what the device uses instead
 };
 
-Pool &poolOf(int device) {
-  static Pool pools[64];
-  return deviceAt(device), pools[device];
+// A region's flags hold its pool's index, plus one, from this bit up.
+constexpr unsigned POOL_SHIFT = 12;
+
+// Each device's default pool comes first. A handle is an index plus one.
+std::deque<Pool> &pools() {
+  static auto *all = new std::deque<Pool>;
+  while (all->size() < runtime().devices.size()) all->push_back({int(all->size())});
+  return *all;
 }
 
-int deviceOf(hipMemPool_t pool) {
-  const u64 device = reinterpret_cast<Pool *>(pool) - &poolOf(0);
-  return require(device < runtime().devices.size()), device;
+Pool &poolOf(hipMemPool_t pool) {
+  const u64 index = u64(pool) - 1;
+  return require(index < pools().size() && pools()[index].device >= 0), pools()[index];
 }
 
-u64 pooledBytes(int device) {
+hipMemPool_t defaultPool(int device) { return deviceAt(device), hipMemPool_t(u64(device) + 1); }
+
+hipMemPool_t currentPool(int device) {
+  const hipMemPool_t chosen = poolOf(defaultPool(device)).chosen;
+  return chosen && pools()[u64(chosen) - 1].device >= 0 ? chosen : defaultPool(device);
+}
+
+u64 pooledBytes(hipMemPool_t pool) {
   u64 used = 0;
   for (const auto &[base, region] : runtime().memory.all())
-    if (region.kind == Region::Device && region.device == device && region.flags & POOLED)
+    if (region.kind == Region::Device && region.flags >> POOL_SHIFT == u64(pool))
       used += region.size;
   return used;
+}
+
+// A graph's allocation is made when it is captured and stays for all its launches.
+void allocateFrom(hipMemPool_t pool, void **pointer, size_t size, hipStream_t stream) {
+  allocate(pointer, size, Region::Device, poolOf(pool).device, unsigned(u64(pool)) << POOL_SHIFT);
+  poolOf(pool).peak = std::max(poolOf(pool).peak, pooledBytes(pool));
+  submit(stream, {hipGraphNodeTypeMemAlloc});
 }
 
 void requireRange(const void *pointer, size_t size) {
@@ -103,14 +124,13 @@ hipError_t hipHostFree(void *pointer) {
       [&] { require(!pointer || regionOf(pointer).kind == Region::Pinned), release(pointer); });
 }
 
-// A graph's allocation is made when it is captured and stays for all its launches.
 hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
-  return api([&] {
-    const int device = streamOf(stream).device;
-    allocate(pointer, size, Region::Device, device, POOLED);
-    poolOf(device).peak = std::max(poolOf(device).peak, pooledBytes(device));
-    submit(stream, {hipGraphNodeTypeMemAlloc});
-  });
+  return api([&] { allocateFrom(currentPool(streamOf(stream).device), pointer, size, stream); });
+}
+
+hipError_t hipMallocFromPoolAsync(void **pointer, size_t size, hipMemPool_t pool,
+                                  hipStream_t stream) {
+  return api([&] { allocateFrom(pool, pointer, size, stream); });
 }
 
 hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
@@ -121,23 +141,47 @@ hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
 }
 
 hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *pool, int device) {
-  return query(pool, [&] { return reinterpret_cast<hipMemPool_t>(&poolOf(device)); });
+  return query(pool, [&] { return defaultPool(device); });
+}
+
+hipError_t hipDeviceGetMemPool(hipMemPool_t *pool, int device) {
+  return query(pool, [&] { return currentPool(device); });
+}
+
+hipError_t hipDeviceSetMemPool(int device, hipMemPool_t pool) {
+  return api([&] {
+    require(poolOf(pool).device == device, hipErrorInvalidDevice);
+    poolOf(defaultPool(device)).chosen = pool;
+  });
+}
+
+hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *kind) {
+  return query(pool, [&] {
+    require(kind && kind->allocType == hipMemAllocationTypePinned &&
+            kind->location.type == hipMemLocationTypeDevice);
+    deviceAt(kind->location.id), pools().push_back({kind->location.id});
+    return hipMemPool_t(pools().size());
+  });
+}
+
+hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
+  return api([&] { require(pool != defaultPool(poolOf(pool).device)), poolOf(pool).device = -1; });
 }
 
 hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t) {
-  return api([&] { deviceOf(pool); });
+  return api([&] { poolOf(pool); });
 }
 
 hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value) {
   return api([&] {
-    const int device = deviceOf(pool);
+    Pool &found = poolOf(pool);
     require(value);
     switch (attribute) {
-      case hipMemPoolAttrReleaseThreshold: return store(value, poolOf(device).threshold);
+      case hipMemPoolAttrReleaseThreshold: return store(value, found.threshold);
       case hipMemPoolAttrReservedMemCurrent:
-      case hipMemPoolAttrUsedMemCurrent: return store(value, pooledBytes(device));
+      case hipMemPoolAttrUsedMemCurrent: return store(value, pooledBytes(pool));
       case hipMemPoolAttrReservedMemHigh:
-      case hipMemPoolAttrUsedMemHigh: return store(value, poolOf(device).peak);
+      case hipMemPoolAttrUsedMemHigh: return store(value, found.peak);
       default: return store<int>(value, 1);  // memory is always reused at once
     }
   });
@@ -145,12 +189,12 @@ hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, v
 
 hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value) {
   return api([&] {
-    const int device = deviceOf(pool);
+    Pool &found = poolOf(pool);
     require(value && attribute != hipMemPoolAttrReservedMemCurrent &&
             attribute != hipMemPoolAttrUsedMemCurrent);
-    if (attribute == hipMemPoolAttrReleaseThreshold) poolOf(device).threshold = load<u64>(value);
+    if (attribute == hipMemPoolAttrReleaseThreshold) found.threshold = load<u64>(value);
     if (attribute > hipMemPoolAttrReleaseThreshold)
-      require(!load<u64>(value)), poolOf(device).peak = pooledBytes(device);
+      require(!load<u64>(value)), found.peak = pooledBytes(pool);
   });
 }
 
@@ -209,7 +253,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
             address,
             region->isFineGrained() ? address : nullptr,
             managed,
-            region->flags & ~POOLED};
+            region->kind == Region::Device ? 0 : region->flags};
   });
 }
 

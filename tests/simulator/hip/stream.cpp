@@ -112,6 +112,10 @@ hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
 hipError_t hipStreamGetFlags(hipStream_t stream, unsigned *flags) {
   return query(flags, [&] { return streamOf(stream).flags; });
 }
+hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t *device) {
+  return query(device, [&] { return streamOf(stream).device; });
+}
+
 hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) {
   return query(priority, [&] { return streamOf(stream).priority; });
 }

@@ -1,0 +1,40 @@
+/* cuBLAS's copies of matrices and vectors, which need no handle and no hipBLAS. */
+#include "abi/blas.h"
+#include "common/libcuda.h"
+
+/* A column is contiguous, so it is a row of the copy. Without a stream, waits for the copy. */
+static cublasStatus_t copy_columns(int rows, int columns, int element, const void *from,
+                                   int from_step, void *to, int to_step, const CUstream *stream) {
+    if (rows < 0 || columns < 0 || element <= 0 || from_step <= 0 || to_step <= 0)
+        return CUBLAS_STATUS_INVALID_VALUE;
+    if (ptxc_enter()) return CUBLAS_STATUS_NOT_INITIALIZED;
+    size_t size = (size_t)element, width = size * (size_t)rows, height = (size_t)columns;
+    if (height == 1 || (from_step == rows && to_step == rows)) width *= height, height = 1;
+    CUDA_MEMCPY3D copy = {
+        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .srcDevice = (CUdeviceptr)from,
+        .srcPitch = height == 1 ? width : size * (size_t)from_step,
+        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .dstDevice = to,
+        .dstPitch = height == 1 ? width : size * (size_t)to_step,
+        .WidthInBytes = width,
+        .Height = height,
+        .Depth = 1,
+    };
+    CUresult error = stream ? cuMemcpy3DAsync_v2(&copy, *stream) : cuMemcpy3D_v2(&copy);
+    return error ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS;
+}
+
+/* Addresses are unified, so getting is the same call as setting. */
+#define COPIES(name, rows, ...)                                                           \
+    EXPORT cublasStatus_t cublasSet##name(__VA_ARGS__) {                                  \
+        return copy_columns(rows, count, element, from, from_step, to, to_step, NULL);    \
+    }                                                                                     \
+    EXPORT cublasStatus_t cublasSet##name##Async(__VA_ARGS__, CUstream stream) {          \
+        return copy_columns(rows, count, element, from, from_step, to, to_step, &stream); \
+    }                                                                                     \
+    ALIAS(cublasGet##name, cublasSet##name);                                              \
+    ALIAS(cublasGet##name##Async, cublasSet##name##Async)
+#define ENDS int count, int element, const void *from, int from_step, void *to, int to_step
+COPIES(Vector, 1, ENDS);
+COPIES(Matrix, rows, int rows, ENDS);
