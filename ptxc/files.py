@@ -39,7 +39,12 @@ def write_output(path: str | os.PathLike[str], data: bytes) -> None:
     except FileNotFoundError:
         is_regular = True
     # These name an open file, which its owner would lose sight of after a rename.
-    if is_regular and not os.path.abspath(path).startswith(("/dev/fd/", "/dev/std", "/proc/")):
-        write_whole(Path(os.path.realpath(path)), data)
-    else:
-        Path(path).write_bytes(data)
+    is_open = os.path.abspath(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
+    try:
+        if is_regular and not is_open:
+            write_whole(Path(os.path.realpath(path)), data)
+        else:
+            Path(path).write_bytes(data)
+    except OSError as error:
+        error.filename = os.fspath(path)  # rather than none, or the temporary file
+        raise

@@ -20,6 +20,12 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert (os.listdir(tmp_path), path.read_bytes()) == (["out"], b"old")
 
 
+@pytest.mark.parametrize("path", ["/dev/full", "/no/such/folder/out"])
+def test_a_failed_write_names_the_file_that_was_asked_for(path):
+    with pytest.raises(OSError, match=f"'{path}'"):
+        write_output(path, b"new")
+
+
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write_output(tmp_path / "link", b"new")

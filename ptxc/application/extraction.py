@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def _stem(name: str) -> str:
     numbered = re.search(r"#(\d+)\Z", name)
     file = name[: numbered.start() if numbered else None].rstrip(")")
     file = re.split(r"[/\\(]", file)[-1].removesuffix(".zst").removesuffix(".ptx")
-    file = re.sub(r"[^A-Za-z0-9_.+-]", "_", file).lstrip(".-")[:150] or "module"
+    file = re.sub(r"[^\w.+-]", "_", file).lstrip(".-")
+    encoding = sys.getfilesystemencoding()
+    file = file.encode(encoding, "ignore")[:150].decode(encoding, "ignore") or "module"
     return f"{file}.{numbered[1]}" if numbered else file
 
 

@@ -14,6 +14,7 @@ from ptxc.binaries.host import Host, Section
 from ptxc.binaries.region import Region, c_string
 
 MAGIC = b"\x7fELF"
+PTX_SECTION = ".ptxc.ptx"  # where the ptxas stand-in keeps a code object's PTX
 _CUDA = 190
 _RELOCATABLE = 1
 _PROGBITS, _SYMTAB, _DYNAMIC, _DYNSYM = 1, 2, 6, 11
@@ -93,8 +94,10 @@ class _Reader:
     def host(self) -> Host:
         host = Host("elf", self.type != _RELOCATABLE, [])
         for header in self.headers:
-            if header.type == _PROGBITS and header.flags & (_ALLOCATED | _EXECUTABLE) == _ALLOCATED:
-                name = c_string(self.names, header.name)
+            if header.type != _PROGBITS or header.flags & _EXECUTABLE:
+                continue
+            name = c_string(self.names, header.name)
+            if header.flags & _ALLOCATED or name == PTX_SECTION:
                 region = self._region(header, f"section {name!r}")
                 host.sections.append(Section(name, header.address, region))
         if sum(section.region.size for section in host.sections) > self.file.size:

@@ -71,6 +71,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
     if not contents.images and not contents.errors:
         terminal.error(shared.nothing_found(paths))
     _warn_of_static_runtimes(contents)
+    _warn_of_newer_ptx(contents, cc)
     work = [(image, target) for image in contents.images.values() for target in targets]
     with options.compiler(flags) as compiler:
         run = Precompilation(store, compiler, shard(work, cc, *flags["share"]), cc)
@@ -131,6 +132,18 @@ def _warn_of_static_runtimes(contents: Contents) -> None:
                 f"{linkage.name!r} links the CUDA runtime statically, so its kernels compile but "
                 "the stub cannot run them; a build with `nvcc -cudart shared` avoids that"
             )
+
+
+def _warn_of_newer_ptx(contents: Contents, cc: int) -> None:
+    modules = (module for image in contents.images.values() for module in image.modules)
+    newer = {m.name: ptx.target for m in modules for ptx in m.choose(cc) if ptx.target > cc}
+    if newer:
+        name, target = max(newer.items(), key=lambda item: item[1])
+        terminal.warn(
+            f"{name!r} has no PTX below sm_{target}, but the device will report "
+            f"{shared.dotted(cc)}; if the program picks kernels by that, pass --cc "
+            f"{shared.dotted(target)}"
+        )
 
 
 def _record_cc(store: Store, cc: int) -> None:

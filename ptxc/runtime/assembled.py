@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import struct
 
-SECTION = b".ptxc.ptx"
+from ptxc.binaries.elf import PTX_SECTION
 
 _SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 _TABLE_OFFSET, _TABLE_COUNT = 0x28, 0x3C  # of e_shoff, and of e_shnum and e_shstrndx
@@ -25,7 +25,7 @@ def with_ptx(code: bytes, ptx: bytes) -> bytes:
     size = _SECTION_HEADER.size
     sections = [list(_SECTION_HEADER.unpack_from(code, table + size * i)) for i in range(count)]
     names_at, names_size = sections[names_index][4:6]
-    names = code[names_at : names_at + names_size] + SECTION + b"\0"
+    names = code[names_at : names_at + names_size] + PTX_SECTION.encode() + b"\0"
 
     sections.append([names_size, _PROGBITS, 0, 0, len(code), len(ptx) + 1, 0, 0, 1, 0])
     out = bytearray(code + ptx + b"\0")

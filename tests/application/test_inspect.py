@@ -129,6 +129,11 @@ def test_extract_writes_each_distinct_text_inside_the_folder(ptxc, file):
     assert ptxc("extract", "a.whl", "-o", "deep/out").stdout.split() == printed
 
 
+def test_extract_keeps_the_letters_of_a_name(ptxc, file):
+    printed = ptxc("extract", file("größe", programs.application(1)), "-o", "out").stdout
+    assert printed == "out/größe.1.sm_80.ptx\n"
+
+
 def test_extract_replaces_no_file(ptxc, file):
     file("out/app.1.sm_80.ptx", b"edited")
     (printed,) = ptxc("extract", file("app", programs.application(1)), "-o", "out").stdout.split()

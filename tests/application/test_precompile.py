@@ -157,6 +157,12 @@ def test_the_compute_capability_chooses_the_ptx_and_is_recorded(precompile, file
     assert [entry.cc_range for entry in Store().entries()] == [(0, 79), (80, 9999)]
 
 
+def test_ptx_above_the_compute_capability_names_the_one_that_agrees(precompile, file):
+    file("a.fatbin", s.fatbin(s.entry(s.ptx("new", target="90"), 90)))
+    assert "pass --cc 9.0" in precompile("a.fatbin")["output"]
+    assert "pass --cc" not in precompile("a.fatbin", "--cc", "9.0")["output"]
+
+
 def test_shards_divide_the_work_and_merge_by_copying(precompile, file):
     inputs = [file("a", programs.application(3)), file("b", programs.application(1, "other"))]
     precompile(*inputs, "--store", "whole")
