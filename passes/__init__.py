@@ -18,6 +18,7 @@ from ptxc.passes.normalize import normalize
 from ptxc.passes.recursion import absorb_waiting_functions
 from ptxc.passes.special_registers import lower_special_registers
 from ptxc.passes.stack import lower_allocas, release_allocas_on_return
+from ptxc.passes.sums import keep_sums_in_place
 from ptxc.passes.traversal import Pass
 from ptxc.passes.zeros import propagate_zeros
 from ptxc.targets import Target
@@ -37,6 +38,7 @@ PIPELINE: tuple[Pass, ...] = (
     join_barriers,
     schedule_cooperatively,
     use_matrix_units,
+    keep_sums_in_place,
     choose_denormal_mode,
 )
 

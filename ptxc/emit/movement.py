@@ -18,7 +18,10 @@ from ptxc.emit.values import (
     width,
 )
 from ptxc.ir.nodes import Instruction, Register, Variable, Vector
+from ptxc.ir.registers import read
 from ptxc.ir.types import F32, PRED, TYPES, U32
+
+_FAKE_USE = "@llvm.fake.use"
 
 
 @lowers("mov")
@@ -72,6 +75,14 @@ def offset(b: Builder, op: Instruction) -> Value:
     """An addition that `insert_address_space_casts` found to move a pointer."""
     base = b.pointer(op.operands[1], op.opcode.space)
     return b.offset(base, b.read(op.operands[2], op.opcode.types[0]))
+
+
+@lowers("keep")
+def keep(b: Builder, op: Instruction) -> None:
+    b.symbols.text[_FAKE_USE] = f"declare void {_FAKE_USE}(...)"
+    b.uses.add(_FAKE_USE)
+    for register in read(op):
+        b.do(f"call void (...) {_FAKE_USE}({b.held(register, register.type)})")
 
 
 @lowers("cvta")
