@@ -76,6 +76,12 @@ static CUresult read_part(struct image *image, const void *data, size_t limit, b
     size_t size = part_size(data, limit);
     if (size == SIZE_MAX || size > limit) return CUDA_ERROR_INVALID_IMAGE;
     bool is_text = !has_magic(data, limit, CONTAINER_MAGIC);
+    if (starts_with(data, limit, "\xff\xfe", 2) || starts_with(data, limit, "\xfe\xff", 2)) {
+        ptxc_say("%s is UTF-16, and CUDA's calls take PTX that ends at its first NUL\n"
+                 "  help: save it as UTF-8",
+                 image_name(image));
+        return CUDA_ERROR_INVALID_PTX;
+    }
     if (copy || is_text) {
         image->owned = true;
         TRY(append(&image->bytes, data, size));

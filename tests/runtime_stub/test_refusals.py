@@ -87,6 +87,12 @@ def test_launches_that_hip_cannot_express(machine):
     assert "kernel idle is launched in clusters" in done.stderr
 
 
+def test_ptx_in_utf_16_is_named_as_such(machine, tmp_path):
+    (tmp_path / "k.ptx").write_text(".version 7.8\n.target sm_75\n", encoding="utf-16")
+    script = "\n start(); assert cuda.cuModuleLoad(C.byref(C.c_void_p()), b'k.ptx') == 218"
+    assert "k.ptx is UTF-16" in machine.script(script, cwd=tmp_path).stderr
+
+
 def test_a_call_that_is_not_implemented_names_itself_once(machine):
     calls = {
         "libcuda.so.1": ("cuIpcGetMemHandle", 801),
