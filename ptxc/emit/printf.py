@@ -20,6 +20,7 @@ def print_formatted(b: Code, format: Value, arguments: Value, to_stderr: Value =
 
 
 def report_assertion(b: Code, message: Value, file: Value, line: Value, function: Value) -> None:
+    """Print CUDA's message, and trap."""
     b.helper("assertion", VOID, (message, file, line, function), _report, inline=False)
 
 
@@ -31,6 +32,7 @@ def _report(b: Code, message: Value, file: Value, line: Value, function: Value) 
     buffer = b.cell(b.pack([*words, b.cast(message, I64), constant(I64, 0)]))
     arguments = b.convert("addrspacecast", buffer, GENERIC)
     print_formatted(b, _string(b, "assertion.format", _ASSERTION), arguments, TRUE)
+    b.trap()
 
 
 def _string(b: Code, name: str, text: bytes) -> Value:

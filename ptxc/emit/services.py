@@ -12,12 +12,14 @@ from ptxc.ir.nodes import Block, Function, Instruction, Register, Sink
 from ptxc.ir.opcode import opcode
 from ptxc.ir.types import U32, U64, Type
 
-# Parameters, results, and whether it returns.
+# Parameters, results, and whether to return after it or trap.
 _SIGNATURES: dict[str, tuple[tuple[Type, ...], tuple[Type, ...], bool]] = {
     "vprintf": ((U64, U64), (U32,), True),
     "malloc": ((U64,), (U64,), True),
     "free": ((U64,), (), True),
-    "__assertfail": ((U64, U64, U32, U64, U64), (), False),
+    # It traps inside. If LLVM knew, each check would be an early exit that holds a lane mask to
+    # the kernel's end, and a kernel with hundreds of them would spill its scalar registers.
+    "__assertfail": ((U64, U64, U32, U64, U64), (), True),
     "__cxa_pure_virtual": ((), (), False),
     "__cxa_deleted_virtual": ((), (), False),
 }
