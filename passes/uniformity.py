@@ -14,7 +14,7 @@ from enum import Enum, auto
 from functools import cache
 
 from ptxc.ir.flow import Flow, reachable
-from ptxc.ir.nodes import Block, Function, Instruction, Register
+from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Register
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.registers import Definitions, constant, read, written
 from ptxc.passes.synchronisation import FULL_MASK, Waits, waits
@@ -82,6 +82,7 @@ class Uniformity:
         self._home = {op: block for block in flow.order for op in block.instructions}
         self._written_in: dict[Block, list[Register]] = defaultdict(list)
         self._live: dict[Register, set[Block]] = {}
+        self._settled: dict[Block, set[tuple[Instruction, Register]]] = {}
         self._work = self._slice()
         for parameter in function.parameters:
             if isinstance(parameter, Register) and not function.is_kernel:
@@ -98,7 +99,7 @@ class Uniformity:
             role = _role(op.opcode)
             if role is not _Role.PLAIN:
                 seeds.append(op)
-            sources_of[op] = [] if role is _Role.VARYING else read(op)
+            sources_of[op] = [] if role is _Role.VARYING else self._unsettled_reads(op)
             for register in sources_of[op]:
                 if register not in users:
                     for source in self._defined.get(register, ()):
@@ -108,6 +109,15 @@ class Uniformity:
                             found.append(source)
                 users[register].append(op)
         return seeds
+
+    def _unsettled_reads(self, op: Instruction) -> list[Register]:
+        """nvcc copies its zero from any register just set to it, though that one may vary later."""
+        registers, block = read(op), self._home[op]
+        if all(len(self._defined.get(register, ())) < 2 for register in registers):
+            return registers
+        if block not in self._settled:
+            self._settled[block] = _reads_of_constants(block)
+        return [register for register in registers if (op, register) not in self._settled[block]]
 
     def _raise(self, register: Register, level: int) -> None:
         if level > self._levels.get(register, _UNIFORM):
@@ -270,6 +280,19 @@ class Uniformity:
             sources = self._flow.predecessors
             self._live[register] = reachable(exposed, lambda b: set(sources[b]) - killing)
         return self._live[register]
+
+
+def _reads_of_constants(block: Block) -> set[tuple[Instruction, Register]]:
+    """The reads of a register whose last write, in the same block, was of a constant."""
+    found: set[tuple[Instruction, Register]] = set()
+    constants: set[Register] = set()
+    for op in block.instructions:
+        if constants:
+            found.update((op, register) for register in read(op) if register in constants)
+            constants.difference_update(written(op))
+        if op.opcode.name == "mov" and type(op.operands[1]) is Immediate:
+            constants.update(written(op))
+    return found
 
 
 def _comes_first(user: Instruction, writers: list[Instruction], block: Block) -> bool:

@@ -27,6 +27,22 @@ def repeat(body, test="setp.ne.u32 %q, %r, 0;"):
 
 CASES = {
     "a uniform branch": (either_side(BY_BLOCK, BARRIER + SHUFFLE, BARRIER + SHUFFLE), NEITHER),
+    "a zero copied from a register that varies later": (
+        either_side(
+            f"mov.u32 %m, 0; mov.u32 %i, %m; {STORE} mov.u32 %m, %t; setp.eq.u32 %p, %i, %s;",
+            COUNT,
+            COUNT,
+        ),
+        NEITHER,
+    ),
+    "a copy made after it varies": (
+        either_side(
+            "mov.u32 %m, 0; shr.u32 %m, %t, 5; mov.u32 %i, %m; setp.eq.u32 %p, %i, %s;",
+            COUNT,
+            COUNT,
+        ),
+        WAVE64,
+    ),
     "warps at two barriers": (either_side(BY_WARP, COUNT, COUNT), WAVE64),
     "lanes at two unaligned barriers": (
         either_side(BY_LANE, *[COUNT.replace("bar", "barrier")] * 2),
