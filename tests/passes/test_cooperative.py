@@ -29,7 +29,7 @@ CASES = {
     "a uniform branch": (either_side(BY_BLOCK, BARRIER + SHUFFLE, BARRIER + SHUFFLE), NEITHER),
     "a zero copied from a register that varies later": (
         either_side(
-            f"mov.u32 %m, 0; mov.u32 %i, %m; {STORE} mov.u32 %m, %t; setp.eq.u32 %p, %i, %s;",
+            f"mov.u32 %r, 0; mov.u32 %i, %r; {STORE} mov.u32 %r, %t; setp.eq.u32 %p, %i, %s;",
             COUNT,
             COUNT,
         ),
@@ -37,7 +37,7 @@ CASES = {
     ),
     "a copy made after it varies": (
         either_side(
-            "mov.u32 %m, 0; shr.u32 %m, %t, 5; mov.u32 %i, %m; setp.eq.u32 %p, %i, %s;",
+            "mov.u32 %r, 0; shr.u32 %r, %t, 5; mov.u32 %i, %r; setp.eq.u32 %p, %i, %s;",
             COUNT,
             COUNT,
         ),
