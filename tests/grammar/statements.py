@@ -91,7 +91,8 @@ def statement(form, spelling, optional=False):
 
 def module(*bodies, version="9.0", target="sm_100a"):
     """A kernel for each list of statements, one a line. The first is on line FIRST_LINE."""
-    header = f".version {version}\n.target {target}\n.address_size 64\n.func callee() {{ trap; }}\n"
+    header = f".version {version}\n.target {target}\n.address_size 64\n"
+    header += ".const .b8 table[8]; .func callee() { trap; }\n"
     return header + "".join(
         f".visible .entry kernel{index}(.param .align 32 .b8 parameter[32]) {{\n"
         f"{DECLARATIONS} .local .b8 stack[8]; .param .align 32 .b8 argument[32];"
