@@ -53,7 +53,7 @@ def rejected(statements, folder, version="9.0", target="sm_100a"):
         pytest.skip("this ptxas is older than CUDA 13")
     lines = {int(line) - FIRST_LINE for line in re.findall(r"line (\d+); error", output)}
     assert len(statements) in lines, output[-1000:]
-    return {statements[line] for line in lines if line < len(statements)}
+    return {statements[line] for line in lines if 0 <= line < len(statements)}
 
 
 @needs_ptxas
@@ -65,7 +65,7 @@ def test_ptxas_accepts_every_form(tmp_path):
     }
     wrong = rejected([text for texts in examples.values() for text in texts], tmp_path)
     # `shfl` and `vote` without `.sync` ended with PTX 6.3.
-    old = [text for text in wrong if text.startswith(("shfl", "vote"))]
+    old = [text for text in sorted(wrong) if text.startswith(("shfl", "vote"))]
     wrong -= set(old) - rejected(old, tmp_path, "6.3", "sm_75")
     assert [texts[0] for texts in examples.values() if wrong.issuperset(texts)] == []
 
