@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, cached_property
+from importlib import import_module
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.code import Code, Symbols
@@ -41,6 +42,15 @@ from ptxc.ir.types import PRED, U64, Type
 
 Lowering = Callable[["Builder", Instruction], "Value | None"]
 _LOWERINGS: dict[str, list[tuple[Callable[[Opcode], bool] | None, Lowering]]] = {}
+# The files that register lowerings. The second group, which shares no opcode with the first, is
+# imported only for a module that needs it.
+_FAMILIES = (
+    (
+        *("approximate", "async_copy", "atomic", "barrier", "bits", "bulk", "compare", "control"),
+        *("convert", "floating", "integer", "mbarrier", "memory", "movement", "special", "warp"),
+    ),
+    ("images", "matrix", "named_barrier", "video"),
+)
 _FLOATS = {16: HALF, 32: FLOAT, 64: DOUBLE}
 
 
@@ -63,6 +73,11 @@ def lowers(
 
 @cache
 def lowering_for(opcode: Opcode) -> Lowering | None:
+    for families in _FAMILIES:
+        for family in families:
+            import_module(f"ptxc.emit.{family}")
+        if opcode.name in _LOWERINGS:
+            break
     candidates = _LOWERINGS.get(opcode.name, ())
     return next((lowering for when, lowering in candidates if not when or when(opcode)), None)
 
