@@ -12,6 +12,7 @@ Needs `.param` to mean kernel arguments alone. Afterwards:
 
 from __future__ import annotations
 
+from ptxc.ir.calls import runs_own_code
 from ptxc.ir.editing import compute
 from ptxc.ir.nodes import Address, Function, Immediate, Instruction, Operand, Register, Variable
 from ptxc.ir.opcode import opcode
@@ -86,7 +87,7 @@ def _order_with_sign(function: Function, defined: Definitions, kinds: dict[Regis
 
 def _may_open_window(op: Instruction) -> bool:
     if op.opcode.name == "call":
-        return not isinstance(op.operands[1], Function) or bool(op.operands[1].blocks)
+        return runs_own_code(op)
     return op.opcode.name == "cvta" and op.opcode.space in ("shared", "local")
 
 

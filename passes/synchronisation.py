@@ -5,7 +5,8 @@ from __future__ import annotations
 from enum import Enum, auto
 from functools import cache
 
-from ptxc.ir.nodes import Function, Instruction, Operand
+from ptxc.ir.calls import runs_own_code
+from ptxc.ir.nodes import Instruction, Operand
 from ptxc.ir.opcode import Opcode
 
 FULL_MASK = 0xFFFFFFFF
@@ -56,5 +57,5 @@ def thread_count(barrier: Instruction) -> Operand | None:
 def is_visible_write(op: Instruction) -> bool:
     """Whether it may write memory that another thread can read."""
     if op.opcode.name == "call":
-        return not isinstance(op.operands[1], Function) or bool(op.operands[1].blocks)
+        return runs_own_code(op)
     return op.opcode.name in _WRITES and op.opcode.space != "local"

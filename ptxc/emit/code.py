@@ -54,7 +54,6 @@ class Code:
         self.target = symbols.target
         self.lines: list[str] = []
         self.uses: set[str] = set()
-        self.label = "entry"
         self._count = 0
 
     # Text
@@ -346,7 +345,6 @@ class Code:
 
     def begin(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.label = label
 
     def cell(self, initial: Value) -> Value:
         """A mutable local: `load` and `store` it, and LLVM makes the phis."""

@@ -43,6 +43,12 @@ class CallGraph:
         return found
 
 
+def runs_own_code(call: Instruction) -> bool:
+    """Whether a call may reach a function of the program's, and not only one of the system's."""
+    callee = call.operands[1]
+    return not isinstance(callee, Function) or bool(callee.blocks)
+
+
 def _uses(function: Function) -> Uses:
     uses = Uses()
     for block in function.blocks:

@@ -54,5 +54,5 @@ TYPES: dict[str, Type] = {
 }
 
 PRED, B8, B16, B32, B64 = (TYPES[name] for name in ("pred", "b8", "b16", "b32", "b64"))
-U16, U32, U64, S32, S64 = (TYPES[name] for name in ("u16", "u32", "u64", "s32", "s64"))
+U32, U64, S32 = (TYPES[name] for name in ("u32", "u64", "s32"))
 F16, BF16, F32, F64 = (TYPES[name] for name in ("f16", "bf16", "f32", "f64"))
