@@ -44,8 +44,6 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
     if target.matrix_unit != "mfma908":
         # Later matrix units take ordinary registers, so none need be set aside for them.
         found.append('"amdgpu-agpr-alloc"="0"')
-    if not function.is_kernel and function not in callees:
-        found.append("norecurse")  # or LLVM gives its callers a dynamic stack
     if function not in callees:
         found.append("norecurse")  # else LLVM asks HIP for a stack of unknown size
     if function.flushes:

@@ -12,6 +12,7 @@ from ptxc.targets import TRIPLE, Target
 from ptxc.toolchain import huge_code, pipeline
 from ptxc.toolchain.free_values import guard_free_values
 from ptxc.toolchain.libraries import DeviceLibraries, control_files
+from ptxc.toolchain.regions import divide_long_blocks
 
 _LIBRARIES = ("ocml", "ockl")
 _PREFIXES = tuple(f"__{library}_" for library in _LIBRARIES)
@@ -66,11 +67,13 @@ class LlvmModule:
         with self._rewriting():
             plan = pipeline.plan(self._text, level)
         pipeline.optimize(self._module, plan, self._target, machine)
+        pipeline.configure_back_end(plan)
         optimized = text = str(self._module)
         with self._rewriting():
             if plan.is_huge:
                 text = huge_code.break_integer_chains(text, wave_size)
             text = guard_free_values(text, wave_size) or text
+            text = divide_long_blocks(text) if level else text
         if text != optimized:
             self._replace(text)
 

@@ -21,6 +21,8 @@ LLVM_OPTIONS: tuple[str, ...] = ("-disable-lsr", "-opt-disable=slsr,nary-reassoc
 # HIP gives a kernel the larger of its fixed scratch and the stack limit, not their sum, so the
 # fixed size must include room for recursion. CUDA gives 1 KiB, to smaller frames.
 LLVM_OPTIONS += ("-amdgpu-assume-external-call-stack-size=4096",)
+# The scheduler's second and third tries, for occupancy. In a huge function they gain nothing.
+_RETRIES = ("unclustered-high-rp", "clustered-low-occupancy")
 
 _MINIMAL = ("always_inliner", "global_dead_code_eliminate", "sroa")
 _SHORT = (*_MINIMAL, "instruction_combine", "simplify_cfg")
@@ -55,6 +57,12 @@ def optimize(
         _run_standard(module, machine, target, plan.level)
     if plan.is_huge:
         _run(module, machine, "instruction_namer")  # for `break_integer_chains`
+
+
+def configure_back_end(plan: Plan) -> None:
+    """LLVM's options belong to the process, so these are set again for each module."""
+    for stage in _RETRIES:
+        llvm.set_option("ptxc", f"-amdgpu-disable-{stage}-reschedule={int(plan.is_huge)}")
 
 
 def fold_constants(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:

@@ -1,0 +1,39 @@
+"""Divide long blocks into regions that LLVM's schedulers take one at a time.
+
+Their time grows with the square of a region's length. In a very long one they also lose track of
+register pressure, and end with more waits and spills than PTX's own order gives.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+
+LONG_BLOCK = 1000  # lines of IR; also the longest region
+REGION = 150
+# Loads from device memory take long, and must be free to move up and be in flight together.
+_AROUND_LOADS = 200
+
+_BLOCK = re.compile(r"(?:^  .*\n)+", re.MULTILINE)
+_SLOW_LOAD = re.compile(r" = load [^,]*, ptr (?!addrspace\([35]\))")
+_BOUNDARY = "  call void @llvm.amdgcn.sched.barrier(i32 0)\n"  # makes no instruction
+
+
+def divide_long_blocks(module: str) -> str:
+    """`module` is as LLVM prints it."""
+    return _BLOCK.sub(lambda block: _divided(block[0]), module)
+
+
+def _divided(block: str) -> str:
+    if block.count("\n") < LONG_BLOCK:
+        return block
+    lines = block.splitlines(keepends=True)
+    loads = [n for n, line in enumerate(lines) if _SLOW_LOAD.search(line)]
+    heads = (n for n, line in enumerate(lines) if " = phi " in line or " = alloca " in line)
+    start = max(heads, default=0)
+    end = next((n for n, line in enumerate(lines) if line.startswith("  switch ")), len(lines))
+    for n in range(start + REGION, end - REGION // 2):
+        near_load = bisect_left(loads, n - _AROUND_LOADS) < bisect_left(loads, n + _AROUND_LOADS)
+        if n - start >= (LONG_BLOCK if near_load else REGION):
+            lines[n], start = _BOUNDARY + lines[n], n
+    return "".join(lines)

@@ -1,0 +1,56 @@
+from itertools import pairwise
+
+from benchmarks.compile_time import generated
+from ptxc.toolchain import huge_code, regions
+from ptxc.toolchain.regions import LONG_BLOCK, REGION, divide_long_blocks
+from tests.toolchain.test_huge_code import compiled, stores
+
+ADD = "  %x = add i32 %a, 1\n"
+
+
+def boundaries(block):
+    """How many of the block's own lines come before each."""
+    lines = divide_long_blocks(f"entry:\n{block}").splitlines()[1:]
+    return [n - k for k, n in enumerate(n for n, line in enumerate(lines) if "sched" in line)]
+
+
+def test_only_a_long_block_is_divided():
+    assert boundaries(ADD * (LONG_BLOCK - 1)) == []
+    assert {b - a for a, b in pairwise([0, *boundaries(ADD * LONG_BLOCK)])} == {REGION}
+
+
+def test_loads_from_device_memory_stay_together_and_those_from_shared_memory_need_not():
+    def loading(pointer):
+        return (f"  %x = load <2 x i32>, {pointer} %p, align 8\n" + ADD * 99) * 25
+
+    assert boundaries(loading("ptr addrspace(1)")) == [LONG_BLOCK, 2 * LONG_BLOCK]
+    assert boundaries(loading("ptr")) == [LONG_BLOCK, 2 * LONG_BLOCK]
+    assert boundaries(loading("ptr addrspace(3)"))[0] == REGION
+
+
+def test_phis_and_a_switch_stay_whole():
+    phis = "  %p = phi i32 [ 0, %a ]\n" * 600
+    switch = "  switch i32 0, label %x [\n" + "    i32 1, label %x\n" * 600 + "  ]\n"
+    found = boundaries(phis + ADD * 600 + switch)
+    assert 600 < found[0] < found[-1] < 1200
+
+
+def test_a_boundary_reaches_the_back_end_and_makes_no_instruction(monkeypatch):
+    source = generated.module(1, 300)
+    plain = compiled(source, "gfx1100")[1]
+    monkeypatch.setattr(regions, "LONG_BLOCK", 100)
+    monkeypatch.setattr(regions, "REGION", 50)
+    divided = compiled(source, "gfx1100")[1]
+    assert "sched_barrier" not in plain
+    assert "\t; sched_barrier" in divided
+    assert stores(divided) == stores(plain)
+
+
+def test_the_scheduler_settings_of_a_huge_function_end_with_it(monkeypatch):
+    settings = []
+    compiled(source := generated.module(1, 100), "gfx1100")
+    monkeypatch.setattr("llvmlite.binding.set_option", lambda _, text: settings.append(text[-1]))
+    for limit in (10, huge_code.HUGE):
+        monkeypatch.setattr(huge_code, "HUGE", limit)
+        compiled(source, "gfx1100")
+    assert settings == ["1", "1", "0", "0"]
