@@ -16,7 +16,7 @@ from ptxc.ir.calls import runs_own_code
 from ptxc.ir.editing import compute
 from ptxc.ir.nodes import Address, Function, Immediate, Instruction, Operand, Register, Variable
 from ptxc.ir.opcode import opcode
-from ptxc.ir.registers import Definitions, definitions
+from ptxc.ir.registers import Definitions, definitions, read, written
 from ptxc.ir.types import U64
 from ptxc.passes.traversal import each_function, instructions
 
@@ -48,7 +48,7 @@ def insert_address_space_casts(function: Function) -> None:
     accesses = [(op, a) for op in instructions(function) for a in op.operands if type(a) is Address]
     roots: list[Operand | None] = [address.base for _, address in accesses]
     roots += (op.operands[1] for op in instructions(function) if op.opcode.name == "cvta")
-    _infer(roots, defined, kinds)
+    _infer(roots, defined, kinds, _computed_from_windows(function))
     for register, kind in kinds.items():
         register.pointer = None if kind in _PLAIN else kind
     _order_with_sign(function, defined, kinds)
@@ -77,7 +77,7 @@ def _order_with_sign(function: Function, defined: Definitions, kinds: dict[Regis
     if not tests:
         return
     kinds = dict(kinds)
-    _infer([operand for op in tests for operand in op.operands[1:3]], defined, kinds)
+    _infer([operand for op in tests for operand in op.operands[1:3]], defined, kinds, set())
     for op in tests:
         order = op.opcode.which(*_ORDERS)
         if order and _kind(op.operands[1], kinds) == _kind(op.operands[2], kinds):
@@ -89,6 +89,26 @@ def _may_open_window(op: Instruction) -> bool:
     if op.opcode.name == "call":
         return runs_own_code(op)
     return op.opcode.name == "cvta" and op.opcode.space in ("shared", "local")
+
+
+def _computed_from_windows(function: Function) -> set[Instruction]:
+    """The 64-bit arithmetic, other than moving a pointer, on what a generic address of shared or
+    local memory went into. Its result may be that address again, or the distance to it."""
+    casts = (op for op in instructions(function) if op.opcode.name == "cvta")
+    work = [op for op in casts if _may_open_window(op) and "to" not in op.opcode.modifiers]
+    users: dict[Register, list[Instruction]] = {}
+    for op in instructions(function) if work else ():
+        if op.results and op.opcode.name not in (*_ACCESSES, "cvta", "call", "setp"):
+            for register in read(op):
+                users.setdefault(register, []).append(op)
+    found = set()
+    while work:
+        for register in written(work.pop()):
+            for op in users.pop(register, ()):
+                if register not in _carried(op) and any(r.type.bits == 64 for r in written(op)):
+                    found.add(op)
+                work.append(op)
+    return found
 
 
 def _cast_named_variables(function: Function) -> None:
@@ -130,7 +150,12 @@ def _carried(op: Instruction) -> tuple[Operand, ...]:
     return ()
 
 
-def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Register, str]) -> None:
+def _infer(
+    roots: list[Operand | None],
+    defined: Definitions,
+    kinds: dict[Register, str],
+    distances: set[Instruction],
+) -> None:
     """Add what each register that an address comes from holds. A cycle is judged hopefully."""
     users: dict[Register, list[Register]] = {r: [] for r in roots if type(r) is Register}
     order = list(users)
@@ -147,7 +172,7 @@ def _infer(roots: list[Operand | None], defined: Definitions, kinds: dict[Regist
         register, _ = pending.popitem()
         old = kind = kinds.get(register)
         for op in defined.get(register, ()):
-            kind = _meet(kind, _result(op, kinds))
+            kind = _meet(kind, _DISTANCE if op in distances else _result(op, kinds))
         if register not in defined:
             kind = kind or _UNKNOWN
         if kind is not None and kind != old:

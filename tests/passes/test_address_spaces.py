@@ -50,6 +50,13 @@ def test_a_pointer_less_what_may_be_an_address_is_no_longer_a_pointer():
     assert "sub.s64 %c, %a, %b;" in lowered(body)
 
 
+def test_what_is_computed_from_a_generic_shared_address_moves_no_pointer():
+    start = "ld.param.u64 %b, [out]; cvta.shared.u64 %a, box;"
+    rest = "shr.u64 %c, {}, 4; .reg .b64 %d; mad.lo.u64 %d, %c, 16, %b; st.u32 [%d], %r;"
+    assert lowered(start + rest.format("%a"))[-1] == "st.u32 [%d], %r;"
+    assert lowered(start + rest.format("%b"))[-1] == "st.global.u32 [%d], %r;"
+
+
 def test_shared_addresses_are_ordered_with_a_sign_but_not_against_a_number():
     body = "mov.u32 %s, box; add.u32 %t, %s, %i; st.shared.u32 [%t], %r;"
     lines = lowered(body + "setp.hs.u32 %p, %t, %s; setp.lt.u32 %q, %t, %r;")

@@ -231,3 +231,34 @@ KERNEL(u32, u32) {
   out[TID] = *(volatile u32*)p + __syncthreads_count(in[TID] & tally);
   free(p);
 }
+
+//# computed shared address added to an argument value=8
+KERNEL(u32, u32, u64 any) {
+  __shared__ u32 s[128];
+  u64 at;
+  asm("{ .reg .u64 d, q; sub.u64 d, %1, %2; div.u64 q, d, 1; add.u64 %0, %2, q; }" : "=l"(at) : "l"(s), "l"(any));
+  asm volatile("st.u32 [%0], %1;" ::"l"(at + TID * 4), "r"(in[TID]) : "memory");
+  __syncthreads();
+  out[TID] = s[63 - TID];
+}
+
+//# shared array reached in words from a global one
+KERNEL(u32, u32) {
+  __shared__ u32 s[64];
+  u64 at;
+  asm("{ .reg .u64 f, g, d, q; cvta.to.global.u64 f, %2; cvta.global.u64 g, f; sub.u64 d, %1, g; shr.s64 q, d, 2; mad.lo.s64 %0, q, 4, g; }" : "=l"(at) : "l"(s + TID), "l"(out));
+  asm volatile("st.u32 [%0], %1;" ::"l"(at), "r"(in[TID]) : "memory");
+  __syncthreads();
+  out[TID] = s[63 - TID];
+}
+
+//# local array reached by a masked distance from a shared one
+KERNEL(u32, u32) {
+  __shared__ u32 s[64];
+  u32 own[4] = {1, 2, 3, 4};
+  u64 at;
+  asm("{ .reg .u64 d, q; sub.u64 d, %1, %2; and.b64 q, d, -4; add.u64 %0, %2, q; }" : "=l"(at) : "l"(own + TID % 4), "l"(s + TID));
+  s[TID] = 9;
+  asm volatile("st.u32 [%0], %1;" ::"l"(at), "r"(in[TID]) : "memory");
+  out[TID] = own[in[TID] % 4] + own[TID % 4] + s[TID];
+}
