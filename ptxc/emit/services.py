@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.printf import print_formatted, report_assertion
-from ptxc.emit.values import I64, VOID, Value
+from ptxc.emit.values import I64, VOID, Value, constant
 from ptxc.ir.editing import compute, perform
 from ptxc.ir.nodes import Block, Function, Instruction, Register, Sink
 from ptxc.ir.opcode import opcode
@@ -16,6 +16,7 @@ from ptxc.ir.types import U32, U64, Type
 _SIGNATURES: dict[str, tuple[tuple[Type, ...], tuple[Type, ...], bool]] = {
     "vprintf": ((U64, U64), (U32,), True),
     "malloc": ((U64,), (U64,), True),
+    "__cuda_syscall_aligned_malloc": ((U64, U64), (U64,), True),
     "free": ((U64,), (), True),
     # It traps inside. If LLVM knew, each check would be an early exit that holds a lane mask to
     # the kernel's end, and a kernel with hundreds of them would spill its scalar registers.
@@ -24,6 +25,7 @@ _SIGNATURES: dict[str, tuple[tuple[Type, ...], tuple[Type, ...], bool]] = {
     "__cxa_deleted_virtual": ((), (), False),
 }
 BUILTINS = frozenset(_SIGNATURES)
+_LEAST_ALIGNMENT, _PAGE = 16, 4096
 
 
 def builtin(declared: Function) -> Function:
@@ -66,10 +68,22 @@ def service(b: Builder, op: Instruction) -> Value | None:
         case "vprintf":
             return print_formatted(b, b.pointer(arguments[0], ""), b.pointer(arguments[1], ""))
         case "malloc":
-            return b.call("__ockl_dm_alloc", I64, b.read(arguments[0], U64))
+            return _allocate(b, b.read(arguments[0], U64), constant(I64, _LEAST_ALIGNMENT))
+        case "__cuda_syscall_aligned_malloc":
+            size, alignment = b.operands(op, U64)
+            return _allocate(b, size, b.intrinsic("umax", alignment, _LEAST_ALIGNMENT))
         case "free":
             b.call("__ockl_dm_dealloc", VOID, b.read(arguments[0], U64))
         case "__assertfail":
             message, file, function = (b.pointer(arguments[index], "") for index in (0, 1, 3))
             report_assertion(b, message, file, b.read(arguments[2], U32), function)
     return None
+
+
+def _allocate(b: Builder, size: Value, alignment: Value) -> Value:
+    """ockl aligns a block to each power of two that divides its size, up to a page.
+
+    It gives the null pointer for a size of zero, which CUDA does not.
+    """
+    rounded = b.and_(b.add(b.intrinsic("umax", size, 1), b.sub(alignment, 1)), b.sub(0, alignment))
+    return b.call("__ockl_dm_alloc", I64, b.select(b.icmp("ule", alignment, _PAGE), rounded, 0))

@@ -98,3 +98,29 @@ KERNEL(u32, u32) {
   __syncthreads();
   if (TID == 9) free(all);
 }
+
+//# allocations of every size are aligned to 16 bytes group=heap prints=0 block=128
+KERNEL(u32, u32) {
+  void* p = malloc(1 + TID / 2);
+  out[TID] = 1 + u64(p) % 16 + 100 * !p;
+  __syncthreads();
+  free(p);
+}
+
+//# an allocation of nothing group=heap prints=0 block=4
+KERNEL(u32, u32) {
+  void* p = malloc(out[200]);
+  out[TID] = 1 + !p;
+  free(p);
+}
+
+//# aligned allocations group=heap prints=0 block=104
+KERNEL(u32, u32) {
+  u32 alignment = 1 << TID % 13, size = 1 + in[TID] % (3 * alignment + 20);
+  char* p = (char*)__nv_aligned_device_malloc(size, alignment);
+  p[0] = p[size - 1] = TID;
+  __syncthreads();
+  out[TID] = u64(p) % alignment * 256 + ((volatile char*)p)[size - 1];
+  __syncthreads();
+  free(p);
+}
