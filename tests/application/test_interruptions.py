@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from tests.application import programs
 from tests.binaries import samples as s
 
 MODULES = 30
+PRECOMPILE = [sys.executable, "-m", "ptxc", "precompile", "--arch", "gfx1100", "-j1"]
 
 
 def start(*arguments, **settings):
-    command = [sys.executable, "-m", "ptxc", "precompile", "--arch", "gfx1100", "-j1", *arguments]
+    command = [*PRECOMPILE, *arguments]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **settings)
 
 
@@ -59,8 +61,27 @@ def test_two_runs_at_once(ptxc, precompile, file):
     check_that_it_goes_on(ptxc, precompile)
 
 
-def test_a_disk_that_fills(ptxc, precompile, file):
-    """A limit on the size of files cuts a write short as a full disk does, and needs no root."""
+@pytest.mark.parametrize("room", ["size=48k", "nr_inodes=24"])
+def test_a_file_system_that_fills(ptxc, precompile, file, room):
+    """A small one is mounted where only this run sees it, and what it holds is copied out."""
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mount -t tmpfs -o {room} tmpfs disk"
+    Path("disk").mkdir()
+    if not shutil.which("unshare") or subprocess.run([*private, mount]).returncode:
+        pytest.skip("this machine does not let a user mount a file system")
+    script = f'{mount}; "$@"; status=$?; cp -R disk/store store; exit $status'
+    file("app", programs.application(MODULES))
+    command = [*private, script, "sh", *PRECOMPILE, "app", "--store", "disk/store"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "cannot write to the store disk/store: No space left on device" in done.stderr
+    assert done.returncode == 1
+    assert 0 < stored() < MODULES
+    assert not list(Path("store/tmp").iterdir())
+    check_that_it_goes_on(ptxc, precompile)
+
+
+def test_a_write_that_is_cut_short(ptxc, precompile, file):
+    """A limit on the size of files does that as a full disk does, on any machine."""
     table = f".visible .global .b8 table[40000] = {{{', '.join(['1'] * 40000)}}};\n"
     large = programs.container(s.module(table, s.kernel("large")))
     file("app", s.library(programs.container(s.ptx("k0")), large))
