@@ -16,6 +16,7 @@ from ptxc.passes.inline import inline_waiting_functions
 from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.normalize import normalize
 from ptxc.passes.recursion import absorb_waiting_functions
+from ptxc.passes.sparse import expand_sparse_products
 from ptxc.passes.special_registers import lower_special_registers
 from ptxc.passes.stack import lower_allocas, release_allocas_on_return
 from ptxc.passes.sums import keep_sums_in_place
@@ -37,6 +38,7 @@ PIPELINE: tuple[Pass, ...] = (
     propagate_zeros,
     join_barriers,
     schedule_cooperatively,
+    expand_sparse_products,
     use_matrix_units,
     keep_sums_in_place,
     choose_denormal_mode,

@@ -49,7 +49,7 @@ def _role(opcode: Opcode) -> _Role:
         return _Role.VARYING
     if name in ("vote", "shfl", "match", "redux", "activemask"):
         return _Role.ACROSS_WARP
-    return _Role.UNIFORM if kind is Waits.BARRIER else _Role.PLAIN
+    return _Role.UNIFORM if kind is Waits.BARRIER or name == "wave" else _Role.PLAIN
 
 
 class Uniformity:

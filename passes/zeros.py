@@ -36,7 +36,7 @@ def _replace(op: Instruction, zeros: set[Operand]) -> None:
         op.operands = (op.operands[0], *(ZERO if x in zeros else x for x in op.operands[1:]))
     elif op.opcode.name == "mma":
         addend = substitute(op.operands[3], lambda x: ZERO if x in zeros else x)
-        op.operands = (*op.operands[:3], addend)
+        op.operands = (*op.operands[:3], addend, *op.operands[4:])
 
 
 @each_function

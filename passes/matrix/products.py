@@ -28,7 +28,7 @@ def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
     several = "q0" in form.d.layout.lanes
     if several or form.c.type is not form.d.type or not can_multiply(unit, form.a.type):
         return None
-    if opcode.which("rz", "rm", "rp"):
+    if opcode.which("rz", "rm", "rp", "gaps"):
         return None
     m, n, _ = form.shape
     count = sum(name[0] == "k" for name in form.a.layout.registers if name != COPY)

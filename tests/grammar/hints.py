@@ -63,6 +63,7 @@ INTERCHANGEABLE = {
     "the conversion is exact": [(r"cvt.*\.f(32|64)\.bf16$", "- rn rz rm rp")],
     "a conversion from float to integer always saturates": [(r"cvt\.r.i.*\.[us]\d+\.f", "- sat")],
     "a fragment is opaque, and its load has applied the layout": [(r"wmma\.mma", "row col")],
+    "the lowering takes the indices in either order": [("mma", "sp sp::ordered_metadata")],
     "both shapes have the same accumulator": [(r"wmma\.(load\.c|store)", "m8n8k32 m8n8k128")],
 }
 

@@ -94,7 +94,7 @@ def test_errors_stop_at_the_limit():
         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes",
         "prefetch.param.tensormap",
         "multimem.ld_reduce.add.f32",
-        "mma.sp.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32",
+        "mma.sp.sync.aligned.m16n8k64.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32",
     ],
 )
 def test_a_refusal_says_why_and_what_to_do(spelling):

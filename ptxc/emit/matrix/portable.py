@@ -37,7 +37,7 @@ def multiply(b: Builder, op: Instruction) -> None:
     word = B64 if form.d.type is F64 else B32
     values = [b.pack(b.read_all(operand, word)) for operand in op.operands[1:]]
     result = vector_of(1 << len(form.d.layout.registers), f"i{word.bits}")
-    inline = _count(b.function) <= _MOST_INLINED
+    inline = _count(b.function) <= _MOST_INLINED and "gaps" not in op.opcode.modifiers
     name = f"{op.opcode.spelling}{'' if inline else '.called'}"
     total = b.helper(name, result, values, partial(_body, op.opcode), inline)
     b.write_all(op.operands[0], b.unpack(total))
@@ -93,10 +93,13 @@ def _accumulate(
         mode = opcode.which(*rounding.DIRECTED)
         return rounding.fused(b, x, y, total, mode) if mode else b.intrinsic("fma", x, y, total)
     total = b.cast(total, FLOAT)
-    unit = unit_of(b.target)
-    if type is F16 and "dot2_f16" in b.target.capabilities and not (unit and unit.flushes_halves):
+    unit, gaps = unit_of(b.target), "gaps" in opcode.modifiers
+    has_dot = "dot2_f16" in b.target.capabilities and not (unit and unit.flushes_halves)
+    if type is F16 and has_dot and not gaps:
         return b.call("llvm.amdgcn.fdot2", FLOAT, b.cast(x, _PAIR), b.cast(y, _PAIR), total, FALSE)
     for first, second in zip(_singles(b, x, type), _singles(b, y, type), strict=True):
+        if gaps:  # of a sparse matrix, which are -0
+            second = b.select(b.icmp("eq", b.cast(first, I32), 1 << 31), 0.0, second)
         total = b.intrinsic("fma", first, second, total)
     return total
 

@@ -59,7 +59,7 @@ def edges(seed: int) -> Iterator[Case]:
 
 
 def matrix(seed: int) -> Iterator[Case]:
-    yield from _forms(seed, matrices.mma_modifiers, matrices.mma_flows)
+    yield from _forms(seed, matrices.mma_modifiers, matrices.mma_flows, matrices.sparse)
     yield from wmma.cases(seed)
     yield from cuda_programs.from_file("matrices", seed)
 

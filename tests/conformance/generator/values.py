@@ -113,6 +113,9 @@ def column(spec: str, index: int, arity: int, n: int, seed: int) -> np.ndarray:
             .ravel()
             .astype("u8")
         )
+    if pool.startswith("nibbles"):
+        digits = rng.choice([int(digit, 16) for digit in pool[7:]], (n, w // 4))
+        return (digits << np.arange(0, w, 4)).sum(axis=1).astype("u8")
     if pool == "any":
         return noise
     if pool == "mixed":  # edge values at random, for cases with too few threads to cross them
@@ -130,7 +133,7 @@ def column(spec: str, index: int, arity: int, n: int, seed: int) -> np.ndarray:
     if pool.startswith("among"):
         choices = [float(choice) for choice in pool[5:].split("/")]
         picked = rng.choice(choices, n)
-        return float_bits(picked, t) if t[0] == "f" else picked.astype("i8").view("u8")
+        return float_bits(picked, t) if "f" in t else picked.astype("i8").view("u8")
     if pool.startswith("within"):
         return float_bits(rng.uniform(-1, 1, n) * float(pool[6:]), t)
     if pool == "normal":

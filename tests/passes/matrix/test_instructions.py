@@ -168,6 +168,13 @@ def test_wmma_is_one_tile(assembly, arch):
     assert count(assembly(arch, body), "wmma|mfma") == FAMILIES[arch]
 
 
+@pytest.mark.parametrize("arch", FAMILIES)
+def test_a_sparse_product_is_two_dense_ones(assembly, arch):
+    op = HALF.replace("mma", "mma.sp").replace("k16", "k32")
+    body = from_global() + product(op, b=4).replace(";", ", %x, 0;")
+    assert count(assembly(arch, body), "wmma|mfma") == 2 * FAMILIES[arch]
+
+
 def test_half_sums_take_one_instruction_each_on_cdna(assembly):
     op = "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16"
     pair = product(op, c=2) + product(op, 1, c=2)

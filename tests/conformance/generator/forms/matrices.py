@@ -185,8 +185,6 @@ def mma_modifiers() -> Iterator[Form]:
 
 def mma_flows() -> Iterator[Form]:
     """`mma` in chains, in loops, and on paths that only some warps take."""
-    warp = ".reg .b32 %w; .reg .pred %p; shr.u32 %w, %x, 5;"
-    odd = warp + "and.b32 %t, %w, 1; setp.ne.u32 %p, %t, 0;"
     for shape in (
         "m16n8k16.row.col.f32.f16.f16.f32",
         "m16n8k16.row.col.f16.f16.f16.f16",
@@ -198,29 +196,83 @@ def mma_flows() -> Iterator[Form]:
         "m8n8k4.row.col.f64.f64.f64.f64",
         "m16n8k32.row.col.f32.e4m3.e4m3.f32",
     ):
-        base = _mma("mma.sync.aligned." + shape)
-        first, t = base.body, base.outs[0]
-        head, results, a, b, addend = re.split(r",? (?=\{)", first.rstrip(";"))
-        again = f"{head} {results}, {a}, {b}, {results};"
-        starts = zip(re.findall(r"%\w+", results), re.findall(r"%\w+", addend), strict=True)
-        copy = "".join(f"mov.b{width(t)} {to}, {source};" for to, source in starts)
-        touch = f"add.{t} %o0, %o0, %o1;"
-        flows = {
-            "chain": first + again + again,
-            "chain with a step between": first + touch + again,
-            "loop": (
-                f"{warp} {copy} mov.u32 %w, %nctaid.x; add.u32 %w, %w, 2; "
-                f"TOP: {again} sub.u32 %w, %w, 1; setp.ne.u32 %p, %w, 0; @%p bra TOP;"
-            ),
-            "loop as long as the warp's number": (
-                f"{warp} {copy} TOP: setp.eq.u32 %p, %w, 0; @%p bra END; "
-                f"{again} sub.u32 %w, %w, 1; bra TOP; END: {touch}"
-            ),
-            "in odd warps": f"{odd} {copy} @!%p bra END; {again} END: {touch}",
-            "predicated": f"{odd} {copy} @!%p {again}",
-            "in both arms": f"{odd} @%p bra ODD; {first} {touch} bra END; "
-            f"ODD: {first} {again} END: {again}",
-            "after even warps exit": f"{odd} @!%p exit; {first} {again}",
-        }
-        for label, body in flows.items():
-            yield replace(base, name=f"{base.name} {label}", body=body)
+        yield from _flows(_mma("mma.sync.aligned." + shape))
+
+
+def _flows(base: Form) -> Iterator[Form]:
+    warp = ".reg .b32 %w; .reg .pred %p; shr.u32 %w, %x, 5;"
+    odd = warp + "and.b32 %t, %w, 1; setp.ne.u32 %p, %t, 0;"
+    first, t = base.body, base.outs[0]
+    head, results, a, b, addend = re.split(r",? (?=\{)", first.rstrip(";"))
+    addend, _, metadata = addend.partition("}")
+    again = f"{head} {results}, {a}, {b}, {results}{metadata};"
+    starts = zip(re.findall(r"%\w+", results), re.findall(r"%\w+", addend), strict=True)
+    copy = "".join(f"mov.b{width(t)} {to}, {source};" for to, source in starts)
+    touch = f"add.{t} %o0, %o0, %o1;"
+    flows = {
+        "chain": first + again + again,
+        "chain with a step between": first + touch + again,
+        "loop": (
+            f"{warp} {copy} mov.u32 %w, %nctaid.x; add.u32 %w, %w, 2; "
+            f"TOP: {again} sub.u32 %w, %w, 1; setp.ne.u32 %p, %w, 0; @%p bra TOP;"
+        ),
+        "loop as long as the warp's number": (
+            f"{warp} {copy} TOP: setp.eq.u32 %p, %w, 0; @%p bra END; "
+            f"{again} sub.u32 %w, %w, 1; bra TOP; END: {touch}"
+        ),
+        "in odd warps": f"{odd} {copy} @!%p bra END; {again} END: {touch}",
+        "predicated": f"{odd} {copy} @!%p {again}",
+        "in both arms": f"{odd} @%p bra ODD; {first} {touch} bra END; "
+        f"ODD: {first} {again} END: {again}",
+        "after even warps exit": f"{odd} @!%p exit; {first} {again}",
+    }
+    for label, body in flows.items():
+        yield replace(base, name=f"{base.name} {label}", body=body)
+
+
+def _sparse(op: str, selector: int, label: str = "", a: str = "", b: str = "", c: str = "") -> Form:
+    """One `mma.sp`; `a`, `b` and `c` replace the operands' pools."""
+    d, type, _, _ = (word for word in op.split(".") if word in OPERANDS | ACCUMULATORS)
+    bits, pool = OPERANDS[type]
+    words, sums = int(re.findall(r"n8k(\d+)", op)[0]) * bits // 128, 2 if d == "f16" else 4
+    indices = "4e" if type == "tf32" else "489cde" if "ordered" in op else "489cde12367b"
+    sources = (registers("i", k * words, count) for k, count in enumerate((words, words, sums)))
+    body = (
+        f"{op} {registers('o', 0, sums)}, {', '.join(sources)}, %i{2 * words + sums}, {selector};"
+    )
+    ins = [a or pool] * words + [b or pool] * words + [c or ACCUMULATORS[d]] * sums
+    outs = [ACCUMULATORS[d].split(":")[0]] * sums
+    name = f"{op} {selector} {label}".strip()
+    return Form(name, "sparse", body, outs, [*ins, f"b32:nibbles{indices}"], 0, 1e-9, BLOCK)
+
+
+def sparse() -> Iterator[Form]:
+    """Every shape, type and selector of `mma.sp`; and infinities that the metadata passes over."""
+    mma, halves = "mma.sp.sync.aligned.", "{f16.f16.f16.f16,f32.f16.f16.f32,f32.bf16.bf16.f32}"
+    rare = "among" + "1/-1/2/0/-0/" * 12 + "inf/-inf/nan"
+    for pattern, selectors in (
+        ("m16n8k16.row.col." + halves, 4),
+        ("m16n8k32.row.col." + halves, 2),
+        ("m16n8k8.row.col.f32.tf32.tf32.f32", 4),
+        ("m16n8k16.row.col.f32.tf32.tf32.f32", 2),
+        ("m16n8k64.row.col.f32.{e4m3,e5m2}.{e4m3,e5m2}.f32", 1),
+        ("m16n8k32.row.col.s32.{s8,u8}.{s8,u8}.s32", 2),
+        ("m16n8k64.row.col.s32.{s8,u8}.{s8,u8}.s32", 1),
+        ("m16n8k64.row.col.s32.{s4,u4}.{s4,u4}.s32", 2),
+        ("m16n8k128.row.col.s32.{s4,u4}.{s4,u4}.s32", 1),
+    ):
+        for op in expand(mma + pattern):
+            yield from (_sparse(op, selector) for selector in range(selectors))
+            yield _sparse(op.replace(".sp", ".sp::ordered_metadata"), selectors - 1)
+            a, b = op.split(".")[-3:-1]
+            if a[0] in "su":
+                yield _sparse(op.replace(".col", ".col.satfinite"), 0, c=NEAR_LIMITS)
+            elif a[0] == "e":
+                form, unbounded = _sparse(op, 0, "infinities"), 0x7F if b == "e4m3" else 0x7C
+                some = ".reg .pred %p; rem.u32 %t, %x, 7; setp.eq.u32 %p, %t, 0;"
+                yield replace(form, body=f"{some} @%p or.b32 %i5, %i5, {unbounded}; {form.body}")
+            else:
+                pool = f"{'f32' if a == 'tf32' else a + 'x2'}:{rare}"
+                yield _sparse(op, 0, "infinities", pool, pool)
+    for shape in ("m16n8k32.row.col.f32.f16.f16.f32", "m16n8k64.row.col.s32.s8.s8.s32"):
+        yield from _flows(_sparse(mma + shape, 0))
