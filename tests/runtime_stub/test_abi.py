@@ -264,6 +264,20 @@ def test_blas_and_nvml(tmp_path):
     assert differences(ours, hipblas, "HIP_R|HIPBLAS_(STATUS|COMPUTE|OP)") == {}
 
 
+def test_the_calls_into_hipblas(tmp_path):
+    source = SOURCES / "cublas" / "cublas.c"
+    members = re.findall(r"^    X\((\w+),", source.read_text(), re.MULTILINE)
+    names = {f"hipblas{member}" for member in members}
+    text = "".join(f"\n__typeof__(*hipblas.{member}) hipblas{member};" for member in members)
+    ours = Declarations(tmp_path, f'#include "{source}"{text}', OURS, names, types=False)
+    lines = hip_headers.hipblas_declarations().splitlines()
+    text = "".join(line for line in lines if re.search(r"(\w+)\(", line)[1] in names)
+    text = f"#include <stdint.h>\ntypedef struct stream *hipStream_t;{text}"
+    theirs = Declarations(tmp_path, text, [], names, types=False)
+    assert ours.functions.keys() == theirs.functions.keys() == names != set()
+    assert differing_calls(ours.functions, theirs.functions) == {}
+
+
 def test_the_list_of_implemented_exports_is_current():
     """After adding a function, run `make exports`."""
     assert update_exports.implemented_in(building.stub()) == exports.implemented()
