@@ -9,7 +9,7 @@ HUGE = 20_000  # lines of IR in a function
 
 _BLOCK = re.compile(r"(?<=:\n)(?:  .*\n)+")
 _SIZE, _NOTHING = "i32 @llvm.amdgcn.groupstaticsize()", "void @llvm.amdgcn.sched.barrier(i32"
-_PRODUCT = re.compile(r"@llvm\.amdgcn\.(?:wmma|mfma)\.")
+PRODUCT = re.compile(r"@llvm\.amdgcn\.(?:wmma|mfma)\.")
 _BEYOND_ANY_LDS = 1 << 24
 _VALUE = r'%(?:"[^"]*"|[-\w$.]+)'
 
@@ -28,7 +28,7 @@ def cut_long_blocks(text: str) -> str:
         if block[0].count("\n") <= LONGEST * 4:
             return block[0]
         # LLVM sinks what scales a product's sums past every cut, and then has to spill the sums.
-        if block[0].count("\n") <= HUGE and _PRODUCT.search(block[0]):
+        if block[0].count("\n") <= HUGE and PRODUCT.search(block[0]):
             return block[0]
         lines = block[0].splitlines(keepends=True)
         # Allocas must stay in the entry block, and a terminator may take several lines.

@@ -1,13 +1,15 @@
-"""Divide long blocks into regions that LLVM's schedulers take one at a time.
+"""Divide long blocks of matrix products into regions that LLVM's schedulers take one at a time.
 
-Their time grows with the square of a region's length. In a very long one they also lose track of
-register pressure, and end with more waits and spills than PTX's own order gives.
+Their time grows with the square of a region's length, and in such a block they end with more waits
+than the order of the matrix pass gives. Other code may need their freedom to save registers.
 """
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
+
+from ptxc.toolchain.huge_code import PRODUCT
 
 LONG_BLOCK = 1000  # lines of IR; also the longest region
 REGION = 150
@@ -25,7 +27,7 @@ def divide_long_blocks(module: str) -> str:
 
 
 def _divided(block: str) -> str:
-    if block.count("\n") < LONG_BLOCK:
+    if block.count("\n") < LONG_BLOCK or not PRODUCT.search(block):
         return block
     lines = block.splitlines(keepends=True)
     loads = [n for n, line in enumerate(lines) if _SLOW_LOAD.search(line)]

@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 
 from benchmarks.compile_time import generated
@@ -6,16 +7,18 @@ from ptxc.toolchain.regions import LONG_BLOCK, REGION, divide_long_blocks
 from tests.toolchain.test_huge_code import compiled, stores
 
 ADD = "  %x = add i32 %a, 1\n"
+PRODUCT = "  %d = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x16f16(...)\n"
 
 
-def boundaries(block):
+def boundaries(block, last=PRODUCT):
     """How many of the block's own lines come before each."""
+    block += last
     lines = divide_long_blocks(f"entry:\n{block}").splitlines()[1:]
     return [n - k for k, n in enumerate(n for n, line in enumerate(lines) if "sched" in line)]
 
 
-def test_only_a_long_block_is_divided():
-    assert boundaries(ADD * (LONG_BLOCK - 1)) == []
+def test_only_a_long_block_with_a_product_is_divided():
+    assert boundaries(ADD * (LONG_BLOCK - 2)) == boundaries(ADD * LONG_BLOCK, last=ADD) == []
     assert {b - a for a, b in pairwise([0, *boundaries(ADD * LONG_BLOCK)])} == {REGION}
 
 
@@ -40,6 +43,7 @@ def test_a_boundary_reaches_the_back_end_and_makes_no_instruction(monkeypatch):
     plain = compiled(source, "gfx1100")[1]
     monkeypatch.setattr(regions, "LONG_BLOCK", 100)
     monkeypatch.setattr(regions, "REGION", 50)
+    monkeypatch.setattr(regions, "PRODUCT", re.compile("store"))
     divided = compiled(source, "gfx1100")[1]
     assert "sched_barrier" not in plain
     assert "\t; sched_barrier" in divided
