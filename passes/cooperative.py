@@ -13,6 +13,7 @@ import math
 from ptxc.diagnostics import PtxError
 from ptxc.ir.flow import reachable, successors
 from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Module
+from ptxc.passes.first_writes import split_first_writes
 from ptxc.passes.hazards import Hazards
 from ptxc.passes.polling import polling_calls, watching_functions
 from ptxc.passes.scheduler import Scheduler
@@ -25,20 +26,29 @@ def schedule_cooperatively(module: Module, target: Target) -> None:
     watching = watching_functions(module)
     for function in sound_functions(module):
         _drop_needless_counts(function)
-        hazards = Hazards(function, target.wave_size)
-        hazards.sites[Waits.POLL] |= polling_calls(function, watching)
+        hazards = _hazards(function, target, watching)
         # All that still runs in a function of its own is a lock that the function itself releases.
         if not function.is_kernel and not hazards.polling:
             continue
         try:
             if function.cooperative:
                 _reschedule(function, hazards, _every_wait(hazards))
-            elif found := hazards.find():
-                op, reason = found
-                _reschedule(function, hazards, _choose_cuts(hazards))
-                function.cooperative = f"{reason} at line {op.line}"
+            elif hazards.find():
+                # Few kernels get this far, so only they pay for a closer look.
+                split_first_writes(function, hazards.flow, hazards.defined)
+                hazards = _hazards(function, target, watching)
+                if found := hazards.find():
+                    op, reason = found
+                    _reschedule(function, hazards, _choose_cuts(hazards))
+                    function.cooperative = f"{reason} at line {op.line}"
         except PtxError as error:
             refuse(function, error)
+
+
+def _hazards(function: Function, target: Target, watching: set[Function]) -> Hazards:
+    hazards = Hazards(function, target.wave_size)
+    hazards.sites[Waits.POLL] |= polling_calls(function, watching)
+    return hazards
 
 
 def _every_wait(hazards: Hazards) -> set[Instruction]:

@@ -20,6 +20,7 @@ from ptxc.ir.editing import compute, perform, substitute
 from ptxc.ir.nodes import Block, Function, Instruction, Negated, Operand, Pair, Register, Vector
 from ptxc.ir.opcode import opcode
 from ptxc.ir.types import PRED, U32, Type
+from ptxc.passes.suspension import Suspensions, share_registers
 from ptxc.passes.synchronisation import FULL_MASK, Waits, thread_count, waits
 
 _READY, _ENDED, _POLLING = 0, 1, 2
@@ -44,7 +45,7 @@ class Scheduler:
         self.waiting, self.resume = Register("%.waiting", U32), Register("%.resume", U32)
         self.blocking = Register("%.blocking", PRED)
         self.votes = [Register("%.yes", U32), Register("%.no", U32)]
-        self.resumes = [kernel.blocks[0]]
+        self.suspensions: Suspensions = {}
         self.kinds: dict[object, _Wait] = {}
         self.meet = Block(".meet")
         self.current = self.meet
@@ -71,17 +72,20 @@ class Scheduler:
         """Let other lanes run before each new round of a loop."""
         self.at = latches[0].instructions[-1]
         pause = self.current = self.block()
-        self.suspend(header)
+        self.suspend()
+        self.do("bra", header)
         for latch in latches:
             last = latch.instructions[-1]
             last.operands = tuple(
                 substitute(x, lambda to: pause if to is header else to) for x in last.operands
             )
 
-    def suspend(self, then: Block) -> None:
-        self.assign(self.resume, len(self.resumes))
+    def suspend(self) -> None:
+        """End the current block, and go on in the one where the lane resumes."""
+        self.assign(self.resume, len(self.suspensions) + 1)
         self.do("bra", self.meet)
-        self.resumes.append(then)
+        self.suspensions[self.current] = then = self.block()
+        self.current = then
 
     def wait(
         self, spelling: str, sources: list[Operand | int], types: list[Type], results: list[Type]
@@ -98,9 +102,7 @@ class Scheduler:
         for register, source in zip(kind.sources, sources, strict=True):
             self.assign(register, source)
         self.assign(self.waiting, kind.number)
-        then = self.block()
-        self.suspend(then)
-        self.current = then
+        self.suspend()
         return kind.results
 
     def wait_at(self, op: Instruction) -> None:
@@ -148,6 +150,8 @@ class Scheduler:
     def finish(self) -> None:
         kernel = self.kernel
         self.at = kernel.blocks[0].instructions[0]
+        resumes = Vector((kernel.blocks[0], *self.suspensions.values()))
+        share_registers(kernel, self.suspensions)
         entry = self.current = Block(".start")
         kernel.blocks.insert(0, entry)
         self.assign(self.waiting, _READY)
@@ -162,7 +166,7 @@ class Scheduler:
         self.current = start
         self.do("branch", self.is_waiting(_READY), dispatch, self.meet)
         self.current = dispatch
-        self.do("brx.idx", self.resume, Vector(tuple(self.resumes)))
+        self.do("brx.idx", self.resume, resumes)
 
         kernel.blocks.append(self.meet)
         self.current = self.meet

@@ -17,11 +17,13 @@ from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Register
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.registers import Definitions, constant, read, written
+from ptxc.passes.multiples import WarpMultiples
 from ptxc.passes.synchronisation import FULL_MASK, Waits, waits
 
 WARP = 32
-# LINEAR is %tid.x plus something uniform: its low five bits are all that vary within a warp.
-_UNIFORM, _LINEAR, _VARYING = 0, 1, 2
+# Of a LANE and a LINEAR, the low five bits are all that vary within a warp. A LANE is %laneid plus
+# a multiple of 32; a LINEAR is %tid.x plus what is known, or trusted, to be one.
+_UNIFORM, _LANE, _LINEAR, _VARYING = range(4)
 _ALWAYS_VARYING = frozenset(("atom", "call", "addc", "subc", "madc", "elect", "named"))
 Edge = tuple[Block, Block]
 
@@ -33,6 +35,7 @@ class _Role(Enum):
     UNIFORM = auto()
     VARYING = auto()
     THREAD_INDEX = auto()
+    LANE_INDEX = auto()
     ACROSS_WARP = auto()
 
 
@@ -40,7 +43,7 @@ class _Role(Enum):
 def _role(opcode: Opcode) -> _Role:
     name, kind = opcode.name, waits(opcode)
     if name == "sreg":
-        roles = {"tid": _Role.THREAD_INDEX, "laneid": _Role.VARYING}
+        roles = {"tid": _Role.THREAD_INDEX, "laneid": _Role.LANE_INDEX}
         return roles.get(opcode.words[0], _Role.UNIFORM)
     own_memory = name == "ld" and opcode.space in ("", "local")
     if name in _ALWAYS_VARYING or kind is Waits.WARP or own_memory:
@@ -76,6 +79,7 @@ class Uniformity:
         width, *rows = function.directives.get("reqntid", (1, 0))
         self._whole_rows = threads == WARP and (trusting or width % WARP == 0 or set(rows) <= {1})
         self._trusting = trusting
+        self._multiples = WarpMultiples(function, defined, trusting)
         self._levels: dict[Register, int] = {}
         self._users: dict[Register, list[Instruction]] = defaultdict(list)
         self._sources: dict[Instruction, list[Register]] = {}
@@ -148,12 +152,14 @@ class Uniformity:
         if role is _Role.THREAD_INDEX:
             row_level = _LINEAR if op.opcode.words[1] == "x" else _UNIFORM
             return row_level if self._whole_rows else _VARYING
+        if role is _Role.LANE_INDEX:
+            return _LANE if self._threads == WARP else _VARYING
         levels = [self._levels.get(register, _UNIFORM) for register in self._sources[op]]
         if role is _Role.ACROSS_WARP:
             return _UNIFORM if self._same_in_warp(op, any(levels)) else _VARYING
         if _VARYING in levels:
             return _VARYING
-        return self._from_linear(op, levels) if _LINEAR in levels else _UNIFORM
+        return self._from_linear(op, levels) if any(levels) else _UNIFORM
 
     def _same_in_warp(self, op: Instruction, operands_vary: bool) -> bool:
         name = op.opcode.name
@@ -174,23 +180,36 @@ class Uniformity:
         return "idx" in shuffle.opcode.modifiers and same_index and whole_warp
 
     def _from_linear(self, op: Instruction, levels: list[int]) -> int:
-        name, operands = op.opcode.name, op.operands
+        name, operands, level = op.opcode.name, op.operands, max(levels)
         integral = op.results and all(type.kind != "f" for type in op.opcode.types)
-        if sum(levels) > _LINEAR or not integral or not isinstance(operands[0], Register):
+        if sum(levels) > level or not integral or not isinstance(operands[0], Register):
             return _VARYING
         if name in ("mov", "cvt"):
-            return _LINEAR
-        if self._trusting and (name == "add" or (name == "mad" and operands[3] in self._levels)):
-            return _LINEAR
-        other = constant(operands[2], self._defined) if len(operands) == 3 else None
-        if other is None:
+            return level
+        trusted = self._trusting and level == _LINEAR
+        if trusted and (name == "add" or (name == "mad" and operands[3] in self._levels)):
+            return level
+        if len(operands) != 3:
             return _VARYING
+        comes_first = operands[1] in self._levels
+        other = operands[2 if comes_first else 1]
+        known = constant(other, self._defined)
+        if name == "add":
+            return level if other in self._multiples else _VARYING
         if name == "setp":
             # x < 64 and x <= 63 fall between two warps.
-            other += bool(op.opcode.which("le", "ls", "gt", "hi"))
-            same = other % WARP == 0 and not op.opcode.which("eq", "ne")
-        else:
-            same = other >= 5 if name == "shr" else name in ("and", "div") and other % WARP == 0
+            includes = bool(op.opcode.which("le", "ls", "gt", "hi")) == comes_first
+            same = (
+                known is not None and known % WARP == WARP - 1
+                if includes
+                else other in self._multiples
+            )
+            return _UNIFORM if same and not op.opcode.which("eq", "ne") else _VARYING
+        if known is None or not comes_first:
+            return _VARYING
+        if (name, known) in (("and", WARP - 1), ("rem", WARP)):
+            return _LANE
+        same = known >= 5 if name == "shr" else name in ("and", "div") and known % WARP == 0
         return _UNIFORM if same else _VARYING
 
     # Paths

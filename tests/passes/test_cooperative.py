@@ -25,7 +25,33 @@ def repeat(body, test="setp.ne.u32 %q, %r, 0;"):
     return f"L: {body} {test} @%q bra L;"
 
 
+def strided(start, limit, step="128", test="setp.lt.s32 %q, %i, %m;", then=""):
+    """Shuffles in a loop over a row, and one more after it."""
+    loop = repeat(f"{SHUFFLE} add.u32 %i, %i, {step};", test)
+    return f".reg .b32 %m; {start} {limit} {loop} {SHUFFLE} {then}"
+
+
+THREAD, LANE, ROUNDED = "mov.u32 %i, %t;", "mov.u32 %i, %laneid;", "and.b32 %m, %s, -32;"
 CASES = {
+    "a loop to a count that is rounded to warps": (strided(THREAD, ROUNDED), NEITHER),
+    "the same from the lane number": (strided(LANE, ROUNDED, "32"), NEITHER),
+    "the same with the count first": (
+        strided(THREAD, ROUNDED, test="setp.gt.s32 %q, %m, %i;"),
+        NEITHER,
+    ),
+    "the same with the thread's register used again": (
+        strided(THREAD, ROUNDED, then="M: add.u32 %t, %t, 1; setp.lt.u32 %q, %t, %r; @%q bra M;"),
+        NEITHER,
+    ),
+    "a loop that takes in the count": (
+        strided(THREAD, ROUNDED, test="setp.le.s32 %q, %i, %m;"),
+        BOTH,
+    ),
+    "a loop to a count that is rounded to half warps": (
+        strided(THREAD, ROUNDED.replace("-32", "-16")),
+        BOTH,
+    ),
+    "a loop that steps by half warps": (strided(LANE, ROUNDED, "16"), BOTH),
     "a uniform branch": (either_side(BY_BLOCK, BARRIER + SHUFFLE, BARRIER + SHUFFLE), NEITHER),
     "a zero copied from a register that varies later": (
         either_side(
@@ -138,3 +164,18 @@ def test_shuffles_that_meet_become_one_instruction_and_the_reason_has_their_line
 def test_a_count_that_is_the_whole_block_is_dropped():
     kernel = after(schedule_cooperatively, "bar.sync 1, 64;", directives=".reqntid 32, 2")
     assert (listing(kernel), kernel.cooperative) == (["bar.sync 1;"], "")
+
+
+def test_waiting_points_share_the_registers_that_keep_their_values():
+    def chain(name):
+        steps = (f"shfl.sync.bfly.b32 %{name}{k + 1}, %r, 1, %c31, -1;" for k in range(20))
+        sums = (f"{step} add.u32 %r, %{name}{k + 1}, %{name}{k};" for k, step in enumerate(steps))
+        return f"mov.u32 %{name}0, %t; {''.join(sums)} {STORE}"
+
+    body = ".reg .b32 %x<21>, %y<21>, %c31; mov.u32 %c31, 31;"
+    lines = listing(
+        after(schedule_cooperatively, START + body + either_side(BY_LANE, chain("x"), chain("y")))
+    )
+    kept = {line.split()[1] for line in lines if line.split()[1].startswith("%.kept")}
+    assert len(kept) == 2  # the last value and the address
+    assert lines.count("mov.u32 %c31, 31;") == 1 + 2 * 19
