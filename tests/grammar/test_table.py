@@ -32,7 +32,7 @@ NEWER = re.compile(
 # What ptxas lets through although the manual gives it no meaning.
 UNDEFINED = re.compile(
     r"(add|sub|mad)c.*(\.sat|16\b)|testp\.f|t(ex|ld4).*\.uni|fence|st\.async|mma.*\.(and|xor)"
-    r"|cp.*\.gpu"
+    r"|cp.*\.gpu|mma\.sp\S*\.v[24]"
 )
 # ptxas crashes on some wrong forms of `wmma`, and the others' operands need a valid type.
 SKIPPED = re.compile(rf"{NEWER.pattern}|^wmma|^mov\.|\.wide")

@@ -3,6 +3,7 @@ target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-
 target triple = "amdgcn-amd-amdhsa"
 
 declare i64 @__ockl_dm_alloc(i64)
+declare i64 @llvm.umax.i64(i64, i64)
 
 define protected amdgpu_kernel void @services(i64 %p0, i64 %p1) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
 bb..entry:
@@ -22,11 +23,14 @@ bb.entry.0:
   ret void
 }
 
-define internal i64 @func.malloc(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-agpr-alloc"="0" norecurse norecurse {
+define internal i64 @func.malloc(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-agpr-alloc"="0" norecurse {
 bb.entry:
   ; ptx:6  .extern .func (.param .b64 address) malloc(.param .b64 bytes);
-  %v1 = call i64 @__ockl_dm_alloc(i64 %p0)
-  ret i64 %v1
+  %v1 = call i64 @llvm.umax.i64(i64 %p0, i64 1)
+  %v2 = add i64 %v1, 15
+  %v3 = and i64 %v2, -16
+  %v4 = call i64 @__ockl_dm_alloc(i64 %v3)
+  ret i64 %v4
 }
 
 !llvm.module.flags = !{!0}
