@@ -14,8 +14,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from ptxc.ir.editing import compute, perform
-from ptxc.ir.fragments import shape_of
 from ptxc.ir.nodes import Block, Function, Immediate, Instruction, Operand, Register, Vector
+from ptxc.ir.registers import items
 from ptxc.ir.types import B32, PRED, Type
 from ptxc.passes.traversal import each_function
 
@@ -49,15 +49,10 @@ def _is_sparse(op: Instruction) -> bool:
     return op.opcode.name == "mma" and bool(op.opcode.which("sp", "sp::ordered_metadata"))
 
 
-def _items(operand: Operand) -> tuple[Operand, ...]:
-    assert isinstance(operand, Vector)
-    return operand.items
-
-
 class _Expansion:
     def __init__(self, function: Function, op: Instruction, numbers: Iterator[int]) -> None:
         self.function, self.op, self.numbers = function, op, numbers
-        self.d, self.a, self.b, self.c = map(_items, op.operands[:4])
+        self.d, self.a, self.b, self.c = map(items, op.operands[:4])
         self.metadata, selector = op.operands[4:]
         assert isinstance(selector, Immediate)
         self.selector = int(selector.value)
@@ -89,6 +84,9 @@ class _Expansion:
         return self.make("wave.any.pred", found, type=PRED)
 
     def multiply(self, gaps: bool) -> None:
+        # Most modules have no matrices, and need not wait for this import.
+        from ptxc.ir.fragments import shape_of
+
         opcode, count = self.op.opcode, len(self.b) // 2
         m, n, k = shape_of(opcode)
         words = ("mma", *(["gaps"] * gaps), "sync.aligned", f"m{m}n{n}k{k // count}", "row.col")

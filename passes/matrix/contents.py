@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from ptxc.ir.nodes import Block, Immediate, Instruction, Operand, Register
-from ptxc.ir.registers import Definitions, original, read, written
-from ptxc.passes.matrix.products import parts
+from ptxc.ir.registers import Definitions, items, original, read, written
 from ptxc.passes.zeros import ZERO, is_zero
 
 # A register stands for what it held when the block began, and (instruction, n) for a result.
@@ -40,7 +39,7 @@ def is_copy(op: Instruction) -> bool:
 
 
 def results_of(op: Instruction) -> Held:
-    return tuple((op, k) for k in range(len(parts(op.operands[0]))))
+    return tuple((op, k) for k in range(len(items(op.operands[0]))))
 
 
 class Contents:
@@ -59,7 +58,7 @@ class Contents:
                 self._held[op.operands[0]] = self.of((op.operands[1],))[0]
                 continue
             if name == "product":
-                a, b, c = (self.of(parts(operand)) for operand in op.operands[1:])
+                a, b, c = (self.of(items(operand)) for operand in op.operands[1:])
                 self.products[op] = a, b, c
                 self.observed.update(a, b)
             else:
@@ -68,7 +67,7 @@ class Contents:
                 self._permuted[op] = self.of(op.operands[1:3])
             if name in ("product", "ldmatrix") or is_plain_load(op):
                 self.times[op] = position, epoch
-                self._held.update(zip(parts(op.operands[0]), results_of(op), strict=True))
+                self._held.update(zip(items(op.operands[0]), results_of(op), strict=True))
             else:
                 self._held.update((register, (op, register)) for register in written(op))
                 epoch += may_change_memory(op)

@@ -10,10 +10,9 @@ from ptxc.ir.editing import perform, substitute
 from ptxc.ir.flow import Flow, successors
 from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
-from ptxc.ir.registers import read, written
+from ptxc.ir.registers import items, read, written
 from ptxc.ir.types import Type
 from ptxc.passes.matrix.contents import Contents, Held, results_of
-from ptxc.passes.matrix.products import parts
 from ptxc.passes.matrix.writer import Names, Registers, Writer
 from ptxc.passes.zeros import ZERO
 
@@ -81,7 +80,7 @@ def _candidates(survey: Survey, hosts: list[Block]) -> list[Sums]:
     found: dict[Sums, None] = {}
     for block in hosts:
         for op, (_, _, addend) in survey.contents(block).products.items():
-            for held in (addend, parts(op.operands[0])):
+            for held in (addend, items(op.operands[0])):
                 registers = tuple(dict.fromkeys(r for r in held if isinstance(r, Register)))
                 if len(registers) == len(held):
                     found[Sums(registers, *survey.kind(op))] = None

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from ptxc.ir.editing import compute, substitute
 from ptxc.ir.matrix_units import Tile, Unit
 from ptxc.ir.nodes import Instruction, Operand, Register, Vector
-from ptxc.ir.registers import read, written
+from ptxc.ir.registers import items, read, written
 from ptxc.passes.matrix.contents import is_plain_load, may_change_memory
-from ptxc.passes.matrix.products import Tiles, cut, parts, tile_of
+from ptxc.passes.matrix.products import Tiles, cut, tile_of
 from ptxc.passes.matrix.writer import Names
 
 _REPEATABLE = frozenset(("mov", "add", "offset", "xor", "or", "and", "shl", "prmt", "ldmatrix"))
@@ -49,7 +49,7 @@ def pair_products(
     def interleaves(op: Instruction) -> bool:
         tile = tiles[op]
         suits = tile.doublings == 1 and tile.b.bits == 16 and tile.sums.bits == 32
-        return suits and transposed.issuperset(parts(op.operands[2]))
+        return suits and transposed.issuperset(items(op.operands[2]))
 
     return _doubled(ops, tiles, names, interleaves)
 
@@ -93,7 +93,7 @@ class _Pairing:
 
     def add_half(self, op: Instruction, tile: Tile) -> None:
         self._count += 1 << tile.doublings
-        rows, here = parts(op.operands[1]), len(self.placed)
+        rows, here = items(op.operands[1]), len(self.placed)
         earlier = self._waiting[tile, rows, *(self._writer(r, here) for r in rows)]
         earlier[:] = (x for x in earlier if self._count - x.number <= _FARTHEST)
         for first in earlier:
@@ -128,7 +128,7 @@ class _Pairing:
         early = self._early(second, len(self.placed), first.position, repeats, _DEEPEST)
         if early is None:
             return None
-        results = parts(second.operands[0])
+        results = items(second.operands[0])
         spare = tuple(self._names.register(r.type) for r in results if isinstance(r, Register))
         if len(spare) < len(results):
             return None
@@ -181,5 +181,5 @@ class _Pairing:
 
 
 def _joined(first: Instruction, second: tuple[Operand, ...]) -> Instruction:
-    d, _, b, c = (Vector(parts(x) + parts(y)) for x, y in zip(first.operands, second, strict=True))
+    d, _, b, c = (Vector(items(x) + items(y)) for x, y in zip(first.operands, second, strict=True))
     return compute(first, "product", d, first.operands[1], b, c)

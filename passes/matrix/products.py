@@ -8,15 +8,12 @@ from functools import cache
 from ptxc.ir.editing import compute
 from ptxc.ir.fragments import COPY, product
 from ptxc.ir.matrix_units import Tile, Unit, can_multiply
-from ptxc.ir.nodes import Instruction, Operand, Register, Vector
+from ptxc.ir.nodes import Instruction, Register, Vector
 from ptxc.ir.opcode import Opcode
+from ptxc.ir.registers import items
 from ptxc.ir.types import B32
 
 Tiles = dict[Instruction, Tile]  # for each `product d, a, b, c`, which lives only in this pass
-
-
-def parts(operand: Operand) -> tuple[Operand, ...]:
-    return operand.items if isinstance(operand, Vector) else (operand,)
 
 
 @cache
@@ -40,7 +37,7 @@ def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
 def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
     """A `wmma` of 32 rows is two tiles, and one of 32 columns is the transpose of that."""
     m, n, _ = product(op.opcode).shape
-    d, a, b, c = map(parts, op.operands)
+    d, a, b, c = map(items, op.operands)
     if n > m:
         a, b = b, a
     count, depth = max(m, n, 16) // 16, 1 << len(tile.depth)

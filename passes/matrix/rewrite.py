@@ -14,13 +14,13 @@ from functools import cache
 from ptxc.ir.flow import Flow
 from ptxc.ir.matrix_units import Layouts, Unit, operand_layouts, sum_layouts
 from ptxc.ir.nodes import Block, Instruction, Operand, Register, Vector
-from ptxc.ir.registers import Definitions
+from ptxc.ir.registers import Definitions, items
 from ptxc.ir.types import B32, B64, F64, Type
 from ptxc.passes.matrix.addresses import Addresses
 from ptxc.passes.matrix.contents import Contents, Held, results_of
 from ptxc.passes.matrix.loads import Mode, Source, load_operand
 from ptxc.passes.matrix.loops import Sums
-from ptxc.passes.matrix.products import Tiles, parts
+from ptxc.passes.matrix.products import Tiles
 from ptxc.passes.matrix.writer import Names, Registers, Writer
 from ptxc.passes.zeros import ZERO
 
@@ -189,12 +189,12 @@ class Rewriter:
             tile, (layouts, word) = self._tiles[op], self.kind(op)
             keys = zip(contents.products[op], (*self._layouts[op], layouts), strict=True)
             given = [
-                as_native(parts(x), key, word) for x, key in zip(op.operands[1:], keys, strict=True)
+                as_native(items(x), key, word) for x, key in zip(op.operands[1:], keys, strict=True)
             ]
             native[results_of(op), layouts] = result = self.names.fragment(layouts[1], word)
             spelling = f"mmaunit{'.satfinite' * tile.saturates}{tile.sums}{tile.a}{tile.b}"
             w.add(spelling, *(Vector(tuple(x)) for x in (result, *given)))
-            w.relayout(parts(op.operands[0]), result, layouts[1], layouts[0], word)
+            w.relayout(items(op.operands[0]), result, layouts[1], layouts[0], word)
         for sums, registers in carried.items():
             key = contents.of(sums.registers), sums.layouts
             shadows.append((registers, as_native(sums.registers, key, sums.word)))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from ptxc.emit.builder import Builder, items, lowers
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.floats import is_tiny
 from ptxc.emit.memory import ordering, scope
@@ -29,6 +29,7 @@ from ptxc.emit.values import (
 )
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode
+from ptxc.ir.registers import items
 from ptxc.ir.types import BF16, F32, Type
 
 # An f32 this large gives no subnormal sum, and no subnormal changes it.

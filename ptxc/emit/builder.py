@@ -37,7 +37,7 @@ from ptxc.ir.nodes import (
     Vector,
 )
 from ptxc.ir.opcode import Opcode
-from ptxc.ir.registers import definitions, read
+from ptxc.ir.registers import definitions, items, read
 from ptxc.ir.types import PRED, U64, Type
 
 Lowering = Callable[["Builder", Instruction], "Value | None"]
@@ -84,10 +84,6 @@ def lowering_for(opcode: Opcode) -> Lowering | None:
 
 def is_float(opcode: Opcode) -> bool:
     return opcode.types[0].kind == "f"
-
-
-def items(operand: Operand) -> tuple[Operand, ...]:
-    return operand.items if type(operand) is Vector else (operand,)
 
 
 def unsupported(message: str, help: str = "") -> PtxError:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ptxc.emit.builder import Builder, items, lowers, unsupported
+from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.signatures import (
     aggregate,
     from_passed,
@@ -13,6 +13,7 @@ from ptxc.emit.signatures import (
 )
 from ptxc.emit.values import GENERIC, VOID, Value
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register, Variable
+from ptxc.ir.registers import items
 from ptxc.ir.types import PRED, U32, U64
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from ptxc.emit.builder import Builder, items, lowers
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.values import I64, LLVM_TYPES, Value, constant, vector_of
 from ptxc.ir.nodes import Instruction, Sink
 from ptxc.ir.opcode import Opcode
+from ptxc.ir.registers import items
 
 # A cluster has one block. LLVM's system scope has no name.
 _SCOPES = {"cta": "workgroup", "cluster": "workgroup", "gpu": "agent", "gl": "agent", "sys": ""}

@@ -21,6 +21,11 @@ from ptxc.ir.nodes import (
 Definitions = dict[Register, list[Instruction]]
 
 
+def items(operand: Operand) -> tuple[Operand, ...]:
+    """Those of a vector, or a lone operand."""
+    return operand.items if type(operand) is Vector else (operand,)
+
+
 def leaves(operands: Iterable[Operand]) -> list[Operand]:
     """The operands with vectors, pairs, addresses and other wrappers opened up."""
     found: list[Operand] = []

@@ -31,15 +31,20 @@ def cut_long_blocks(text: str) -> str:
         if block[0].count("\n") <= HUGE and PRODUCT.search(block[0]):
             return block[0]
         lines = block[0].splitlines(keepends=True)
-        # Allocas must stay in the entry block, and a terminator may take several lines.
-        first = max((n for n, line in enumerate(lines) if " = alloca " in line), default=0)
-        last = next((n for n, line in enumerate(lines) if line.startswith("  switch ")), len(lines))
+        first, last = divisible_span(lines)
         for index in range(first + LONGEST, last - LONGEST // 2, LONGEST):
             cuts += 1
             lines[index] = _cut(cuts) + lines[index]
         return "".join(lines)
 
     return _BLOCK.sub(cut, text)
+
+
+def divisible_span(lines: list[str]) -> tuple[int, int]:
+    """Of a block: its phis and allocas must stay at its head, and a switch takes several lines."""
+    heads = (n for n, line in enumerate(lines) if " = phi " in line or " = alloca " in line)
+    last = next((n for n, line in enumerate(lines) if line.startswith("  switch ")), len(lines))
+    return max(heads, default=0), last
 
 
 def _cut(number: int) -> str:

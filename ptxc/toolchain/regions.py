@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 
-from ptxc.toolchain.huge_code import PRODUCT
+from ptxc.toolchain.huge_code import PRODUCT, divisible_span
 
 LONG_BLOCK = 1000  # lines of IR; also the longest region
 REGION = 150
@@ -23,6 +23,8 @@ _BOUNDARY = "  call void @llvm.amdgcn.sched.barrier(i32 0)\n"  # makes no instru
 
 def divide_long_blocks(module: str) -> str:
     """`module` is as LLVM prints it."""
+    if not PRODUCT.search(module):
+        return module
     return _BLOCK.sub(lambda block: _divided(block[0]), module)
 
 
@@ -31,9 +33,7 @@ def _divided(block: str) -> str:
         return block
     lines = block.splitlines(keepends=True)
     loads = [n for n, line in enumerate(lines) if _SLOW_LOAD.search(line)]
-    heads = (n for n, line in enumerate(lines) if " = phi " in line or " = alloca " in line)
-    start = max(heads, default=0)
-    end = next((n for n, line in enumerate(lines) if line.startswith("  switch ")), len(lines))
+    start, end = divisible_span(lines)
     for n in range(start + REGION, end - REGION // 2):
         near_load = bisect_left(loads, n - _AROUND_LOADS) < bisect_left(loads, n + _AROUND_LOADS)
         if n - start >= (LONG_BLOCK if near_load else REGION):

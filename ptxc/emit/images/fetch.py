@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from ptxc.emit.builder import Builder, items, lowers, unsupported
+from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
 from ptxc.emit.images import levels, sampling
 from ptxc.emit.images.cube import Face
@@ -16,7 +16,7 @@ from ptxc.emit.images.sampling import TEXEL, Request
 from ptxc.emit.lanes import wave_ballot
 from ptxc.emit.values import FLOAT, HALF, I1, I32, I64, LLVM_TYPES, Value, constant
 from ptxc.ir.nodes import Address, Instruction, Operand, Pair, Vector
-from ptxc.ir.registers import leaves
+from ptxc.ir.registers import items, leaves
 from ptxc.ir.types import TYPES, Type
 
 _F32, _S32 = TYPES["f32"], TYPES["s32"]

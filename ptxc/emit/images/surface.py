@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from ptxc.emit.builder import Builder, items, lowers, unsupported
+from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
 from ptxc.emit.images import formats
 from ptxc.emit.images.descriptor import SIGNED, Descriptor, geometry_of, handle_of
 from ptxc.emit.values import I32, I64, VOID, Value, constant, vector_of, width
 from ptxc.ir.nodes import Address, Instruction, Operand
+from ptxc.ir.registers import items
 from ptxc.ir.types import TYPES
 
 # Given the descriptor, an address that is in range, and the instruction's values.

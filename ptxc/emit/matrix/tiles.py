@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from ptxc.emit.builder import Builder, items, lowers
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.matrix.exchange import hardware_lane, has_bit, read_lanes, weigh_bits
 from ptxc.emit.values import I16, I32, SHARED, Value
 from ptxc.ir.nodes import Address, Instruction, Operand
+from ptxc.ir.registers import items
 from ptxc.ir.types import B32
 
 
