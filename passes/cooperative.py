@@ -30,6 +30,13 @@ def schedule_cooperatively(module: Module, target: Target) -> None:
         # All that still runs in a function of its own is a lock that the function itself releases.
         if not function.is_kernel and not hazards.polling:
             continue
+        if module.always_cooperative and function.is_kernel and any(hazards.sites.values()):
+            function.cooperative = function.cooperative or "--cooperative always"
+            hazards.polling = {
+                header: poll
+                for poll, block in hazards.sites[Waits.POLL].items()
+                for header in hazards.flow.enclosing.get(block, ())
+            }
         try:
             if function.cooperative:
                 _reschedule(function, hazards, _every_wait(hazards))

@@ -26,7 +26,6 @@ from ptxc.store import (
 )
 from ptxc.targets import Target, processors
 
-_OPTIONS = Options(small_blocks=True)
 _ERRORS_KEPT = 3
 
 
@@ -48,9 +47,18 @@ class Source:
 class EntryBuilder:
     """One image for one target."""
 
-    def __init__(self, store: Store, compiler: Compiler, image: Image, target: Target, cc: int):
+    def __init__(
+        self,
+        store: Store,
+        compiler: Compiler,
+        image: Image,
+        target: Target,
+        cc: int,
+        always_cooperative: bool = False,
+    ) -> None:
         self.store, self.image, self.target, self.cc = store, image, target, cc
-        self.entry = Entry(image.key, str(target), image.cc_range(cc))
+        self.entry = Entry(image.key, str(target), image.cc_range(cc), always_cooperative)
+        self._options = Options(small_blocks=True, always_cooperative=always_cooperative)
         self._compiler = compiler
 
     @cached_property
@@ -64,14 +72,15 @@ class EntryBuilder:
         return manifest if fresh else None
 
     def whole_job(self, source: Source) -> Job:
-        return Job(source.outline, self.target, _OPTIONS, tag=(self, source, WHOLE))
+        return Job(source.outline, self.target, self._options, tag=(self, source, WHOLE))
 
     def base_job(self, source: Source) -> Job:
-        return Job(source.outline, self.target, _OPTIONS, frozenset(), tag=(self, source, BASE))
+        tag = (self, source, BASE)
+        return Job(source.outline, self.target, self._options, frozenset(), tag=tag)
 
     def kernel_job(self, source: Source, name: str) -> Job:
         tag = (self, source, kernel_part(name))
-        return Job(source.outline, self.target, _OPTIONS, frozenset([name]), True, tag)
+        return Job(source.outline, self.target, self._options, frozenset([name]), True, tag)
 
     def save_error(self, diagnostics: Iterable[Diagnostic]) -> Manifest:
         return self.store.write(self.entry, WHOLE, self._manifest(_message(diagnostics)), None)

@@ -38,9 +38,10 @@ def fill(
     cc: int,
     kernel: str | None = None,
     whole: bool = False,
+    always_cooperative: bool = False,
 ) -> Entry:
     """See that the store has the module, or its base and `kernel`. Refusals are stored too."""
-    builder = EntryBuilder(store, compiler, image, target, cc)
+    builder = EntryBuilder(store, compiler, image, target, cc, always_cooperative)
     with store.lock(image.key):
         if _is_served(builder, kernel, whole):
             return builder.entry

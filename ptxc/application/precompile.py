@@ -53,13 +53,20 @@ def shard(work: Iterable[Work], cc: int, number: int, count: int) -> list[Work]:
 class Precompilation:
     """Finds what is there when it is made. Each module is stored as soon as it is compiled."""
 
-    def __init__(self, store: Store, compiler: Compiler, work: list[Work], cc: int) -> None:
+    def __init__(
+        self,
+        store: Store,
+        compiler: Compiler,
+        work: list[Work],
+        cc: int,
+        always_cooperative: bool = False,
+    ) -> None:
         self._compiler, self._cc = compiler, cc
         self._missing: dict[str, list[EntryBuilder]] = {}
         self._results: dict[EntryBuilder, Result] = {}
         self.stages = StageTimes()
         for image, target in work:
-            builder = EntryBuilder(store, compiler, image, target, cc)
+            builder = EntryBuilder(store, compiler, image, target, cc, always_cooperative)
             parts = _present(builder)
             result = self._results[builder] = Result(image, target, built=not parts)
             for part, manifest in parts.items():

@@ -70,6 +70,7 @@ from ptxc.targets import Target
     is_flag=True,
     help="Add a variant for blocks of up to 256 threads of each kernel that would spill.",
 )
+@options.cooperative
 @options.toolchain
 def command(inputs: tuple[str, ...], **flags: Any) -> None:
     """Compile PTX files or fatbins to AMD GPU code objects.
@@ -81,7 +82,12 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
     outputs = destinations.choose(inputs, flags["output"], folder, emit, report_path)
     dumps = _passes_to_dump(flags["dump_after"])
     settings = Options(
-        emit, flags["opt_level"], flags["debug"], flags["small_block_variants"], dumps
+        emit,
+        flags["opt_level"],
+        flags["debug"],
+        flags["small_block_variants"],
+        dumps,
+        flags["always_cooperative"],
     )
     target = options.target_or_default(flags["arch"])
     batch = _Batch(outputs, target, settings, flags["patterns"], flags["keep_going"])

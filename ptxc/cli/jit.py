@@ -24,6 +24,7 @@ from ptxc.targets import Target
 @click.option("--whole", is_flag=True, help="Compile every kernel.")
 @click.option("--link", is_flag=True, help="Link the several modules of the input.")
 @click.option("--name", default="<module>", help="The module's name in messages.")
+@options.cooperative
 def command(
     store_path: Path | None,
     arch: Target,
@@ -32,10 +33,13 @@ def command(
     whole: bool,
     link: bool,
     name: str,
+    always_cooperative: bool,
 ) -> None:
     """Compile the module on standard input into the store, and print its entry's folder."""
     if whole and kernel is not None:
         raise click.UsageError("--kernel and --whole exclude each other")
     image = jit.handed_over(read_stream(sys.stdin.buffer, name), name, link)
     with Compiler(warn=terminal.warn) as compiler:
-        click.echo(jit.fill(Store(store_path), compiler, image, arch, cc, kernel, whole).folder)
+        store = Store(store_path)
+        entry = jit.fill(store, compiler, image, arch, cc, kernel, whole, always_cooperative)
+    click.echo(entry.folder)

@@ -38,6 +38,14 @@ jobs = click.option(
     help="Worker processes. [default: the cores that this process may use]",
 )
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+cooperative = click.option(
+    "--cooperative",
+    "always_cooperative",
+    type=click.Choice(["auto", "always"]),
+    default="auto",
+    callback=lambda ctx, param, choice: choice == "always",
+    help="Schedule cooperatively the kernels that need it (default), or all that may wait.",
+)
 
 
 def toolchain(command: _Command) -> _Command:

@@ -55,6 +55,7 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, 
 @click.option("--report", "report_path", metavar="FILE", help="Write every kernel's fate as JSON.")
 @shared.cc
 @shared.allow
+@options.cooperative
 @options.no_cache
 @options.toolchain
 def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -> None:
@@ -74,7 +75,8 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
     _warn_of_newer_ptx(contents, cc)
     work = [(image, target) for image in contents.images.values() for target in targets]
     with options.compiler(flags) as compiler:
-        run = Precompilation(store, compiler, shard(work, cc, *flags["share"]), cc)
+        share = shard(work, cc, *flags["share"])
+        run = Precompilation(store, compiler, share, cc, flags["always_cooperative"])
         if run.missing_bytes:
             store.prepare()
         if work:

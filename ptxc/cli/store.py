@@ -30,6 +30,7 @@ def _entry(found: upkeep.Survey) -> dict[str, Any]:
     return {
         "key": found.entry.key,
         "arch": found.entry.target,
+        "cooperative": "always" if found.entry.always_cooperative else "auto",
         "name": main and main.name,
         "compiler": main and main.compiler,
         "cc": main and shared.dotted(main.cc),
@@ -49,7 +50,8 @@ def _row(found: upkeep.Survey) -> str:
     state += f", {entry['refused']:,} refused" if entry["refused"] else ""
     state = "damaged" if entry["damaged"] else "unusable" if entry["error"] else state
     size = listing.size(entry["bytes"])
-    return f"{entry['key'][:12]}  {entry['arch']:8} {size:>10}  {state:20}  {entry['name'] or ''}"
+    name = (entry["name"] or "") + " (--cooperative always)" * found.entry.always_cooperative
+    return f"{entry['key'][:12]}  {entry['arch']:8} {size:>10}  {state:20}  {name}"
 
 
 def _entries(number: int) -> str:

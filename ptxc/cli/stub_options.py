@@ -21,5 +21,7 @@ cc = click.option(
 
 def stub_settings(store_path: Path | None, no_jit: bool, cc: int | None) -> dict[str, str]:
     """Builds the stub if need be."""
+    if (schedule := os.environ.get("PTXC_COOPERATIVE", "")) not in ("", "auto", "always"):
+        raise click.UsageError(f"PTXC_COOPERATIVE is {schedule!r}; it must be auto or always")
     store = Store(store_path)
     return settings(stub_folder(announce=terminal.say), store.path, os.environ, not no_jit, cc)

@@ -50,6 +50,7 @@ def compile(
     keep_going: bool = False,
     jobs: int | None = None,
     cache: bool = True,
+    cooperative: str = "auto",
 ) -> CodeObject:
     """Compile PTX text, the bytes of a PTX or fatbin file, or the file at a `pathlib.Path`.
 
@@ -62,12 +63,15 @@ def compile(
         raise ValueError(f"opt_level is {opt_level!r}; it must be 0, 1, 2 or 3")
     if jobs is not None and jobs < 1:
         raise ValueError(f"jobs is {jobs}; it must be at least 1")
+    if cooperative not in ("auto", "always"):
+        raise ValueError(f"cooperative is {cooperative!r}; it must be 'auto' or 'always'")
     if isinstance(source, os.PathLike):
         outline = outline_of(read_file(os.fspath(source)), os.fspath(source))
     else:
         outline = outline_of(source, "<source>")
     compiler = Compiler(cache=cache, pool=_shared_pool(os.getpid(), jobs or default_jobs()))
-    module = compiler.compile(Job(outline, target, Options(opt_level=opt_level, debug=debug)))
+    options = Options(opt_level=opt_level, debug=debug, always_cooperative=cooperative == "always")
+    module = compiler.compile(Job(outline, target, options))
     if module.code is None or (module.diagnostics and not keep_going):
         raise PtxError(*module.diagnostics)
     code = CodeObject(module.code)

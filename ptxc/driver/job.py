@@ -27,6 +27,7 @@ class Options:
     debug: bool = False
     small_blocks: bool = False  # add a variant of each unbounded kernel that spills
     dump_after: tuple[str, ...] = ()
+    always_cooperative: bool = False
 
     @property
     def is_text(self) -> bool:

@@ -35,6 +35,7 @@ def _source(task: CompileTask, failure: Failure) -> str:
     outline, options = task.unit.outline, task.options
     command = f"ptxc compile FILE --arch {task.target} -O {options.opt_level}"
     command += " -g" * options.debug + " --small-block-variants" * options.small_blocks
+    command += " --cooperative always" * options.always_cooperative
     notes = [f"ptxc {ptxc.__version__} fails on this file: {command}", failure.crash]
     notes += failure.details.splitlines()
     files = {

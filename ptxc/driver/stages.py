@@ -72,6 +72,7 @@ class UnitCompiler:
     def _read(self, unit: Unit) -> Module:
         with self._times.stage("parse"):
             module = grammar.read(unit.outline)
+        module.always_cooperative = self._options.always_cooperative
         defined = frozenset(unit.variables)
         for variable in module.variables:
             if variable.space in ("global", "const") and variable.linkage != "extern":

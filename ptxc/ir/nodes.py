@@ -180,6 +180,7 @@ class Module:
     variables: list[Variable] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
     files: dict[int, str] = field(default_factory=dict)  # from `.file`
+    always_cooperative: bool = False  # `--cooperative always`: schedule whatever may wait
 
 
 Operand = (

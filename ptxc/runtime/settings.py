@@ -49,6 +49,8 @@ def settings(
         changes["PTXC_NO_JIT"] = "1"
     if cc is not None:
         changes["PTXC_CC"] = str(cc)
+    if schedule := environment.get("PTXC_COOPERATIVE"):
+        changes["PTXC_COOPERATIVE"] = schedule  # a service inherits nothing
     # The program may change its folder before it starts CUDA.
     for name in ("PTXC_HIP_LIBRARY", "PTXC_HIPBLAS_LIBRARY"):
         if library := environment.get(name):

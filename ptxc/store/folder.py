@@ -20,6 +20,8 @@ from ptxc.targets import DEFAULT_CC
 WHOLE = "whole"
 BASE = "base"
 _UNFINISHED = ".unfinished"
+# Forced entries lie apart, where no reader looks unless it knows of them and wants them.
+_ORDINARY, _COOPERATIVE = "modules", "cooperative"
 
 
 def default_store() -> Path:
@@ -38,11 +40,13 @@ class Entry:
     key: str
     target: str
     cc_range: tuple[int, int]
+    always_cooperative: bool = False
 
     @property
     def folder(self) -> str:
         low, high = self.cc_range
-        return f"modules/{self.key}/{self.target.replace(':', '_')}.cc{low}-{high}"
+        root = _COOPERATIVE if self.always_cooperative else _ORDINARY
+        return f"{root}/{self.key}/{self.target.replace(':', '_')}.cc{low}-{high}"
 
 
 class Store:
@@ -89,12 +93,12 @@ class Store:
         return self.path / "objects" / f"{digest}.hsaco"
 
     def entries(self) -> list[Entry]:
-        pattern = re.compile(r"modules/([0-9a-f]{64})/([\w+-]+)\.cc(0|[1-9][0-9]*)-([1-9][0-9]*)")
-        folders = (path.relative_to(self.path).as_posix() for path in self.path.glob("modules/*/*"))
+        pattern = re.compile(r"([0-9a-f]{64})/([\w+-]+)\.cc(0|[1-9][0-9]*)-([1-9][0-9]*)")
         return sorted(
-            Entry(match[1], match[2].replace("_", ":"), (int(match[3]), int(match[4])))
-            for match in map(pattern.fullmatch, folders)
-            if match
+            Entry(match[1], match[2].replace("_", ":"), (int(match[3]), int(match[4])), forced)
+            for root, forced in ((_ORDINARY, False), (_COOPERATIVE, True))
+            for path in self.path.glob(f"{root}/*/*")
+            if (match := pattern.fullmatch(f"{path.parent.name}/{path.name}"))
         )
 
     def parts(self, entry: Entry) -> list[str]:

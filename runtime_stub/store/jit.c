@@ -87,6 +87,7 @@ char *run_compiler(const struct request *request, const char *target) {
                              image_name(request->image)};
     const char **next = words + 13;
     if (request->image->kind == LINKED) *next++ = "--link";
+    if (always_cooperative()) *next++ = "--cooperative=always";
     if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
 
     int input = memory_file(request->image->bytes), errors = memory_file((struct bytes){0});

@@ -13,6 +13,8 @@ void entry_free(struct entry *entry) {
     *entry = (struct entry){0};
 }
 
+static const char *entries_folder(void) { return always_cooperative() ? "cooperative" : "modules"; }
+
 static bool read_object(struct entry *entry, const char *store) {
     const char *digest = text_of(field(&entry->manifest, "object"));
     char path[2 * PATH_MAX];
@@ -30,7 +32,8 @@ static bool read_object(struct entry *entry, const char *store) {
 static bool read_manifest(struct entry *entry, const char *store, const char *key,
                           const char *folder, const char *stem) {
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/modules/%s/%s/%s.manifest", store, key, folder, stem);
+    snprintf(path, sizeof path, "%s/%s/%s/%s/%s.manifest", store, entries_folder(), key, folder,
+             stem);
     *entry = (struct entry){.apart = !strcmp(stem, "base")};
     snprintf(entry->folder, sizeof entry->folder, "%s", folder);
     struct bytes bytes = read_file(path);
@@ -124,7 +127,7 @@ static void search_store(struct search *search, const struct request *request, c
         return;
     }
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/modules/%s", store, request->key);
+    snprintf(path, sizeof path, "%s/%s/%s", store, entries_folder(), request->key);
     DIR *folders = opendir(path);
     for (struct dirent *folder; folders && (folder = readdir(folders));)
         if (folder->d_name[0] != '.') consider(search, request, store, folder->d_name);
@@ -161,6 +164,7 @@ static void report_miss(const struct request *request, const char *target) {
                            cc,     "--store",    store_path()};
     struct bytes command = {0};
     for (size_t i = 0; i < LENGTH(words); i++) append_word(&command, words[i]);
+    if (always_cooperative()) append_word(&command, "--cooperative=always");
     const char *note = file
                            ? ""
                            : "\n  where FILE holds the PTX that the program loads; for PTX that it "
@@ -184,7 +188,7 @@ CUresult store_fetch(struct entry *entry, const struct request *request) {
         snprintf(target, sizeof target, "%.*s", (int)strcspn(request->device, ":"),
                  request->device);
     *entry = (struct entry){0};
-    TRY(check_store_format());
+    TRY(check_settings());
     if (find(entry, request, target)) return CUDA_SUCCESS;
     report_miss(request, target);
     if (!compiles_misses() || *request->gave_up) return CUDA_ERROR_NO_BINARY_FOR_GPU;

@@ -13,6 +13,7 @@ enum { DEFAULT_CC = 89 };
 
 static char store[PATH_MAX], writable[PATH_MAX];
 static int cc, format;
+static char schedule[32];
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -52,6 +53,8 @@ static void read_settings(void) {
     if (!is_writable(store)) store_under(writable, "XDG_CACHE_HOME", ".cache");
     else strcpy(writable, store);
 
+    const char *cooperative = setting("PTXC_COOPERATIVE");
+    snprintf(schedule, sizeof schedule, "%s", cooperative ? cooperative : "auto");
     format = number_in("format", "ptxc store ");
     for (; capability && *capability && cc < 1000; capability++)
         if (*capability >= '0' && *capability <= '9') cc = 10 * cc + *capability - '0';
@@ -67,14 +70,18 @@ static void settle(void) {
 int store_cc(void) { return settle(), cc; }
 const char *store_path(void) { return settle(), store; }
 const char *writable_store_path(void) { return settle(), writable; }
+bool always_cooperative(void) { return settle(), !strcmp(schedule, "always"); }
 
 bool compiles_misses(void) {
     const char *refused = setting("PTXC_NO_JIT");
     return setting("PTXC_PYTHON") && (!refused || !strcmp(refused, "0"));
 }
 
-CUresult check_store_format(void) {
-    settle();
+CUresult check_settings(void) {
+    if (!always_cooperative() && strcmp(schedule, "auto")) {
+        ptxc_say("PTXC_COOPERATIVE is '%s'; it must be auto or always", schedule);
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    }
     if (format <= STORE_FORMAT) return CUDA_SUCCESS;
     ptxc_say("the store %s has format %d, and this ptxc reads up to %d\n"
              "  help: upgrade ptxc, or name another store",

@@ -30,7 +30,8 @@ void entry_free(struct entry *entry);
 /* settings.c: the store, and where new entries go, which differs if the store is read-only. */
 const char *store_path(void);
 const char *writable_store_path(void);
-CUresult check_store_format(void);
+CUresult check_settings(void);
+bool always_cooperative(void);
 bool compiles_misses(void);
 
 /* jit.c: runs `ptxc jit`. Returns what it wrote on standard error, to be freed. */

@@ -27,6 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", **many, type=int, help="the simulator's; each case must pass under all")
     add("--jobs", "-j", type=int, default=1)
     add("-O", type=int, default=2, choices=range(4), dest="opt_level")
+    add("--cooperative", default="auto", choices=("auto", "always"), help="as for ptxc compile")
     add("--timeout", type=float, default=runner.SECONDS_PER_CASE, metavar="SECONDS")
     add("--brief", action="store_true", help="one line for each failure")
     add("--list", action="store_true", help="name the chosen cases and run nothing")
@@ -55,6 +56,7 @@ def _passes(arch: str, chosen: list[Case], options: argparse.Namespace) -> bool:
     chosen = [case for case in chosen if case.arch in ("", arch)][:: options.every]
     failed: Counter[str] = Counter()
     settings = {"jobs": options.jobs, "seconds": options.timeout, "opt_level": options.opt_level}
+    settings["cooperative"] = options.cooperative
     with runner.Runner(arch, options.seed or [1], **settings) as running:
         for result in running.run(chosen):
             if result.problem:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,6 +75,27 @@ def test_a_damaged_entry_is_rebuilt_and_never_loaded(pattern, machine):
     assert done.stdout == FAILURE
     assert f"{path} is damaged" in done.stderr
     assert machine.run(built("shared_user")).stdout == RESULT
+
+
+def test_the_forced_schedule_has_entries_of_its_own(machine):
+    forced = {"PTXC_COOPERATIVE": "always"}
+    machine.precompile(built("libkernels.so"))
+    done = machine.run(built("shared_user"), jit=False, **forced)
+    assert done.stdout == FAILURE
+    assert "--cooperative=always" in done.stderr
+    shutil.rmtree(machine.store / "modules")
+    assert machine.run(built("shared_user"), **forced).stdout == RESULT
+    assert [entry.always_cooperative for entry in Store(machine.store).entries()] == [True]
+    assert machine.run(built("shared_user"), jit=False, **forced).stdout == RESULT
+    assert machine.run(built("shared_user"), jit=False).stdout == FAILURE
+
+
+def test_a_misspelt_schedule_is_an_error(machine):
+    message = "PTXC_COOPERATIVE is 'yes'; it must be auto or always"
+    done = machine.run(built("shared_user"), PTXC_COOPERATIVE="yes")
+    assert (done.stdout, message in done.stderr) == (FAILURE, True)
+    done = machine.ptxc("run", "true", PTXC_COOPERATIVE="yes")
+    assert (done.returncode, message in done.stderr) == (2, True)
 
 
 def test_a_newer_store_is_refused(machine):
