@@ -32,6 +32,11 @@ def dotted(cc: int) -> str:
     return f"{cc // 10}.{cc % 10}"
 
 
+def is_given(option: str) -> bool:
+    source = click.get_current_context().get_parameter_source(option)
+    return source is not click.core.ParameterSource.DEFAULT
+
+
 @dataclass(frozen=True)
 class Allowed:
     """The refusals that an `--allow` file accepts."""

@@ -14,13 +14,14 @@ import click
 import ptxc
 from ptxc.application.precompile import Precompilation, Result, shard
 from ptxc.binaries import Contents, Module, no_ptx
+from ptxc.binaries.capability import needed_cc
 from ptxc.cli import application_options as shared
 from ptxc.cli import destinations, listing, options, terminal
 from ptxc.diagnostics import demangle
 from ptxc.driver import report
 from ptxc.driver.timing import cpu_time
 from ptxc.store import KernelRecord, Store
-from ptxc.targets import Target, TargetError, parse_target
+from ptxc.targets import DEFAULT_CC, Target, TargetError, parse_target
 from ptxc.toolchain import rocm
 
 FORMAT_VERSION = 1
@@ -72,7 +73,8 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
     if not contents.images and not contents.errors:
         terminal.error(shared.nothing_found(paths))
     _warn_of_static_runtimes(contents)
-    _warn_of_newer_ptx(contents, cc)
+    given_cc = cc if shared.is_given("cc") else None
+    _warn_of_newer_ptx(contents, given_cc or needed_cc(contents.modules(), cc))
     work = [(image, target) for image in contents.images.values() for target in targets]
     with options.compiler(flags) as compiler:
         share = shard(work, cc, *flags["share"])
@@ -80,7 +82,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
         if run.missing_bytes:
             store.prepare()
         if work:
-            _record_cc(store, cc)
+            _record_cc(store, given_cc)
         with terminal.ProgressBar("precompiling", run.missing_bytes) as bar:
             run.run(bar.advance)
     passed = _show_failures(run.results, cc, allowed) and bool(work) and not contents.errors
@@ -148,11 +150,12 @@ def _warn_of_newer_ptx(contents: Contents, cc: int) -> None:
         )
 
 
-def _record_cc(store: Store, cc: int) -> None:
-    if (earlier := store.recorded_cc) not in (None, cc):
+def _record_cc(store: Store, cc: int | None) -> None:
+    if (earlier := store.recorded_cc) not in (None, cc or DEFAULT_CC):
         terminal.warn(
             f"the store's compute capability changes from {shared.dotted(earlier or 0)} to "
-            f"{shared.dotted(cc)}; programs that were precompiled before may need it again"
+            f"{shared.dotted(cc or DEFAULT_CC)}; programs that were precompiled before may need "
+            "it again"
         )
     store.record_cc(cc)
 

@@ -15,7 +15,9 @@ from ptxc.store import Store
 
 no_jit = click.option("--no-jit", is_flag=True, help="Fail on a miss, instead of compiling.")
 cc = click.option(
-    "--cc", type=shared.CC, help="The compute capability to report. [default: the store's]"
+    "--cc",
+    type=shared.CC,
+    help="The compute capability to report. [default: the store's, else 8.9 or what the PTX needs]",
 )
 
 

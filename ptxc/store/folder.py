@@ -138,15 +138,19 @@ class Store:
             self._put(self.manifest_path(entry, part), manifest.encode())
         return manifest
 
-    def record_cc(self, cc: int) -> None:
+    def record_cc(self, cc: int | None) -> None:
+        """None leaves the choice to the stub."""
         if self.recorded_cc != cc or not self.exists:
             with self._writing():
-                self._put(self.path / "cc", f"{cc}\n".encode())
+                if cc is None:
+                    (self.path / "cc").unlink(missing_ok=True)
+                else:
+                    self._put(self.path / "cc", f"{cc}\n".encode())
 
     def copy_to(self, folder: Path) -> None:
         """Copy each sound entry, and nothing else, into the store at `folder`."""
         other = Store(folder)
-        other.record_cc(self.cc)
+        other.record_cc(self.recorded_cc)
         for entry in self.entries():
             for part in self.parts(entry):
                 with suppress(FileNotFoundError, DamagedError):

@@ -70,6 +70,9 @@ int keep_fault(int error);
 CUresult driver_error(int error);
 #define CALL_HIP(needs, call) (needs() ? needs() : driver_error(hip.call))
 
+/* registry.c: sets the compute capability by the modules that are registered so far. */
+void choose_cc(void);
+
 /* device.c */
 void adapt_properties(hipDeviceProp_tR0600 *properties);
 CUresult find_device(struct device **device, int ordinal);

@@ -38,7 +38,7 @@ struct managed {
 
 struct module {
     struct module *next;
-    const void *unread; /* a registered image, until its first use */
+    const void *_Atomic unread; /* a registered image, until its first use */
     struct image image;
     struct hex key;
     CUcontext owner;      /* NULL where it belongs to all contexts */

@@ -4,6 +4,7 @@
 
 #include "common/map.h"
 #include "driver/module.h"
+#include "store/capability.h"
 
 struct variable {
     struct module *module;
@@ -99,6 +100,16 @@ CUmodule ptxc_register_module(const void *image) {
     CUmodule module = new_module(NULL);
     if (module) module->unread = image;
     return module;
+}
+
+void choose_cc(void) {
+    static struct census census;
+    if (store_cc_is_given()) return;
+    pthread_mutex_lock(&registry_lock);
+    for (CUmodule module = modules; module; module = module->next)
+        if (module->unread) count_targets(&census, module->unread);
+    pthread_mutex_unlock(&registry_lock);
+    store_set_cc(needed_cc(&census, store_cc()));
 }
 
 void ptxc_register_kernel(CUmodule module, const void *host, const char *name) {

@@ -90,6 +90,7 @@ static int list_cards(void) {
     cards = calloc((size_t)count, sizeof *cards);
     devices = calloc((size_t)count, sizeof *devices);
     if (!cards || !devices) return CUDA_ERROR_OUT_OF_MEMORY;
+    choose_cc();
     for (int i = 0; i < count; i++) {
         cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
         TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));

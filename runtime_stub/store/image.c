@@ -9,23 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CONTAINER_MAGIC 0xBA55ED50u
-#define WRAPPER_MAGIC 0x466243B1u
-enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224, RELOCATABLE_WRAPPER = 2 };
+#include "store/capability.h"
+
+enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224 };
 
 /* The section in which the ptxas stand-in keeps a code object's PTX. */
 static const char PTX_SECTION[] = ".ptxc.ptx";
-
-struct container {
-    uint32_t magic;
-    uint16_t version, header_size;
-    uint64_t size;
-};
-struct wrapper {
-    uint32_t magic, version;
-    const void *container;
-    const void *const *linked;
-};
 
 CUresult append(struct bytes *to, const void *data, size_t size) {
     uint8_t *grown = realloc(to->data, to->size + size + 1);
@@ -98,10 +87,7 @@ static CUresult read_elf(struct image *image, const uint8_t *data, size_t limit)
     if (limit < sizeof header) return CUDA_ERROR_INVALID_IMAGE;
     memcpy(&header, data, sizeof header);
     if (header.e_machine == NVIDIA_MACHINE) {
-        ptxc_say("%s is a cubin: it has NVIDIA's machine code, and no PTX\n"
-                 "  help: load the PTX instead (nvcc -ptx, or nvrtcGetPTX), or assemble it under "
-                 "`ptxc run` with the ptxas on the PATH",
-                 image_name(image));
+        report_cubin(image, &header);
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     }
     size_t table = header.e_shnum * sizeof section, size = header.e_shoff + table;

@@ -8,6 +8,21 @@ struct bytes {
     size_t size;
 };
 
+/* A fatbin's header, and what nvcc registers for one. */
+#define CONTAINER_MAGIC 0xBA55ED50u
+#define WRAPPER_MAGIC 0x466243B1u
+enum { RELOCATABLE_WRAPPER = 2 };
+struct container {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t size;
+};
+struct wrapper {
+    uint32_t magic, version;
+    const void *container;
+    const void *const *linked;
+};
+
 struct image {
     enum {
         SINGLE,      /* one fatbin container, or one PTX text and its NUL */

@@ -13,6 +13,7 @@ enum { DEFAULT_CC = 89 };
 
 static char store[PATH_MAX], writable[PATH_MAX];
 static int cc, format;
+static bool cc_is_given;
 static char schedule[32];
 
 static const char *setting(const char *name) {
@@ -59,7 +60,8 @@ static void read_settings(void) {
     for (; capability && *capability && cc < 1000; capability++)
         if (*capability >= '0' && *capability <= '9') cc = 10 * cc + *capability - '0';
     if (cc <= 0) cc = number_in("cc", "");
-    if (cc <= 0) cc = DEFAULT_CC;
+    cc_is_given = cc > 0;
+    if (!cc_is_given) cc = DEFAULT_CC;
 }
 
 static void settle(void) {
@@ -68,6 +70,8 @@ static void settle(void) {
 }
 
 int store_cc(void) { return settle(), cc; }
+bool store_cc_is_given(void) { return settle(), cc_is_given; }
+void store_set_cc(int chosen) { settle(), cc = chosen; }
 const char *store_path(void) { return settle(), store; }
 const char *writable_store_path(void) { return settle(), writable; }
 bool always_cooperative(void) { return settle(), !strcmp(schedule, "always"); }

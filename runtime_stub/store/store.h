@@ -24,6 +24,9 @@ struct request {
 
 /* The compute capability to report, such as 89. */
 int store_cc(void);
+/* Whether the user chose it. If not, it may be set until the cards are described. */
+bool store_cc_is_given(void);
+void store_set_cc(int chosen);
 CUresult store_fetch(struct entry *entry, const struct request *request);
 void entry_free(struct entry *entry);
 

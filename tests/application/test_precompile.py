@@ -159,8 +159,11 @@ def test_the_compute_capability_chooses_the_ptx_and_is_recorded(precompile, file
 
 def test_ptx_above_the_compute_capability_names_the_one_that_agrees(precompile, file):
     file("a.fatbin", s.fatbin(s.entry(s.ptx("new", target="90"), 90)))
-    assert "pass --cc 9.0" in precompile("a.fatbin")["output"]
+    assert "pass --cc 9.0" in precompile("a.fatbin", "--cc", "8.9")["output"]
     assert "pass --cc" not in precompile("a.fatbin", "--cc", "9.0")["output"]
+    assert "pass --cc" not in precompile("a.fatbin")["output"]
+    assert Store().recorded_cc is None
+    assert "pass --cc 9.0" in precompile("a.fatbin", file("a", programs.application(2)))["output"]
 
 
 def test_shards_divide_the_work_and_merge_by_copying(precompile, file):

@@ -44,6 +44,12 @@ def machine_code(target=80):
     return entry(b"\x7fELF\0.text.kernel", target, kind=2)
 
 
+def cubin(target):
+    """Its header alone. The target moved within the flags at version 8 of the ABI."""
+    abi, flags = (8, target << 8) if target >= 100 else (7, target)
+    return struct.pack("<4s5B7xHH28xI12x", b"\x7fELF", 2, 1, 1, 0x33, abi, 2, 190, flags)
+
+
 def fatbin(*entries):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, sum(map(len, entries))) + b"".join(entries)
 
