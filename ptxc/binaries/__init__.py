@@ -33,10 +33,13 @@ def ptx_flag(cc: int) -> str:
 
 
 def no_ptx(module: Module, cc: int = DEFAULT_CC) -> Diagnostic:
-    """Why a module of machine code alone cannot be compiled, with the way out."""
+    """Why a module without PTX cannot be compiled, with the way out."""
     kinds = f" ({', '.join(module.machine_code)})" if module.machine_code else ""
+    what = "machine code only"
+    if module.lto_ir:
+        what = "LTO IR only" if module.lto_ir == module.machine_code else "machine code and LTO IR"
     return Diagnostic(
-        f"the module has machine code only{kinds} and no PTX",
+        f"the module has {what}{kinds} and no PTX",
         help=f"have it built with `nvcc {ptx_flag(cc)}`, which adds PTX",
         path=module.name,
     )

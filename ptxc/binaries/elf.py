@@ -15,11 +15,13 @@ from ptxc.binaries.region import Region, c_string
 
 MAGIC = b"\x7fELF"
 PTX_SECTION = ".ptxc.ptx"  # where the ptxas stand-in keeps a code object's PTX
+IDENTITY_BYTES = 20
 _CUDA = 190
+_SECOND_CUDA_ABI = 8
 _RELOCATABLE = 1
 _PROGBITS, _SYMTAB, _DYNAMIC, _DYNSYM = 1, 2, 6, 11
 _ALLOCATED, _EXECUTABLE = 2, 4
-_NEEDED, _SONAME = 1, 14
+_NEEDED, _SONAME, _RPATH, _RUNPATH = 1, 14, 15, 29
 _ESCAPE = 0xFFFF
 
 
@@ -35,6 +37,17 @@ class _Header(NamedTuple):
 
 def is_cubin(head: bytes) -> bool:
     return head.startswith(MAGIC) and int.from_bytes(head[18:20], "little") == _CUDA
+
+
+def cubin_target(head: bytes) -> int:
+    """86 for sm_86; 0 where the header is cut short."""
+    place = 49 if head[8] >= _SECOND_CUDA_ABI else 48
+    return int.from_bytes(head[place : place + 1])
+
+
+def machine_of(head: bytes) -> bytes:
+    """What the files of one process agree in: word size, byte order and processor."""
+    return head[4:6] + head[18:20]
 
 
 def read(file: Region) -> Host:
@@ -97,6 +110,7 @@ class _Reader:
             if header.type != _PROGBITS or header.flags & _EXECUTABLE:
                 continue
             name = c_string(self.names, header.name)
+            host.is_program |= name == ".interp"
             if header.flags & _ALLOCATED or name == PTX_SECTION:
                 region = self._region(header, f"section {name!r}")
                 host.sections.append(Section(name, header.address, region))
@@ -109,6 +123,10 @@ class _Reader:
                 host.libraries.append(c_string(strings, value))
             elif tag == _SONAME:
                 host.own_name = c_string(strings, value)
+            elif tag == _RPATH:
+                host.r_path = tuple(c_string(strings, value).split(":"))
+            elif tag == _RUNPATH:
+                host.run_path = tuple(c_string(strings, value).split(":"))
         symbol = "IBxH16x" if self.word == "Q" else "I8xBxH"
         for strings, (name, info, index) in self._rows(_DYNSYM if host.linked else _SYMTAB, symbol):
             if info >> 4 and not (index and host.linked):

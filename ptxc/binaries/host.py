@@ -21,6 +21,9 @@ class Host:
     sections: list[Section]  # those that hold data
     own_name: str = ""
     libraries: list[str] = field(default_factory=list)
+    is_program: bool = False  # it names the dynamic loader
+    r_path: tuple[str, ...] = ()
+    run_path: tuple[str, ...] = ()
     imports: set[str] = field(default_factory=set)
     definitions: set[str] = field(default_factory=set)  # of an object
     base: int = 0  # what a pointer adds to a section's address

@@ -57,6 +57,15 @@ def library_of(symbol: str) -> str:
     return _BY_SPECIFICITY[match.lastindex - 1] if match and match.lastindex else ""
 
 
+def is_nvidias(library: str) -> bool:
+    return bool(_LIBRARY.match(library.rpartition("/")[2]))
+
+
+def works_as_it_is(library: str) -> bool:
+    """NVIDIA's compilers and its markers for profilers need no GPU."""
+    return library.startswith(("libnvrtc", "libnvJitLink", "libnvToolsExt"))
+
+
 def of_host(name: str, host: Host, registers_kernels: bool) -> Linkage:
     imports = tuple(sorted(filter(library_of, host.imports)))
     libraries = list(filter(_LIBRARY.match, host.libraries))

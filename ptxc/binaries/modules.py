@@ -29,6 +29,12 @@ class Module:
     ptx: tuple[Ptx, ...]
     machine_code: tuple[str, ...] = ()  # "sm_80", "lto_80"
     empty: bool = False  # it has only machine code, with no function or variable in it
+    cubin_target: int = 0  # of a file that is one cubin
+
+    @property
+    def lto_ir(self) -> tuple[str, ...]:
+        """NVIDIA's compiler's own IR, which only its linker turns into PTX."""
+        return tuple(kind for kind in self.machine_code if kind.startswith("lto_"))
 
     def choose(self, cc: int) -> list[Ptx]:
         """The highest target up to `cc`, else the lowest. `nvlink -r` leaves several for one."""

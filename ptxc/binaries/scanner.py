@@ -12,6 +12,7 @@ from ptxc.binaries import archives, compression, elf, fatbin, limits, linkage, p
 from ptxc.binaries.embedded import Embedded
 from ptxc.binaries.host import Host
 from ptxc.binaries.linkage import Linkage
+from ptxc.binaries.loader import Loadable
 from ptxc.binaries.modules import Image, Module
 from ptxc.binaries.region import CHUNK, BinaryError, Region
 
@@ -33,6 +34,7 @@ class Contents:
     images: dict[str, Image] = field(default_factory=dict)  # by key
     linkages: list[Linkage] = field(default_factory=list)  # of the files that use CUDA
     errors: list[BinaryError] = field(default_factory=list)
+    loadables: list[Loadable] = field(default_factory=list)  # whether they use CUDA or not
 
     def modules(self) -> list[Module]:
         distinct: dict[str, Module] = {}
@@ -43,14 +45,14 @@ class Contents:
 
 
 def scan(paths: Iterable[Path]) -> Contents:
-    scanner = _Scanner()
+    scanner = Scanner()
     for path in paths:
         scanner.path(path)
     return scanner.finish()
 
 
 def scan_bytes(name: str, data: bytes) -> Contents:
-    scanner = _Scanner()
+    scanner = Scanner()
     scanner.input(Region.of_bytes(name, data), named=True)
     return scanner.finish()
 
@@ -81,7 +83,7 @@ class _Objects:
     definitions: set[str] = field(default_factory=set)
 
 
-class _Scanner:
+class Scanner:
     def __init__(self) -> None:
         self.contents = Contents()
         self.visited: set[tuple[int, int]] = set()
@@ -155,7 +157,8 @@ class _Scanner:
         elif kind == "fatbin":
             self._fatbin(file)
         elif kind == "cubin":
-            self._add(Image.single(Module(file.digest(), file.name, (), ("cubin",))))
+            module = Module(file.digest(), file.name, (), ("cubin",), False, elf.cubin_target(head))
+            self._add(Image.single(module))
         elif kind == "ptx" or (named and not kind and text.is_text(head)):
             self._add(Image.single(text.read_module(file, file.name)))
         elif named and kind == "thin":
@@ -216,6 +219,9 @@ class _Scanner:
         else:
             self.objects.relocatable += embedded.relocatable
             self.objects.has_device_link |= embedded.has_device_link
+        if host.linked and host.format == "elf":
+            path = Path(file.name) if not depth and os.path.isfile(file.name) else None
+            self.contents.loadables.append(Loadable.of(file, host, path))
         needs = linkage.of_host(file.name, host, embedded.registers_kernels)
         if depth and not host.linked:
             self.objects.imports.update(needs.imports)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 import ptxc
+from ptxc.application import libraries
+from ptxc.application.answer import YES, Findings, judge
 from ptxc.application.inspection import THOROUGH_BYTES, Inspection, ModuleFacts
+from ptxc.application.runtimes import Runtime, runtimes
 from ptxc.binaries import Contents, ptx_flag, scan
+from ptxc.binaries.capability import needed_cc
 from ptxc.binaries.linkage import Linkage, library_of
 from ptxc.cli import application_options as shared
 from ptxc.cli import inspect_text, listing, options, terminal
-from ptxc.diagnostics import Diagnostic, demangle
+from ptxc.diagnostics import demangle
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Kernel
 from ptxc.driver.report import error_entry
@@ -34,6 +39,7 @@ FORMAT_VERSION = 1
 @shared.cc
 @shared.allow
 @click.option("--thorough", is_flag=True, help="Check every kernel, however large the input.")
+@click.option("--strict", is_flag=True, help="Exit 1 unless the answer is that all of it will run.")
 @options.jobs
 def command(
     paths: list[Path],
@@ -42,51 +48,81 @@ def command(
     cc: int,
     allowed: shared.Allowed,
     thorough: bool,
+    strict: bool,
     jobs: int | None,
 ) -> None:
     """Tell whether programs, libraries or packages will run, without compiling them.
 
-    The exit status is 1 if an input is damaged, a module has no PTX, or a kernel would be refused.
+    The answer covers the libraries that they bring. Without --strict, the exit status is 1 if a
+    named input is damaged, has a module with no PTX, or has a kernel that would be refused.
     """
     target = options.target_or_default(arch)
     contents = scan(paths)
-    images = list(contents.images.values())
-    total = sum(image.ptx_size(cc) for image in images)
-    with Compiler(jobs, cache=False) as compiler, terminal.ProgressBar("inspecting", total) as bar:
-        inspection = Inspection(compiler, target, cc, thorough or total <= THOROUGH_BYTES)
-        inspection.run(images, bar.advance)
-    errors = [each for error in contents.errors for each in error.diagnostics] + inspection.errors
-    document = _document(contents, inspection, errors, target, cc, allowed)
+    brought = libraries.follow(contents, paths)
+    with Compiler(jobs, cache=False) as compiler:
+        own = _inspected(contents, Inspection(compiler, target, cc, thorough), cc)
+        others = _inspected(brought.contents, Inspection(compiler, target, cc, thorough), cc)
+    modules = [*contents.modules(), *brought.contents.modules()]
+    findings = Findings(
+        [*contents.linkages, *brought.contents.linkages],
+        brought.libraries,
+        [own, others],
+        [*own.errors, *others.errors],
+        cc if shared.is_given("cc") else needed_cc(modules, cc),
+        allowed.kernel,
+        allowed.module,
+    )
+    answer, obstacles = judge(findings)
+    document = {
+        "format": FORMAT_VERSION,
+        "ptxc": ptxc.__version__,
+        "arch": str(target),
+        "cc": shared.dotted(cc),
+        **_part(contents, own, cc, allowed),
+        "libraries": [_library(each) for each in brought.libraries],
+        "brought": _part(brought.contents, others, cc, allowed),
+        "runtimes": [_runtime(each) for each in runtimes(findings.linkages)],
+        "reported_cc": shared.dotted(findings.cc),
+        "answer": answer,
+        "obstacles": [asdict(each) for each in obstacles],
+    }
+    terminal.show(findings.errors)
     if wants_json:
         click.echo(listing.as_json(document))
     else:
         inspect_text.show(document)
-    terminal.show(errors)
-    click.get_current_context().exit(0 if document["passed"] else 1)
+    click.get_current_context().exit(int(not document["passed"] or (strict and answer != YES)))
 
 
-def _document(
-    contents: Contents,
-    inspection: Inspection,
-    errors: list[Diagnostic],
-    target: Target,
-    cc: int,
-    allowed: shared.Allowed,
+def _inspected(contents: Contents, inspection: Inspection, cc: int) -> Inspection:
+    images = list(contents.images.values())
+    total = sum(image.ptx_size(cc) for image in images)
+    inspection.thorough |= total <= THOROUGH_BYTES
+    inspection.errors += (each for error in contents.errors for each in error.diagnostics)
+    with terminal.ProgressBar("inspecting", total) as bar:
+        inspection.run(images, bar.advance)
+    return inspection
+
+
+def _part(
+    contents: Contents, inspection: Inspection, cc: int, allowed: shared.Allowed
 ) -> dict[str, Any]:
+    """What the named inputs hold, or what their libraries do."""
     refusals = [_refusal(kernel, allowed) for _, kernel in inspection.refused]
     causes = listing.by_cause((each["message"], each) for each in refusals)
     bare = [
-        {"name": module.name, "key": module.key, "allowed": allowed.module(module)}
+        {
+            "name": module.name,
+            "key": module.key,
+            "allowed": allowed.module(module),
+            "lto_ir": module.lto_ir,
+        }
         for module in (facts.module for facts in inspection.modules)
         if not module.ptx
     ]
     return {
         "static_runtime": any(linkage.static_runtime for linkage in contents.linkages),
-        "format": FORMAT_VERSION,
-        "ptxc": ptxc.__version__,
-        "arch": str(target),
-        "cc": shared.dotted(cc),
-        "passed": not errors and all(each["allowed"] for each in [*refusals, *bare]),
+        "passed": not inspection.errors and all(each["allowed"] for each in [*refusals, *bare]),
         "kernels": sum(len(facts.kernels) for facts in inspection.modules),
         "checked_kernels": inspection.checked,
         "refused_kernels": len(refusals),
@@ -95,7 +131,21 @@ def _document(
         "refusals": [{"cause": cause, "kernels": each} for cause, each in causes.items()],
         "machine_code_only": bare,
         "nvcc_flag": ptx_flag(cc) if bare else None,
-        "errors": [error_entry(error) for error in errors],
+        "errors": [error_entry(error) for error in inspection.errors],
+    }
+
+
+def _library(library: libraries.Library) -> dict[str, Any]:
+    path = library.path and str(library.path)
+    return {"name": library.name, "needed_by": library.user, "path": path}
+
+
+def _runtime(runtime: Runtime) -> dict[str, Any]:
+    return {
+        "path": runtime.path,
+        "static": runtime.static,
+        "release": runtime.release or None,
+        "redirected": not runtime.problem,
     }
 
 
@@ -133,6 +183,7 @@ def _module(facts: ModuleFacts) -> dict[str, Any]:
         "link": facts.image.key if facts.image.key != module.key else None,
         "ptx_targets": list(dict.fromkeys(f"sm_{ptx.target}{ptx.suffix}" for ptx in module.ptx)),
         "machine_code": module.machine_code,
+        "lto_ir": module.lto_ir,
         "target": facts.target or None,
         "ptx_version": facts.version and "{}.{}".format(*facts.version),
         "kernels": facts.kernels,

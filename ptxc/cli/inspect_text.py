@@ -1,48 +1,84 @@
-"""`ptxc inspect`'s findings for a reader: what stops the program first, the verdict last."""
+"""`ptxc inspect`'s findings for a reader: runtimes first, the plain answer last."""
 
 from __future__ import annotations
 
 import textwrap
 from typing import Any
 
+from ptxc.application.answer import NO, PARTLY, YES
+from ptxc.binaries.linkage import library_of, works_as_it_is
 from ptxc.cli.listing import line
 from ptxc.cli.terminal import count
 from ptxc.diagnostics import demangle
+from ptxc.runtime.exports import stand_in
 
 _NAMED = 10  # kernels, for each module or cause
+_ANSWERS = {
+    YES: "It will run.",
+    PARTLY: "It will run, except for:",
+    NO: "It will not run, because of:",
+}
 
 
 def show(document: dict[str, Any]) -> None:
-    for program in document["programs"]:
-        if program["static_runtime"]:
-            line(
-                f"{program['path']} links the CUDA runtime statically, which the stub cannot serve."
-            )
-            line("  Its kernels compile but will not run. A build with `nvcc -cudart shared` will.")
-    for program in document["programs"]:
+    for runtime in document["runtimes"]:
+        _runtime(runtime)
+    brought = document["brought"]
+    for program in [*document["programs"], *brought["programs"]]:
         _program(program)
-    if not document["modules"]:
-        line("No CUDA device code was found.")
-        return
     for module in document["modules"]:
         _module(module)
-    if bare := document["machine_code_only"]:
-        line(f"\nMachine code only, which cannot be compiled: {count(len(bare), 'module')}")
-        for module in bare:
-            line(f"  {module['name']}{_allowed(module)}")
-        line(f"  help: `nvcc {document['nvcc_flag']}` adds PTX")
-    for refusal in document["refusals"]:
+    if document["modules"]:
+        _summary(document, document["arch"])
+    if brought["modules"]:
+        _summary(brought, f"{document['arch']}, in the libraries that it brings")
+    elif not document["modules"]:
+        line("No CUDA device code was found.")
+    if document["reported_cc"] != document["cc"]:
+        line(f"The device will report {document['reported_cc']}, which its PTX needs.")
+    line(f"\n{_ANSWERS[document['answer']]}")
+    for obstacle in document["obstacles"]:
+        _obstacle(obstacle)
+
+
+def _runtime(runtime: dict[str, Any]) -> None:
+    how = "statically" if runtime["static"] else "dynamically"
+    release = f"release {runtime['release']}" if runtime["release"] else "an unknown release"
+    fate = "it is" if runtime["redirected"] else "it cannot be"
+    line(
+        f"{runtime['path']} links the CUDA runtime {how}, {release}; {fate} redirected to the stub."
+    )
+
+
+def _summary(part: dict[str, Any], title: str) -> None:
+    bare = part["machine_code_only"]
+    for lto, kind in ((False, "Machine code only"), (True, "LTO IR and no PTX")):
+        if modules := [module for module in bare if bool(module["lto_ir"]) == lto]:
+            line(f"\n{kind}, which cannot be compiled: {count(len(modules), 'module')}")
+            for module in modules:
+                line(f"  {module['name']}{_allowed(module)}")
+            line(f"  help: `nvcc {part['nvcc_flag']}` adds PTX")
+    for refusal in part["refusals"]:
         _refusal(refusal["cause"], refusal["kernels"])
-    kernels, refused = document["kernels"], document["refused_kernels"]
-    modules = count(len(document["modules"]), "module")
+    kernels, refused = part["kernels"], part["refused_kernels"]
     verdict = f"{refused:,} would be refused" if refused else "none would be refused"
     verdict += f", but there is no PTX in {count(len(bare), 'module')}" if bare else ""
-    line(f"\n{document['arch']}: {count(kernels, 'kernel')} in {modules}; {verdict}")
-    if document["errors"]:
-        line(f"{count(len(document['errors']), 'error')} kept some input from being judged")
-    elif document["checked_kernels"] < kernels:
-        checked = count(document["checked_kernels"], "kernel")
+    total = f"{count(kernels, 'kernel')} in {count(len(part['modules']), 'module')}"
+    line(f"\n{title}: {total}; {verdict}")
+    if part["errors"]:
+        line(f"{count(len(part['errors']), 'error')} kept some input from being judged")
+    elif part["checked_kernels"] < kernels:
+        checked = count(part["checked_kernels"], "kernel")
         line(f"{checked} stood for those with the same instructions; --thorough checks each")
+
+
+def _obstacle(obstacle: dict[str, Any]) -> None:
+    line(f"  {obstacle['what']}")
+    for name in obstacle["names"][:_NAMED]:
+        line(f"    {_shortened(name) if obstacle['kind'] == 'refused_kernels' else name}")
+    _more(obstacle["names"], "    ")
+    if obstacle["help"]:
+        line(f"    help: {obstacle['help']}")
 
 
 def _program(program: dict[str, Any]) -> None:
@@ -51,9 +87,13 @@ def _program(program: dict[str, Any]) -> None:
     if program["kind"] == "pe":
         line("  It is a Windows binary: its kernels compile, but the stub runs on Linux only.")
         return
-    for label, field in (("libraries", "missing_libraries"), ("imports", "missing_imports")):
-        if program[field]:
-            text = f"{label} that the stub lacks: {', '.join(program[field])}"
+    libraries = [
+        n for n in program["missing_libraries"] if not stand_in(n) and not works_as_it_is(n)
+    ]
+    imports = [name for name in program["missing_imports"] if not works_as_it_is(library_of(name))]
+    for label, names in (("libraries", libraries), ("imports", imports)):
+        if names:
+            text = f"{label} that the stub lacks: {', '.join(names)}"
             line(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "))
 
 
@@ -64,8 +104,10 @@ def _module(module: dict[str, Any]) -> None:
         facts += [f"PTX {module['ptx_version']} for {module['target']}"]
         if others := [each for each in module["ptx_targets"] if each != module["target"]]:
             facts += [f"other PTX for {' '.join(others)}"]
-    if module["machine_code"]:
-        facts += [f"machine code for {' '.join(module['machine_code'])}"]
+    if machine_code := [each for each in module["machine_code"] if each not in module["lto_ir"]]:
+        facts += [f"machine code for {' '.join(machine_code)}"]
+    if module["lto_ir"]:
+        facts += [f"LTO IR for {' '.join(module['lto_ir'])}"]
     if module["link"]:
         facts += ["relocatable"]
     line(f"{module['name']}: {', '.join(facts) or 'no code that can be read'}")
@@ -83,9 +125,9 @@ def _refusal(cause: str, kernels: list[dict[str, Any]]) -> None:
         line(f"  help: {kernels[0]['help']}")
 
 
-def _more(kernels: list[Any]) -> None:
-    if len(kernels) > _NAMED:
-        line(f"  and {len(kernels) - _NAMED:,} more, which --json lists")
+def _more(names: list[Any], indent: str = "  ") -> None:
+    if len(names) > _NAMED:
+        line(f"{indent}and {len(names) - _NAMED:,} more, which --json lists")
 
 
 def _allowed(entry: dict[str, Any]) -> str:

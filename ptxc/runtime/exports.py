@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -56,3 +57,12 @@ def implemented() -> dict[str, frozenset[str]]:
 
 def provided(soname: str) -> bool:
     return any(library.soname == soname for library in LIBRARIES)
+
+
+def stand_in(file: str) -> bool:
+    """Whether the audit module has the loader take the stub's library for a file of this name."""
+    match = re.fullmatch(r"(?:.*/)?(.+?)(?:-[0-9a-f]*)?\.so(?:\.(\d+)(?:\..*)?)?", file)
+    return match is not None and any(
+        match[1] == each.stem and match[2] in (None, each.version.partition(".")[0])
+        for each in LIBRARIES
+    )

@@ -33,6 +33,15 @@ def precompile(ptxc, tmp_path):
 
 
 @pytest.fixture
+def inspect(ptxc):
+    def run(*arguments, status=0):
+        result = ptxc("inspect", *arguments, "--arch", "gfx1100", "-j1", "--json", status=status)
+        return json.loads(result.stdout)
+
+    return run
+
+
+@pytest.fixture
 def file(tmp_path):
     def write(name, data):
         path = tmp_path / name

@@ -1,22 +1,10 @@
 """`ptxc inspect` and `ptxc extract`."""
 
-import json
 from pathlib import Path
-
-import pytest
 
 from ptxc.driver import compiler
 from tests.application import programs
 from tests.binaries import samples as s
-
-
-@pytest.fixture
-def inspect(ptxc):
-    def run(*arguments, status=0):
-        result = ptxc("inspect", *arguments, "--arch", "gfx1100", "-j1", "--json", status=status)
-        return json.loads(result.stdout)
-
-    return run
 
 
 def refused(document):
@@ -39,10 +27,11 @@ def test_each_distinct_module_counts_once_and_no_llvm_is_needed(inspect, file, m
     assert inspect("in/app", "--cc", "9.0")["kernels"] == 4
 
 
-def test_a_static_runtime_is_the_first_thing_said(ptxc, inspect, file):
+def test_the_runtimes_are_the_first_thing_said(ptxc, inspect, file):
     sections = {".nv_fatbin": programs.container(s.ptx("k")), ".nvFatBinSegment": s.wrapper()}
     inputs = [file("shared", programs.application(1)), file("static", s.elf(sections))]
-    assert ptxc("inspect", *inputs).stdout.startswith("static links the CUDA runtime statically")
+    lines = ptxc("inspect", *inputs).stdout.splitlines()
+    assert lines[1].startswith("static links the CUDA runtime statically")
     assert [each["static_runtime"] for each in inspect(*inputs)["programs"]] == [False, True]
 
 
@@ -64,7 +53,7 @@ def test_refusals_are_grouped_by_cause_and_can_be_allowed(ptxc, file):
     file("a.ptx", programs.MIXED + s.kernel("worse", programs.UNSUPPORTED).encode())
     text = ptxc("inspect", "a.ptx", status=1).stdout
     assert "Refused, 2 kernels: wgmma" in text
-    assert text.endswith("3 kernels in 1 module; 2 would be refused\n")
+    assert "3 kernels in 1 module; 2 would be refused\n" in text
     ptxc("inspect", "a.ptx", "--allow", file("allow", b"bad\n"), status=1)
     ptxc("inspect", "a.ptx", "--allow", file("allow", b"bad\nworse\n"))
 

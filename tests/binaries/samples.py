@@ -58,7 +58,7 @@ def wrapper(version=1, address=0):
     return struct.pack("<IIQQ", 0x466243B1, version, address, 0)
 
 
-def elf(sections, linked=True, needed=(), imports=()):
+def elf(sections, linked=True, needed=(), imports=(), r_path=None, run_path=None):
     """Section number N, from 1, has the address N << 20."""
     strings = b"\0"
 
@@ -68,7 +68,8 @@ def elf(sections, linked=True, needed=(), imports=()):
         return len(strings) - len(text.encode()) - 1
 
     symbols = b"".join(struct.pack("<IBBHQQ", string(name), 0x12, 0, 0, 0, 0) for name in imports)
-    dynamic = b"".join(struct.pack("<QQ", 1, string(name)) for name in needed)
+    tags = [*((1, name) for name in needed), (15, r_path), (29, run_path)]
+    dynamic = b"".join(struct.pack("<QQ", tag, string(text)) for tag, text in tags if text)
     rows = [(string(name), 1, data) for name, data in sections.items()]
     rows += [(string(".symbols"), 11 if linked else 2, symbols), (string(".dynamic"), 6, dynamic)]
     rows += [(string(".strings"), 3, strings)]

@@ -1,0 +1,160 @@
+"""Whether an application will run, from what was found in it and in its libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ptxc.application.inspection import Inspection
+from ptxc.application.libraries import Library
+from ptxc.application.runtimes import Runtime, runtimes
+from ptxc.binaries import Module, ptx_flag
+from ptxc.binaries.capability import cc_without_cubin, has_cubin_for
+from ptxc.binaries.linkage import Linkage, is_nvidias, library_of, works_as_it_is
+from ptxc.diagnostics import Diagnostic, demangle
+from ptxc.runtime import exports
+
+YES, PARTLY, NO = "yes", "partly", "no"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    kind: str
+    what: str  # of the names, as it follows "It will run, except for"
+    names: tuple[str, ...]
+    help: str = ""
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    linkages: list[Linkage]
+    libraries: list[Library]
+    inspections: list[Inspection]
+    errors: list[Diagnostic]
+    cc: int  # as the device will report it
+    allows_kernel: Callable[[str], bool]
+    allows_module: Callable[[Module], bool]
+
+    @property
+    def modules(self) -> list[Module]:
+        return [facts.module for each in self.inspections for facts in each.modules]
+
+    def uses(self, stem: str) -> bool:
+        return any(
+            any(name.startswith(stem) for name in each.libraries)
+            or any(library_of(symbol) == stem for symbol in each.imports)
+            for each in self.linkages
+        )
+
+
+def judge(findings: Findings) -> tuple[str, list[Obstacle]]:
+    """The answer, and what stands in the way, the worst first."""
+    stuck = [each for each in runtimes(findings.linkages) if each.problem]
+    code = [
+        *_windows(findings),
+        *(Obstacle("runtime", each.problem, (each.path,), each.help) for each in stuck),
+        *_without_ptx(findings),
+        *_refused(findings),
+        *_unread(findings),
+    ]
+    obstacles = [*_absent(findings), *code, *_unimplemented(findings)]
+    obstacles = sorted(filter(lambda each: each.names, obstacles), key=lambda each: not each.fatal)
+    hopeless = any(each.names for each in code) and not _has_usable_kernel(findings, stuck)
+    if hopeless or any(each.fatal for each in obstacles):
+        return NO, obstacles
+    return PARTLY if obstacles else YES, obstacles
+
+
+def _has_usable_kernel(findings: Findings, stuck: list[Runtime]) -> bool:
+    lost = {each.path for each in stuck}
+    lost |= {each.name for each in findings.linkages if each.format == "pe"}
+    if findings.uses("libnvrtc") and not lost:
+        return True  # it makes kernels as it runs
+    for inspection in findings.inspections:
+        refused = {(image.key, kernel.name) for image, kernel in inspection.refused}
+        for facts in inspection.modules:
+            if facts.module.name.rpartition("#")[0] not in lost and any(
+                (facts.image.key, name) not in refused for name in facts.kernels
+            ):
+                return True
+    return False
+
+
+def _windows(findings: Findings) -> Iterator[Obstacle]:
+    names = tuple(each.name for each in findings.linkages if each.format == "pe")
+    yield Obstacle("windows", "Windows binaries", names, "the stub runs on Linux only")
+
+
+def _absent(findings: Findings) -> Iterator[Obstacle]:
+    for fatal, what in (
+        (True, "libraries that the loader will not find"),
+        (False, "libraries that were not found, and so not judged"),
+    ):
+        names = tuple(
+            f"{each.name} (for {each.user})"
+            for each in findings.libraries
+            if each.path is None and each.essential == fatal
+        )
+        advice = "install them, set LD_LIBRARY_PATH as for a run, or name their folder too"
+        yield Obstacle("library_not_found", what, names, advice, fatal)
+
+
+def _without_ptx(findings: Findings) -> Iterator[Obstacle]:
+    bare = [each for each in findings.modules if not each.ptx and not findings.allows_module(each)]
+    advice = f"get a build with PTX: `nvcc {ptx_flag(findings.cc)}`"
+    if not findings.uses("libnvJitLink"):
+        names = tuple(each.name for each in bare if each.lto_ir)
+        way = f"it runs only where the program links it with nvJitLink; else {advice}"
+        yield Obstacle("lto_ir", "modules with LTO IR and no PTX", names, way)
+    bare = [each for each in bare if not each.lto_ir]
+
+    # A program that ships files of both kinds takes a cubin if one suits the device.
+    targets = [each.cubin_target for each in bare if each.cubin_target]
+    texts = [each for each in findings.modules if each.ptx and not each.machine_code]
+    if targets and texts:
+        cubins = tuple(each.name for each in bare if each.cubin_target)
+        lowest = min(ptx.target for each in texts for ptx in each.ptx)
+        if (cc := cc_without_cubin(targets, lowest)) is not None:
+            bare = [each for each in bare if not each.cubin_target]
+            if has_cubin_for(findings.cc, targets):
+                way = f"pass --cc {cc // 10}.{cc % 10}, for which it has no cubin"
+                yield Obstacle("cubin", "cubins that it may take in place of its PTX", cubins, way)
+    names = tuple(each.name for each in bare)
+    yield Obstacle("machine_code", "modules with machine code and no PTX", names, advice)
+
+
+def _refused(findings: Findings) -> Iterator[Obstacle]:
+    kernels = (kernel.name for each in findings.inspections for _, kernel in each.refused)
+    names = (demangle(name) for name in dict.fromkeys(kernels) if not findings.allows_kernel(name))
+    yield Obstacle("refused_kernels", "kernels that would be refused", tuple(names))
+
+
+def _unread(findings: Findings) -> Iterator[Obstacle]:
+    names = tuple(dict.fromkeys(error.path for error in findings.errors))
+    yield Obstacle("unread", "input that could not be read", names)
+
+
+def _unimplemented(findings: Findings) -> Iterator[Obstacle]:
+    linux = [each for each in findings.linkages if each.format != "pe"]
+    libraries = {
+        name
+        for each in linux
+        for name in each.libraries
+        if is_nvidias(name) and not exports.stand_in(name) and not works_as_it_is(name)
+        if not name.startswith("libcudart")
+    }
+    imports = {(library_of(symbol), symbol) for each in linux for symbol in each.imports}
+    implemented = exports.implemented()
+    libraries |= {
+        stem
+        for stem, _ in imports
+        if stem not in implemented and not works_as_it_is(stem)
+        if not any(name.startswith(stem) for name in libraries)
+    }
+    what = "calls into NVIDIA's libraries that the stub lacks"
+    yield Obstacle("missing_libraries", what, tuple(sorted(libraries)))
+    # A name that only looks like CUDA's is the program's own.
+    lacking = {stem: set(exports.exported(stem)) - have for stem, have in implemented.items()}
+    calls = tuple(sorted(symbol for stem, symbol in imports if symbol in lacking.get(stem, ())))
+    yield Obstacle("missing_imports", 'calls that return "not supported"', calls)
