@@ -157,9 +157,9 @@ class _Build:
     def _audit_arguments(self) -> list[str]:
         sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
         bare = ["-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
-        source = str(SOURCES / "audit" / "audit.c")
-        made = self._object(source, f"-DSONAMES={sonames}", *bare)
-        return ["-shared", "-nostdlib", "-fno-sanitize=all", "-o", f"out/lib/{AUDIT}", made]
+        sources = sorted(SOURCES.glob("audit/*.c"))
+        made = [self._object(str(path), f"-DSONAMES={sonames}", *bare) for path in sources]
+        return ["-shared", "-nostdlib", "-fno-sanitize=all", "-o", f"out/lib/{AUDIT}", *made]
 
 
 def _stand_ins(stem: str) -> str:

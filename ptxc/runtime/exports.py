@@ -23,7 +23,7 @@ class Library:
         return f"{self.stem}.so.{self.version}"
 
 
-DRIVER = Library("libcuda", "1", 801, ("driver", "store", "common"), versioned=False)
+DRIVER = Library("libcuda", "1", 801, ("driver", "store", "makers", "common"), versioned=False)
 
 # The newest version of each comes first: it answers to the name without a version.
 LIBRARIES = (

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
+from ptxc.files import cache_home
 from ptxc.runtime.build import AUDIT
 
 _LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
@@ -15,6 +16,16 @@ _LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
 # With an audit module, glibc sizes static thread-local storage before it has seen the program's
 # libraries, and jemalloc's no longer fits. Each thread's stack pays for more, so it is kept small.
 _STORAGE, _STORAGE_BYTES = "glibc.rtld.optional_static_tls", 8192
+
+# The caches of cubins whose keys cannot tell a run under ptxc from one on NVIDIA's driver. The stub
+# cannot load what such a run left, so each gets another folder.
+_CACHES = {
+    "CUPY_CACHE_DIR": "cupy",
+    "NUMBA_CACHE_DIR": "numba",
+    "PYCUDA_CACHE_DIR": "pycuda",
+    "PYTORCH_KERNEL_CACHE_PATH": "pytorch",
+}
+_APART = "under-ptxc"
 
 
 def settings(
@@ -55,4 +66,10 @@ def settings(
     for name in ("PTXC_HIP_LIBRARY", "PTXC_HIPBLAS_LIBRARY"):
         if library := environment.get(name):
             changes[name] = os.path.abspath(library) if os.path.exists(library) else library
-    return changes
+    return changes | {name: _cache_apart(name, environment.get(name)) for name in _CACHES}
+
+
+def _cache_apart(variable: str, chosen: str | None) -> str:
+    """In ptxc's own cache, or inside the folder that the user chose."""
+    folder = Path(chosen) if chosen else cache_home() / "frameworks" / _CACHES[variable]
+    return str(folder if folder.name == _APART else folder / _APART)

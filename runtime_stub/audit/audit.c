@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdbool.h>
 
+#include "audit/makers.h"
 #include "common/signature.h"
 
 /* SONAMES comes from the build: the stub's libraries, the newest version of each first. */
@@ -30,7 +31,8 @@ static void set_folder(const char *folder, size_t length) {
 
 /* The libraries lie beside this module, which LD_AUDIT names. */
 __attribute__((constructor)) static void find_folder(int count, char **words, char **environment) {
-    (void)count, (void)words;
+    (void)count;
+    note_process(words, paths[0]);
     for (; environment && *environment; environment++) {
         const char *start = after(*environment, "LD_AUDIT=");
         for (const char *at = start; at && *at; at++) {
@@ -61,6 +63,12 @@ static bool is_copy_of(const char *file, const char *library, bool *renamed) {
 
 EXPORT unsigned la_version(unsigned version) {
     return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
+
+EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
+    (void)cookie;
+    if (space == LM_ID_BASE) hook_makers(object);
+    return 0;
 }
 
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {

@@ -6,7 +6,7 @@
 #include "common/libcuda.h"
 
 /* The version of CUDA that the driver claims. */
-enum { DRIVER_VERSION = 13000 };
+enum { DRIVER_VERSION = 13050 };
 
 /* HIP's functions. One that the library lacks says so and returns "not supported". */
 extern struct hip {

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "driver/module.h"
+#include "makers/makers.h"
 
 struct link {
     struct jit_options options; /* the program keeps these alive, as CUDA demands */
-    struct bytes output;        /* a link_header, then the inputs */
+    struct inputs inputs;       /* whose parts start with a link_header */
 };
 
 EXPORT CUresult cuLinkCreate_v2(unsigned count, const int *names, void **values,
@@ -15,22 +16,20 @@ EXPORT CUresult cuLinkCreate_v2(unsigned count, const int *names, void **values,
     if (!made) return CUDA_ERROR_INVALID_VALUE;
     if (!(*made = calloc(1, sizeof **made))) return CUDA_ERROR_OUT_OF_MEMORY;
     (*made)->options = (struct jit_options){count, names, values};
-    return append(&(*made)->output, &(struct link_header){0}, sizeof(struct link_header));
+    return append(&(*made)->inputs.parts, &(struct link_header){0}, sizeof(struct link_header));
 }
 ALIAS(cuLinkCreate, cuLinkCreate_v2);
 
 static CUresult add(struct link *link, int type, const void *data, size_t size, const char *path) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
     if (!data && !path) return CUDA_ERROR_INVALID_VALUE;
-    if (type > CU_JIT_INPUT_FATBINARY)
-        return ptxc_unsupported(
-            "linking a host object, a library or NVVM IR (PTX and fatbins work)");
-    struct image image;
-    TRY(path ? image_read_file(&image, path) : image_read(&image, data, size, false, NULL));
-    CUresult error = image.kind == CODE_OBJECT
-                         ? ptxc_unsupported("linking a bare code object")
-                         : append(&link->output, image.bytes.data, image.bytes.size);
-    image_free(&image);
+    if (type > CU_JIT_INPUT_LIBRARY) return ptxc_unsupported("linking NVVM IR with cuLink*");
+    struct bytes input = path ? read_file(path) : (struct bytes){(uint8_t *)data, size};
+    if (!input.data) return CUDA_ERROR_FILE_NOT_FOUND;
+    size_t before = link->inputs.parts.size;
+    CUresult error = add_input(&link->inputs, input, path);
+    if (error) link->inputs.parts.size = before;
+    if (path) free(input.data);
     return error;
 }
 
@@ -51,24 +50,24 @@ ALIAS(cuLinkAddFile, cuLinkAddFile_v2);
 
 EXPORT CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
-    struct link_header header = {.size = link->output.size - sizeof header};
+    struct link_header header = {.size = link->inputs.parts.size - sizeof header};
     if (!image || !header.size) return CUDA_ERROR_INVALID_VALUE;
     memcpy(header.magic, LINK_MAGIC, sizeof header.magic);
-    memcpy(link->output.data, &header, sizeof header);
+    memcpy(link->inputs.parts.data, &header, sizeof header);
     /* A trial load brings out the link's errors now. */
     CUmodule trial;
     struct jit_options options = link->options;
-    TRY(cuModuleLoadDataEx(&trial, link->output.data, options.count, options.names,
+    TRY(cuModuleLoadDataEx(&trial, link->inputs.parts.data, options.count, options.names,
                            options.values));
     delete_module(trial);
-    *image = link->output.data;
-    if (size) *size = link->output.size;
+    *image = link->inputs.parts.data;
+    if (size) *size = link->inputs.parts.size;
     return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuLinkDestroy(struct link *link) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
-    free(link->output.data);
+    free(link->inputs.parts.data);
     free(link);
     return CUDA_SUCCESS;
 }

@@ -138,6 +138,7 @@ void report_cubin(const struct image *image, const void *header) {
                  shipped.ptx < 0 ? "if the program ships PTX too" : "the program ships PTX too",
                  cc / 10, cc % 10, shipped.ptx < 0 ? "may have no cubin" : "has no cubin");
     ptxc_say("%s is a cubin: it has NVIDIA's machine code, and no PTX%s\n"
-             "  help: load the PTX instead (nvcc -ptx), or make the cubin under `ptxc run`",
+             "  help: load the PTX instead (nvcc -ptx), or make the cubin under `ptxc run`, "
+             "with no cache that a run without ptxc has filled",
              image_name(image), advice);
 }

@@ -1,7 +1,6 @@
 #include "store/image.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
@@ -10,11 +9,7 @@
 #include <unistd.h>
 
 #include "store/capability.h"
-
-enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224 };
-
-/* The section in which the ptxas stand-in keeps a code object's PTX. */
-static const char PTX_SECTION[] = ".ptxc.ptx";
+#include "store/sections.h"
 
 CUresult append(struct bytes *to, const void *data, size_t size) {
     uint8_t *grown = realloc(to->data, to->size + size + 1);
@@ -81,27 +76,32 @@ static CUresult read_part(struct image *image, const void *data, size_t limit, b
     return CUDA_SUCCESS;
 }
 
+/* A linked cubin carries the parts of all its inputs. */
+static CUresult read_carried(struct image *image, struct bytes parts) {
+    bool is_text = !has_magic(parts.data, parts.size, CONTAINER_MAGIC);
+    if (part_size(parts.data, parts.size) >= parts.size - is_text)
+        return read_part(image, parts.data, parts.size, true);
+    image->kind = LINKED;
+    image->owned = true;
+    return append(&image->bytes, parts.data, parts.size);
+}
+
 static CUresult read_elf(struct image *image, const uint8_t *data, size_t limit) {
-    Elf64_Ehdr header;
-    Elf64_Shdr section, names;
-    if (limit < sizeof header) return CUDA_ERROR_INVALID_IMAGE;
-    memcpy(&header, data, sizeof header);
-    if (header.e_machine == NVIDIA_MACHINE) {
-        report_cubin(image, &header);
+    struct sections sections;
+    bool is_sound = read_sections(&sections, data, limit);
+    struct bytes carried = is_sound ? section_bytes(&sections, PTX_SECTION) : (struct bytes){0};
+    if (carried.size) return read_carried(image, carried);
+    if (sections.header.e_machine == NVIDIA_MACHINE) {
+        report_cubin(image, &sections.header);
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     }
-    size_t table = header.e_shnum * sizeof section, size = header.e_shoff + table;
-    if (header.e_machine != AMD_MACHINE || header.e_shstrndx >= header.e_shnum || size > limit ||
-        size < table)
-        return CUDA_ERROR_INVALID_IMAGE;
-    memcpy(&names, data + header.e_shoff + header.e_shstrndx * sizeof names, sizeof names);
-    for (size_t at = header.e_shoff; at < header.e_shoff + table; at += sizeof section) {
-        memcpy(&section, data + at, sizeof section);
+    if (!is_sound || sections.header.e_machine != AMD_MACHINE) return CUDA_ERROR_INVALID_IMAGE;
+    size_t size = sections.header.e_shoff + sections.count * sizeof(Elf64_Shdr);
+    for (size_t i = 1; i < sections.count; i++) {
+        Elf64_Shdr section = section_at(&sections, i);
         if (section.sh_type == SHT_NOBITS) continue;
-        size_t end = section.sh_offset + section.sh_size, name = names.sh_offset + section.sh_name;
-        if (end > limit || end < section.sh_size || name >= limit) return CUDA_ERROR_INVALID_IMAGE;
-        if (starts_with(data + name, limit - name, PTX_SECTION, sizeof PTX_SECTION))
-            return read_part(image, data + section.sh_offset, section.sh_size, true);
+        size_t end = section.sh_offset + section.sh_size;
+        if (end > limit || end < section.sh_size) return CUDA_ERROR_INVALID_IMAGE;
         if (end > size) size = end;
     }
     image->kind = CODE_OBJECT;
