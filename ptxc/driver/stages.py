@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ptxc import grammar, passes
+from ptxc.driver import device_runtime
 from ptxc.driver.job import SMALL_BLOCK_SUFFIX, SMALL_BLOCK_THREADS, Kernel, ModuleVariable
 from ptxc.driver.tasks import CompileTask, Product
 from ptxc.driver.timing import StageTimes
@@ -80,6 +81,7 @@ class UnitCompiler:
         for function in module.functions:
             if function.is_kernel and function.name not in unit.kernels:
                 function.blocks, function.errors = [], []
+        device_runtime.supply(module)
         return module
 
     def _lower(self, module: Module) -> Emitted:
