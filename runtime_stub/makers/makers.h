@@ -6,7 +6,7 @@
 #include "makers/hooks.h"
 #include "store/image.h"
 
-/* cubin.c. Puts the parts in the cubin, in place of any that it has; other bytes stay as they are. */
+/* cubin.c. Puts the parts in the cubin, in place of any that it has. It leaves other files. */
 CUresult carry_parts(struct bytes *cubin, struct bytes parts);
 /* Whether a compiler's option is `--fmad=false`, in any spelling. */
 bool forbids_fusion(const char *option);

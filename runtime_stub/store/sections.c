@@ -37,8 +37,8 @@ size_t section_named(const struct sections *sections, const char *name) {
     size_t size = strlen(name) + 1;
     for (size_t i = 1; i < sections->count; i++) {
         size_t at = section_at(sections, i).sh_name;
-        if (at + size <= names.sh_size && !memcmp(sections->file + names.sh_offset + at, name, size))
-            return i;
+        if (at + size > names.sh_size) continue;
+        if (!memcmp(sections->file + names.sh_offset + at, name, size)) return i;
     }
     return 0;
 }
