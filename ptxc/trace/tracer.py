@@ -16,7 +16,7 @@ from ptxc.runtime.exports import SOURCES, exported
 LIBRARY = "libptxc-trace.so"
 _SPARE_THUNKS = 8192  # each static copy of the runtime looks up about 500 functions
 _LISTS = ("libcuda", "libcudart", "libcuda.implemented", "libcudart.implemented")
-_BORROWED = ("store/image.c", "store/sha256.c", "common/map.c")
+_BORROWED = ("store/image.c", "store/sections.c", "store/sha256.c", "common/map.c")
 
 Row = tuple[str, int, str, str | None]  # as `struct signature` has it
 

@@ -16,6 +16,7 @@ static uint64_t forward(void *function, const struct frame *frame) {
 
 /* store/image.c explains a cubin to the user of the stub. Here `ptxc trace` says that it has no PTX. */
 void ptxc_say(const char *format, ...) { (void)format; }
+void report_cubin(const struct image *image, const void *header) { (void)image, (void)header; }
 
 uint64_t dispatch(const struct frame *frame, unsigned index) {
     int error_number = errno;
