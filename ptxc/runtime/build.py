@@ -18,6 +18,7 @@ from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
+from ptxc.runtime import layouts
 from ptxc.runtime.exports import DRIVER, LIBRARIES, SOURCES, Library, exported
 
 AUDIT = "libptxc-audit.so"
@@ -40,7 +41,8 @@ def portable_compiler() -> list[str]:
 
 def stub_folder(portable: bool = False, announce: Callable[[str], None] = print) -> Path:
     """A folder with the stub's libraries in `lib`, and its ptxas in `bin`."""
-    own = [Path(__file__), Path(__file__).with_name("exports.py")]
+    own = [Path(__file__), *(Path(__file__).with_name(f"{n}.py") for n in ("exports", "layouts"))]
+    own += layouts.added_tables()
     sources = [path for path in sorted(SOURCES.glob("*/*.*")) if path.parent.name != "trace"]
     return built_once("the runtime stub", build, [*own, *sources], portable, announce)
 
@@ -148,7 +150,7 @@ class _Build:
         arguments = ["-shared", "-o", f"out/lib/{library.soname}", *objects, linker]
         if library.versioned:
             script = self.work / f"{library.soname}.map"
-            script.write_text(f"{library.soname} {{ global: cu*; __cuda*; local: *; }};\n")
+            script.write_text(f"{library.soname} {{ global: cu*; __cuda*; ptxc_*; local: *; }};\n")
             arguments.append(f"-Wl,--version-script,{script.name}")
         if library is not DRIVER:
             arguments.append(f"out/lib/{DRIVER.soname}")
@@ -157,9 +159,11 @@ class _Build:
     def _audit_arguments(self) -> list[str]:
         sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
         bare = ["-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
+        (self.work / "layouts.h").write_text(layouts.c_header(layouts.known()))
         sources = sorted(SOURCES.glob("audit/*.c"))
-        made = [self._object(str(path), f"-DSONAMES={sonames}", *bare) for path in sources]
-        return ["-shared", "-nostdlib", "-fno-sanitize=all", "-o", f"out/lib/{AUDIT}", *made]
+        made = [self._object(str(path), f"-DSONAMES={sonames}", "-I.", *bare) for path in sources]
+        linker = ["-shared", "-nostdlib", "-fno-sanitize=all", "-Wl,-z,defs"]
+        return [*linker, "-o", f"out/lib/{AUDIT}", *made]
 
 
 def _stand_ins(stem: str) -> str:

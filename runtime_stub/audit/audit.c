@@ -1,24 +1,14 @@
 /* An LD_AUDIT module that makes the dynamic loader take the stub's libraries for NVIDIA's, even
  * where an RPATH, a full path or a wheel's renamed copy would win over LD_LIBRARY_PATH.
  * It is loaded into every process of the program, so it uses no C library. */
-#include <link.h>
-#include <stdbool.h>
-
+#include "audit/audit.h"
 #include "audit/makers.h"
-#include "common/signature.h"
 
 /* SONAMES comes from the build: the stub's libraries, the newest version of each first. */
 static const char *const LIBRARIES[] = {SONAMES};
 static const char SELF[] = "/libptxc-audit.so";
 
 static char paths[LENGTH(LIBRARIES)][512];
-
-/* The text after the prefix, or NULL. */
-static const char *after(const char *text, const char *prefix) {
-    while (*prefix)
-        if (*text++ != *prefix++) return NULL;
-    return text;
-}
 
 static void set_folder(const char *folder, size_t length) {
     for (size_t i = 0; i < LENGTH(LIBRARIES) && length < sizeof *paths - 64; i++) {
@@ -40,6 +30,12 @@ __attribute__((constructor)) static void find_folder(int count, char **words, ch
             if (after(at, SELF)) return set_folder(start, (size_t)(at - start));
         }
     }
+}
+
+const char *library_path(const char *soname) {
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && *paths[i]; i++)
+        if (after(LIBRARIES[i], soname)) return paths[i];
+    return NULL;
 }
 
 /* Whether the file is a version of the library: libcudart.so.12.9.79, libcudart.so or
@@ -67,15 +63,16 @@ EXPORT unsigned la_version(unsigned version) {
 
 EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     (void)cookie;
-    if (space == LM_ID_BASE) hook_makers(object);
+    if (space == LM_ID_BASE) note_c_library(object), hook_makers(object);
+#ifdef __x86_64__
+    redirect_static_runtimes(object, space);
+#endif
     return 0;
 }
 
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
     (void)cookie;
-    const char *file = name;
-    for (const char *at = name; *at; at++)
-        if (*at == '/') file = at + 1;
+    const char *file = file_name(name);
     for (size_t i = 0; i < LENGTH(LIBRARIES) && *paths[i]; i++) {
         bool renamed;
         if (!is_copy_of(file, LIBRARIES[i], &renamed)) continue;

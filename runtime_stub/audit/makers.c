@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 
+#include "audit/audit.h"
 #include "makers/hooks.h"
 
 enum { MOST_SYMBOLS = 2048 };
@@ -20,19 +21,6 @@ struct symbols {
     const char *names;
     size_t count;
 };
-
-/* The text after the prefix, or NULL. */
-static const char *past(const char *text, const char *prefix) {
-    while (*prefix)
-        if (*text++ != *prefix++) return NULL;
-    return text;
-}
-
-static const char *file_of(const char *path) {
-    for (const char *at = path; *at; at++)
-        if (*at == '/') path = at + 1;
-    return path;
-}
 
 /* The last symbol ends the chain that starts last. */
 static size_t count_hashed(const uint32_t *hash) {
@@ -58,19 +46,6 @@ static struct symbols symbols_of(struct link_map *object) {
     }
     if (!found.table || !found.names) found.count = 0;
     return found;
-}
-
-/* dlopen's kin are in libc, or before glibc 2.34 in libdl, which all these tools link. */
-static void *from_c_library(const char *name) {
-    for (struct link_map *object = program; object; object = object->l_next) {
-        const char *file = file_of(object->l_name), *rest;
-        if (!past(file, "libc.so.") && !past(file, "libdl.so.")) continue;
-        struct symbols symbols = symbols_of(object);
-        for (const Elf64_Sym *each = symbols.table; symbols.count--; each++)
-            if (each->st_shndx && (rest = past(symbols.names + each->st_name, name)) && !*rest)
-                return (void *)(object->l_addr + each->st_value);
-    }
-    return NULL;
 }
 
 static void *from_driver(const char *name) {
@@ -111,7 +86,7 @@ static const char *const NAMES[] = {HOOKED_FUNCTIONS(NAME_, ) CALLED_FUNCTIONS(N
 
 /* nvJitLink exports each function once for each release as well: __nvJitLinkCreate_12_4. */
 static bool is_name_of(const char *symbol, const char *function) {
-    const char *versioned = past(symbol, "__"), *rest = past(versioned ?: symbol, function);
+    const char *versioned = after(symbol, "__"), *rest = after(versioned ?: symbol, function);
     return rest && *rest == (versioned ? '_' : '\0');
 }
 
@@ -123,8 +98,8 @@ static bool is_loaded(const struct link_map *wanted) {
 
 void hook_makers(struct link_map *object) {
     if (!program) program = object;
-    const char *file = file_of(object->l_name);
-    if (!*driver_path || (!past(file, "libnvrtc") && !past(file, "libnvJitLink"))) return;
+    const char *file = file_name(object->l_name);
+    if (!*driver_path || (!after(file, "libnvrtc") && !after(file, "libnvJitLink"))) return;
     struct symbols symbols = symbols_of(object);
     size_t slot = 0;
     while (slot < LENGTH(copies) && copies[slot].object != object && is_loaded(copies[slot].object))
@@ -155,7 +130,7 @@ void note_process(char **words, const char *driver) { arguments = words, driver_
 /* Before main. Triton calls its second copy ptxas-blackwell. */
 EXPORT void la_preinit(uintptr_t *cookie) {
     (void)cookie;
-    const char *rest = arguments && *arguments ? past(file_of(*arguments), "ptxas") : NULL;
+    const char *rest = arguments && *arguments ? after(file_name(*arguments), "ptxas") : NULL;
     if (!*driver_path || !rest || (*rest && *rest != '-')) return;
     __typeof__(ptxc_watch_ptxas) *watch = from_driver("ptxc_watch_ptxas");
     if (watch) watch(arguments);

@@ -7,6 +7,9 @@
 enum { RUNTIME_VERSION = CUDART_MAJOR == 11 ? 11080 : CUDART_MAJOR == 12 ? 12090 : 13000 };
 
 __thread cudaError_t last_error;
+__thread int linked_version;
+
+static int runtime_version(void) { return linked_version ?: RUNTIME_VERSION; }
 
 EXPORT cudaError_t cudaPeekAtLastError(void) { return last_error; }
 
@@ -16,7 +19,6 @@ EXPORT cudaError_t cudaGetLastError(void) {
     return error;
 }
 
-/* For the exports that are not implemented. */
 cudaError_t runtime_unsupported(const char *name) {
     cudaError_t error = ptxc_unsupported(name);
     /* Registration comes before main, and its failure must not be taken for a later call's. */
@@ -37,7 +39,7 @@ EXPORT cudaError_t cudaDriverGetVersion(int *version) {
 
 EXPORT cudaError_t cudaRuntimeGetVersion(int *version) {
     if (!version) return record(cudaErrorInvalidValue);
-    *version = RUNTIME_VERSION;
+    *version = runtime_version();
     return 0;
 }
 
@@ -56,8 +58,8 @@ EXPORT cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *name, void 
 #define ENTRY_POINT(suffix, status, ...)                                                        \
     EXPORT cudaError_t cudaGetDriverEntryPoint##suffix(const char *name, void **function,       \
                                                        uint64_t flags, ##__VA_ARGS__) {         \
-        return cudaGetDriverEntryPointByVersion##suffix(name, function, RUNTIME_VERSION, flags, \
-                                                        status);                                \
+        return cudaGetDriverEntryPointByVersion##suffix(name, function, runtime_version(),      \
+                                                        flags, status);                         \
     }
 #if CUDART_MAJOR >= 12
 ENTRY_POINT(, status, int *status)

@@ -4,6 +4,11 @@
 #include "common/libcuda.h"
 
 extern __thread cudaError_t last_error;
+/* The release of the static runtime through which the call came, or 0. */
+extern __thread int linked_version;
+
+/* For the exports that are not implemented. */
+cudaError_t runtime_unsupported(const char *name);
 
 /* Keeps an error for cudaGetLastError. "Not ready" is an answer, not an error. */
 static inline cudaError_t record(cudaError_t error) {

@@ -73,12 +73,13 @@ EXPORT CUresult cuGetProcAddress(const char *name, void **function, int version,
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-/* Only NVIDIA's own runtime and libraries ask for these undocumented tables. */
+/* Only NVIDIA's own code asks for these undocumented tables. Its compilers do without them. */
 EXPORT CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     (void)id;
     if (table) *table = NULL;
-    ptxc_say("this program links the CUDA runtime statically, and NVIDIA's runtime works only with "
-             "NVIDIA's driver\n  help: get or make a build with `nvcc -cudart shared` (in CMake, "
-             "CMAKE_CUDA_RUNTIME_LIBRARY=Shared); `ptxc inspect` tells which file is affected");
+    Dl_info caller;
+    const char *file = dladdr(__builtin_return_address(0), &caller) ? caller.dli_fname : "a library";
+    if (!strstr(file, "libnvrtc") && !strstr(file, "libnvJitLink"))
+        ptxc_say("%s asks for a private table of NVIDIA's driver, which is not supported", file);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

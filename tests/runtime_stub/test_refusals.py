@@ -41,12 +41,6 @@ def test_a_module_without_ptx(machine):
     assert "kernels.cubin is a cubin" in done.stderr
 
 
-def test_a_statically_linked_runtime(machine):
-    done = machine.run(built("static_runtime"))
-    assert done.stdout == "bumped_total() = -1\n"
-    assert done.stderr.count("-cudart shared") == 1
-
-
 @pytest.mark.parametrize(
     ("library", "message"),
     [("/nowhere/libamdhip64.so", "cannot open PTXC"), ("libm.so.6", "ROCm 6 or 7")],
