@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ptxc.application.inspection import Inspection
+from ptxc.application.inspection import Inspection, ModuleFacts
 from ptxc.application.libraries import Library
-from ptxc.application.runtimes import Runtime, runtimes
+from ptxc.application.runtimes import Runtime, needs_no_judging
 from ptxc.binaries import Module, ptx_flag
 from ptxc.binaries.capability import cc_without_cubin, has_cubin_for
 from ptxc.binaries.linkage import Linkage, is_nvidias, library_of, works_as_it_is
@@ -29,6 +29,7 @@ class Obstacle:
 @dataclass(frozen=True)
 class Findings:
     linkages: list[Linkage]
+    runtimes: list[Runtime]
     libraries: list[Library]
     inspections: list[Inspection]
     errors: list[Diagnostic]
@@ -37,8 +38,20 @@ class Findings:
     allows_module: Callable[[Module], bool]
 
     @property
+    def facts(self) -> list[ModuleFacts]:
+        found = (facts for each in self.inspections for facts in each.modules)
+        return [facts for facts in found if not needs_no_judging(_file_of(facts.module))]
+
+    @property
     def modules(self) -> list[Module]:
-        return [facts.module for each in self.inspections for facts in each.modules]
+        return [facts.module for facts in self.facts]
+
+    @property
+    def refused(self) -> list[tuple[str, str]]:
+        """Each kernel after its image's key."""
+        images = {facts.image.key for facts in self.facts}
+        found = (refusal for each in self.inspections for refusal in each.refused)
+        return [(image.key, kernel.name) for image, kernel in found if image.key in images]
 
     def uses(self, stem: str) -> bool:
         return any(
@@ -50,7 +63,7 @@ class Findings:
 
 def judge(findings: Findings) -> tuple[str, list[Obstacle]]:
     """The answer, and what stands in the way, the worst first."""
-    stuck = [each for each in runtimes(findings.linkages) if each.problem]
+    stuck = [each for each in findings.runtimes if each.problem]
     code = [
         *_windows(findings),
         *(Obstacle("runtime", each.problem, (each.path,), each.help) for each in stuck),
@@ -71,14 +84,17 @@ def _has_usable_kernel(findings: Findings, stuck: list[Runtime]) -> bool:
     lost |= {each.name for each in findings.linkages if each.format == "pe"}
     if findings.uses("libnvrtc") and not lost:
         return True  # it makes kernels as it runs
-    for inspection in findings.inspections:
-        refused = {(image.key, kernel.name) for image, kernel in inspection.refused}
-        for facts in inspection.modules:
-            if facts.module.name.rpartition("#")[0] not in lost and any(
-                (facts.image.key, name) not in refused for name in facts.kernels
-            ):
-                return True
-    return False
+    refused = set(findings.refused)
+    return any(
+        (facts.image.key, name) not in refused
+        for facts in findings.facts
+        if _file_of(facts.module) not in lost
+        for name in facts.kernels
+    )
+
+
+def _file_of(module: Module) -> str:
+    return module.name.rpartition("#")[0]
 
 
 def _windows(findings: Findings) -> Iterator[Obstacle]:
@@ -125,7 +141,7 @@ def _without_ptx(findings: Findings) -> Iterator[Obstacle]:
 
 
 def _refused(findings: Findings) -> Iterator[Obstacle]:
-    kernels = (kernel.name for each in findings.inspections for _, kernel in each.refused)
+    kernels = (name for _, name in findings.refused)
     names = (demangle(name) for name in dict.fromkeys(kernels) if not findings.allows_kernel(name))
     yield Obstacle("refused_kernels", "kernels that would be refused", tuple(names))
 
@@ -136,7 +152,11 @@ def _unread(findings: Findings) -> Iterator[Obstacle]:
 
 
 def _unimplemented(findings: Findings) -> Iterator[Obstacle]:
-    linux = [each for each in findings.linkages if each.format != "pe"]
+    linux = [
+        each
+        for each in findings.linkages
+        if each.format != "pe" and not needs_no_judging(each.name)
+    ]
     libraries = {
         name
         for each in linux

@@ -6,31 +6,47 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ptxc.binaries.linkage import Linkage
+from ptxc.binaries import Region
+from ptxc.binaries.linkage import Linkage, works_as_it_is
 from ptxc.runtime import exports
+from ptxc.runtime.static import static_runtimes
 
 
 @dataclass(frozen=True)
 class Runtime:
     path: str  # of the file that links it
     static: bool
-    release: str  # as exactly as it is known: "12", "12.4 to 12.6" or ""
+    release: str  # as exactly as it is known: "12", "12.9", "13.5 or later" or ""
     problem: str = ""  # empty where its calls reach the stub
     help: str = ""
 
 
+def needs_no_judging(path: str) -> bool:
+    """Whether it is one of NVIDIA's libraries that the stub replaces, or that need no GPU."""
+    name = re.split("[/(]", path)[-1].rstrip(")")
+    return exports.stand_in(name) or works_as_it_is(name)
+
+
 def runtimes(linkages: Iterable[Linkage]) -> Iterator[Runtime]:
-    for linkage in (each for each in linkages if each.format == "elf"):
-        if linkage.static_runtime:
-            yield _static(linkage)
+    for linkage in linkages:
+        if linkage.format != "elf" or needs_no_judging(linkage.name):
+            continue
+        if linkage.file:
+            yield from _static(linkage.file)
         for name in linkage.libraries:
             if name.startswith("libcudart"):
                 yield _shared(linkage.name, name)
 
 
-def _static(linkage: Linkage) -> Runtime:
-    problem = "a static CUDA runtime that cannot be redirected"
-    return Runtime(linkage.name, True, "", problem, "get a build with `nvcc -cudart shared`")
+def _static(file: Region) -> Iterator[Runtime]:
+    stuck = "a static CUDA runtime that cannot be redirected, since"
+    copies = static_runtimes(file)
+    for copy in copies:
+        problem = copy.obstacle and f"{stuck} {copy.obstacle}"
+        yield Runtime(file.name, True, copy.release or "", problem, copy.help)
+    if not copies:
+        advice = "get a build with CUDA 11, 12 or 13, or with `nvcc -cudart shared`"
+        yield Runtime(file.name, True, "", f"{stuck} ptxc cannot find its functions", advice)
 
 
 def _shared(path: str, library: str) -> Runtime:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ptxc.binaries.host import Host
+from ptxc.binaries.region import Region
 
 # Each library's stem, with how its symbols begin.
 _LIBRARIES = {
@@ -49,6 +50,7 @@ class Linkage:
     static_runtime: bool
     libraries: tuple[str, ...]
     imports: tuple[str, ...]
+    file: Region | None = field(default=None, compare=False)  # where the runtime is static
 
 
 def library_of(symbol: str) -> str:
@@ -66,7 +68,7 @@ def works_as_it_is(library: str) -> bool:
     return library.startswith(("libnvrtc", "libnvJitLink", "libnvToolsExt"))
 
 
-def of_host(name: str, host: Host, registers_kernels: bool) -> Linkage:
+def of_host(file: Region, host: Host, registers_kernels: bool) -> Linkage:
     imports = tuple(sorted(filter(library_of, host.imports)))
     libraries = list(filter(_LIBRARY.match, host.libraries))
     data = [each.region for each in host.sections if each.name in (".rodata", ".rdata", "")]
@@ -79,4 +81,6 @@ def of_host(name: str, host: Host, registers_kernels: bool) -> Linkage:
     driver = _DRIVER_NAMES[host.format]
     if driver not in libraries and any(region.holds(driver.encode()) for region in data):
         libraries.append(driver)  # opened at run time
-    return Linkage(name, host.format, static, tuple(libraries), imports)
+    return Linkage(
+        file.name, host.format, static, tuple(libraries), imports, file if static else None
+    )

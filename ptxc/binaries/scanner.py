@@ -222,7 +222,7 @@ class Scanner:
         if host.linked and host.format == "elf":
             path = Path(file.name) if not depth and os.path.isfile(file.name) else None
             self.contents.loadables.append(Loadable.of(file, host, path))
-        needs = linkage.of_host(file.name, host, embedded.registers_kernels)
+        needs = linkage.of_host(file, host, embedded.registers_kernels)
         if depth and not host.linked:
             self.objects.imports.update(needs.imports)
             self.objects.definitions.update(filter(linkage.library_of, host.definitions))

@@ -63,8 +63,10 @@ def command(
         own = _inspected(contents, Inspection(compiler, target, cc, thorough), cc)
         others = _inspected(brought.contents, Inspection(compiler, target, cc, thorough), cc)
     modules = [*contents.modules(), *brought.contents.modules()]
+    linkages = [*contents.linkages, *brought.contents.linkages]
     findings = Findings(
-        [*contents.linkages, *brought.contents.linkages],
+        linkages,
+        list(runtimes(linkages)),
         brought.libraries,
         [own, others],
         [*own.errors, *others.errors],
@@ -81,7 +83,7 @@ def command(
         **_part(contents, own, cc, allowed),
         "libraries": [_library(each) for each in brought.libraries],
         "brought": _part(brought.contents, others, cc, allowed),
-        "runtimes": [_runtime(each) for each in runtimes(findings.linkages)],
+        "runtimes": [_runtime(each) for each in findings.runtimes],
         "reported_cc": shared.dotted(findings.cc),
         "answer": answer,
         "obstacles": [asdict(each) for each in obstacles],

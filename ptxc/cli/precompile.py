@@ -13,6 +13,7 @@ import click
 
 import ptxc
 from ptxc.application.precompile import Precompilation, Result, shard
+from ptxc.application.runtimes import runtimes
 from ptxc.binaries import Contents, Module, no_ptx
 from ptxc.binaries.capability import needed_cc
 from ptxc.cli import application_options as shared
@@ -72,7 +73,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
     contents = shared.scan_and_report(paths)
     if not contents.images and not contents.errors:
         terminal.error(shared.nothing_found(paths))
-    _warn_of_static_runtimes(contents)
+    _warn_of_runtimes(contents)
     given_cc = cc if shared.is_given("cc") else None
     _warn_of_newer_ptx(contents, given_cc or needed_cc(contents.modules(), cc))
     work = [(image, target) for image in contents.images.values() for target in targets]
@@ -129,12 +130,12 @@ def _check_report(path: str | None, inputs: list[Path]) -> None:
         raise click.UsageError(f"the report {path} would overwrite an input")
 
 
-def _warn_of_static_runtimes(contents: Contents) -> None:
-    for linkage in contents.linkages:
-        if linkage.static_runtime:
+def _warn_of_runtimes(contents: Contents) -> None:
+    for runtime in runtimes(contents.linkages):
+        if runtime.problem:
             terminal.warn(
-                f"{linkage.name!r} links the CUDA runtime statically, so its kernels compile but "
-                "the stub cannot run them; a build with `nvcc -cudart shared` avoids that"
+                f"the kernels of {runtime.path!r} compile but will not run: it links "
+                f"{runtime.problem}; {runtime.help}"
             )
 
 

@@ -10,6 +10,7 @@ from ptxc.application.libraries import follow
 from ptxc.binaries import scan
 from tests.application import programs
 from tests.binaries import samples as s
+from tests.runtime_stub.building import built
 
 BARE = s.library(s.fatbin(s.machine_code()))
 LTO = s.fatbin(s.entry(b"ir", 80, kind=8))
@@ -130,3 +131,23 @@ def test_the_compute_capability_that_will_work_is_named(inspect, file):
     assert inspect("in", "--cc", "8.5", status=1)["answer"] == "yes"
     document = inspect(file("app", s.library(programs.container(s.ptx("k", target="90"), 90))))
     assert (document["cc"], document["reported_cc"]) == ("8.9", "9.0")
+
+
+def test_a_static_runtimes_release_is_named_if_it_can_be_redirected(inspect, precompile, file):
+    real = built("static_runtime")
+    document = inspect(real, "--strict")
+    (runtime,) = document["runtimes"]
+    assert (runtime["static"], runtime["release"][:3], runtime["redirected"]) == (True, "13.", True)
+    assert document["static_runtime"]
+
+    sections = {".nv_fatbin": programs.container(s.ptx("k")), ".nvFatBinSegment": s.wrapper()}
+    document = inspect(file("odd", s.elf(sections)))
+    assert verdict(document) == ("no", {"runtime": ["odd"]})
+    assert (document["runtimes"][0]["release"], document["passed"]) == (None, True)
+    assert "cannot be redirected" in precompile("odd")["output"]
+
+
+def test_nvidias_libraries_that_the_stub_replaces_do_not_count(inspect, file):
+    file("in/app", programs.application(1))
+    file("in/libcublas.so.12.9.1", BARE)
+    assert inspect("in", status=1)["answer"] == "yes"
