@@ -1,4 +1,4 @@
-// nvcc -cudart shared hello.cu -o hello
+// nvcc hello.cu -o hello
 // ptxc precompile hello --arch gfx1100
 // ptxc run --no-jit -- ./hello
 #include <cstdio>

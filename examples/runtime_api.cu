@@ -1,6 +1,6 @@
 // A dot product with the runtime API.
 //
-// nvcc -cudart shared runtime_api.cu -o runtime_api
+// nvcc runtime_api.cu -o runtime_api
 // ptxc precompile runtime_api --arch gfx1100
 // ptxc run --no-jit -- ./runtime_api
 #include <cstdio>

@@ -32,7 +32,7 @@ def test_the_commands(tmp_path):
         "PTXC_STORE": str(tmp_path / "store"),
         "XDG_CACHE_HOME": str(building.KEPT),
     }
-    (tmp_path / "hello").symlink_to(building.built("hello"))
+    (tmp_path / "hello").symlink_to(building.built("hello.static"))
     printed = ""
     for command in COMMANDS:
         if command not in RUN_ELSEWHERE:

@@ -1,4 +1,4 @@
-"""What the stub adds to a launch, and to the start of llama.cpp. It exits 1 on a missed target."""
+"""What the stub adds to a launch, and to the start of a program. It exits 1 on a missed target."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from benchmarks.stub import static
 from ptxc.runtime.build import stub_folder
 from ptxc.runtime.exports import LIBRARIES, SOURCES, exported
 from ptxc.runtime.settings import settings
@@ -23,16 +24,20 @@ SHARED = ("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC")
 def launch_costs(work: Path, stub: Path) -> bool:
     hip, program = work / "libamdhip64.so", work / "launch"
     subprocess.run([*SHARED, f"-I{SOURCES}", HERE / "empty_hip.c", "-o", hip], check=True)
-    nvcc = [str(nvidia.toolkit() / "bin" / "nvcc"), "-O2", "-cudart=shared", f"-L{stub}/lib"]
+    nvcc = [str(nvidia.toolkit() / "bin" / "nvcc"), "-O2", f"-L{stub}/lib"]
     nvcc.append(f"-L{nvidia.toolkit()}/lib")
-    subprocess.run([*nvcc, HERE / "launch.cu", "-lcuda", "-o", program], check=True)
+    nvcc += [str(HERE / "launch.cu"), "-lcuda"]
+    subprocess.run([*nvcc, "-cudart=shared", "-o", program], check=True)
+    subprocess.run([*nvcc, "-o", work / "static"], check=True)
     ptxc = [sys.executable, "-m", "ptxc", "precompile", "--arch", "gfx1100", "--store"]
-    subprocess.run([*ptxc, work / "store", program], check=True, stdout=subprocess.DEVNULL)
+    ptxc += map(str, (work / "store", program, work / "static"))
+    subprocess.run(ptxc, check=True, stdout=subprocess.DEVNULL)
     environment = os.environ | {"PTXC_HIP_LIBRARY": str(hip)}
     environment |= settings(stub, work / "store", environment, jit=False)
     direct, *others = map(float, subprocess.check_output(program, env=environment).split())
+    others.append(float(subprocess.check_output(work / "static", env=environment).split()[-1]))
     print(f"a direct launch   {direct:6.1f} ns")
-    for name, cost in zip(("cuLaunchKernel", "<<<>>>"), others, strict=True):
+    for name, cost in zip(("cuLaunchKernel", "<<<>>>", "<<<>>>, static"), others, strict=True):
         print(f"{name:17} {cost:6.1f} ns, {cost - direct:.1f} more (limit {LAUNCH_LIMIT})")
     return max(others) - direct < LAUNCH_LIMIT
 
@@ -74,6 +79,7 @@ def main() -> None:
     stub = stub_folder()
     with tempfile.TemporaryDirectory() as work:
         results = [launch_costs(Path(work), stub), start_cost(Path(work), stub, package)]
+        results += [static.copy_cost(Path(work), stub), static.process_cost(Path(work), stub)]
     sys.exit(not all(results))
 
 

@@ -25,6 +25,7 @@ COMMANDS = (
     "run",
     "env",
     "bundle",
+    "runtimes",
     "trace",
     "replay",
     "targets",

@@ -162,7 +162,10 @@ class _Build:
         (self.work / "layouts.h").write_text(layouts.c_header(layouts.known()))
         sources = sorted(SOURCES.glob("audit/*.c"))
         made = [self._object(str(path), f"-DSONAMES={sonames}", "-I.", *bare) for path in sources]
-        linker = ["-shared", "-nostdlib", "-fno-sanitize=all", "-Wl,-z,defs"]
+        # Every process maps this file, and pays for each of its segments.
+        linker = ["-shared", "-nostdlib", "-fno-sanitize=all", "-Wl,-z,defs,-z,norelro"]
+        if Path(self.compiler[0]).name != "zig":  # which has no such flag
+            linker.append("-Wl,-z,noseparate-code")
         return [*linker, "-o", f"out/lib/{AUDIT}", *made]
 
 

@@ -8,15 +8,18 @@
 static const char *const LIBRARIES[] = {SONAMES};
 static const char SELF[] = "/libptxc-audit.so";
 
+/* Most processes need only the first, the driver's, and so leave the others' pages untouched. */
 static char paths[LENGTH(LIBRARIES)][512];
 
-static void set_folder(const char *folder, size_t length) {
-    for (size_t i = 0; i < LENGTH(LIBRARIES) && length < sizeof *paths - 64; i++) {
-        char *at = paths[i];
-        for (size_t k = 0; k < length; k++) *at++ = folder[k];
-        *at++ = '/';
-        for (const char *name = LIBRARIES[i]; *name;) *at++ = *name++;
-    }
+static char *set_path(size_t library, const char *folder, size_t length) {
+    char *at = paths[library];
+    for (size_t k = 0; k < length; k++) *at++ = folder[k];
+    for (const char *name = LIBRARIES[library]; *name;) *at++ = *name++;
+    return paths[library];
+}
+
+static char *path_of(size_t library) {
+    return set_path(library, *paths, (size_t)(file_name(*paths) - *paths));
 }
 
 /* The libraries lie beside this module, which LD_AUDIT names. */
@@ -27,14 +30,15 @@ __attribute__((constructor)) static void find_folder(int count, char **words, ch
         const char *start = after(*environment, "LD_AUDIT=");
         for (const char *at = start; at && *at; at++) {
             if (*at == ':') start = at + 1;
-            if (after(at, SELF)) return set_folder(start, (size_t)(at - start));
+            size_t length = (size_t)(at + 1 - start);
+            if (after(at, SELF) && length < sizeof *paths - 64) return (void)set_path(0, start, length);
         }
     }
 }
 
 const char *library_path(const char *soname) {
-    for (size_t i = 0; i < LENGTH(LIBRARIES) && *paths[i]; i++)
-        if (after(LIBRARIES[i], soname)) return paths[i];
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && **paths; i++)
+        if (after(LIBRARIES[i], soname)) return path_of(i);
     return NULL;
 }
 
@@ -73,13 +77,13 @@ EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *coo
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
     (void)cookie;
     const char *file = file_name(name);
-    for (size_t i = 0; i < LENGTH(LIBRARIES) && *paths[i]; i++) {
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && **paths; i++) {
         bool renamed;
         if (!is_copy_of(file, LIBRARIES[i], &renamed)) continue;
         /* The loader must remember a renamed copy's name to check its symbol versions, and does so
          * only when the name is replaced in the course of a search. */
         if (renamed && file == name && stage == LA_SER_ORIG) break;
-        return paths[i];
+        return path_of(i);
     }
     return (char *)name;
 }

@@ -125,7 +125,9 @@ static bool may_hold_runtime(long file, const struct link_map *map) {
 
 void redirect_static_runtimes(const struct link_map *map, Lmid_t loaded_into) {
     bool is_program = !*map->l_name;
-    if (after(map->l_name, "linux-vdso.")) return;
+    const char *own = file_name(map->l_name);
+    if (after(own, "linux-vdso.so.") || after(own, "ld-linux-x86-64.so.") || after(own, "libc.so."))
+        return;
     const char *path = is_program ? program_file : map->l_name;
     long file = SYSTEM(open, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) return;

@@ -43,10 +43,30 @@ def cc(*words, major=13):
     return ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", *includes, *links, *words]
 
 
+def static_runtime(major):
+    """CUDA 11's wheels have no static library."""
+    return [f"{nvidia.runtime(int(major))}/lib/libcudart_static.a", "-ldl", "-lrt"]
+
+
 def _recipe(name):
-    """The command that makes the file, less its `-o`. Its inputs are the words that are paths."""
+    """The command that makes the file, less its `-o`. Its inputs are the words that are paths.
+
+    NAME.static is built with nvcc's defaults, and NAME.stripped has no symbols.
+    """
     kernels, user = PROGRAMS / "kernels.cu", PROGRAMS / "library_user.c"
     match name.split("."):
+        case [*original, "stripped"]:
+            return ["strip", built(".".join(original))]
+        case ["versions", major, "static"]:
+            return cc(PROGRAMS / "versions.c", *static_runtime(major), major=int(major))
+        case [*original, "static"]:
+            chosen = ("-O1", "-arch=compute_80", "-cudart=shared")
+            return [word for word in _recipe(".".join(original)) if word not in chosen]
+        case ["libcopy", major, "so"]:
+            inputs = (PROGRAMS / "copy.c", built("kernels.o"), *static_runtime(major))
+            return cc("-shared", "-fPIC", *inputs, "-lstdc++", major=int(major))
+        case ["copies"]:
+            return cc(PROGRAMS / "copies.c", "-lcudart", "-ldl")
         case ["threads"]:
             return nvcc(PROGRAMS / "threads.cu", "--default-stream=per-thread")
         case ["blas" | "setup"]:
@@ -72,7 +92,7 @@ def _recipe(name):
         case ["archive_user"]:
             return nvcc(user, built("libkernels.a"))
         case ["static_runtime"]:
-            return nvcc(user, built("kernels.o"), cudart="static")
+            return cc(user, built("kernels.o"), *static_runtime(13), "-lstdc++")
         case ["machine_code_only"]:
             return nvcc(user, kernels, "-code=sm_80")
     folders = (PROGRAMS, ROOT / "examples")
@@ -101,13 +121,14 @@ def built(name):
 RECORDED = [
     *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
     *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
-    *("hello", "driver_api", "runtime_api", "faults", "setup"),
+    *("hello", "driver_api", "runtime_api", "faults", "setup", "copies"),
 ]
+COPIES = ["libcopy.13.so", "libcopy.13.so.stripped", "libcopy.12.so"]  # what `copies` opens
 
 if __name__ == "__main__":
     folder = KEPT / "recording"
     folder.mkdir(parents=True, exist_ok=True)
-    for each in [*RECORDED, "kernels.ptx", "kernels.fatbin", "libkernels.so"]:
+    for each in [*RECORDED, "kernels.ptx", "kernels.fatbin", "libkernels.so", *COPIES]:
         shutil.copy(built(each), folder)
     for version in (11, 12, 13):
         for library in (nvidia.runtime(version) / "lib").glob("libcudart.so.1*"):

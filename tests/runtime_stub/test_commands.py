@@ -70,8 +70,9 @@ def test_a_bundle_moves_and_needs_no_python(machine, tmp_path):
     shutil.rmtree(machine.store)
     hip = f"PTXC_HIP_LIBRARY={machine.environment['PTXC_HIP_LIBRARY']}"
     bare = ["env", "-i", "PATH=/nowhere", hip, "moved to é/run"]
-    done = machine.plain(*bare, built("shared_user"), cwd=tmp_path)
-    assert (done.stdout, done.stderr) == (RESULT, "")
+    for program in ("shared_user", "static_runtime.stripped"):
+        done = machine.plain(*bare, built(program), cwd=tmp_path)
+        assert (done.stdout, done.stderr) == (RESULT, "")
     done = machine.plain(*bare, "--", built("hello"), cwd=tmp_path)
     assert done.returncode == 1
     assert f"--store '{moved}/store'" in done.stderr

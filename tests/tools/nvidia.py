@@ -19,7 +19,7 @@ COMPILER = (
 OLDER_RUNTIMES = {11: "nvidia-cuda-runtime-cu11==11.8.89", 12: "nvidia-cuda-runtime-cu12==12.9.79"}
 
 
-def _wheels(name, *specs):
+def wheels(name, *specs):
     folder = TOOLS / name
     TOOLS.mkdir(parents=True, exist_ok=True)
     with (TOOLS / f"{name}.lock").open("w") as lock:
@@ -41,14 +41,14 @@ def toolkit():
         steps = subprocess.run(plan, capture_output=True, text=True).stderr
         if "__CUDACC_VER_MAJOR__=13 -D__CUDACC_VER_MINOR__=0 " in steps:
             return Path(re.search(r"_HERE_=(.*)", steps)[1]).parent
-    return _wheels("cuda13", *COMPILER) / "nvidia" / "cu13"
+    return wheels("cuda13", *COMPILER) / "nvidia" / "cu13"
 
 
 def runtime(major):
     """The folder of that CUDA runtime's include and lib. An older one lacks include/crt."""
     if major not in OLDER_RUNTIMES:
         return toolkit()
-    return _wheels(f"cudart{major}", OLDER_RUNTIMES[major]) / "nvidia" / "cuda_runtime"
+    return wheels(f"cudart{major}", OLDER_RUNTIMES[major]) / "nvidia" / "cuda_runtime"
 
 
 @cache

@@ -55,8 +55,9 @@ def without_addresses(launch):
     )
 
 
-def test_the_stub_gives_the_capture_that_an_h200_gave(trace):
-    result = trace(built("pipeline"))
+@pytest.mark.parametrize("program", ["pipeline", "pipeline.static"])
+def test_the_stub_gives_the_capture_that_an_h200_gave(program, trace):
+    result = trace(built(program))
     assert result.out == "0 101 6 1.59961 20 121\n"
     theirs = [Dump(H200).launch(number) for number in (1, 2, 3, 4)]
     assert [*map(without_addresses, result.launches)] == [*map(without_addresses, theirs)]
