@@ -12,7 +12,7 @@ from ptxc.diagnostics import Diagnostic, PtxError, ToolchainError
 if TYPE_CHECKING:
     from ptxc.driver.api import CodeObject, KernelInfo, compile
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CodeObject", "Diagnostic", "KernelInfo", "PtxError", "ToolchainError", "compile"]
 
 if not TYPE_CHECKING:

@@ -11,6 +11,7 @@ from ptxc.application import outlines
 from ptxc.binaries import Image
 from ptxc.diagnostics import Diagnostic
 from ptxc.driver.compiler import Compiler
+from ptxc.driver.identity import own_code
 from ptxc.driver.job import SMALL_BLOCK_SUFFIX, CompiledModule, Job, Kernel, Options
 from ptxc.driver.units import kernel_names
 from ptxc.ir.outline import Outline
@@ -66,10 +67,19 @@ class EntryBuilder:
         return self._compiler.identity(self.target)
 
     def current(self, part: str) -> Manifest | None:
-        """The part, if it is sound and compiling it again would give the same."""
+        """The part, if it is sound and this ptxc has nothing better. Its tools do not count."""
         manifest = self.store.load(self.entry, part)
-        fresh = manifest and manifest.compiler == self.identity and not manifest.retry
-        return manifest if fresh else None
+        if manifest is None or manifest.is_from_later_release:
+            return manifest
+        return None if manifest.is_outdated or manifest.retry else manifest
+
+    def would_lose_code(self, module: CompiledModule) -> bool:
+        """Whether the compiler crashed on something that the stored part has."""
+        stored = self.store.load(self.entry, origin(module.job)[2]) if module.crashed else None
+        if stored is None or not stored.object:
+            return False
+        working = {kernel.name for kernel in stored.kernels if not kernel.refused}
+        return module.code is None or any(k.crashed and k.name in working for k in module.kernels)
 
     def whole_job(self, source: Source) -> Job:
         return Job(source.outline, self.target, self._options, tag=(self, source, WHOLE))
@@ -86,6 +96,7 @@ class EntryBuilder:
         return self.store.write(self.entry, WHOLE, self._manifest(_message(diagnostics)), None)
 
     def save(self, module: CompiledModule) -> Manifest:
+        """Returns the result, which is stored unless that would lose code."""
         _, source, part = origin(module.job)
         records = [_record(kernel, source.ptx_targets[kernel.name]) for kernel in module.kernels]
         if part == BASE:
@@ -103,6 +114,8 @@ class EntryBuilder:
             imports=tuple(sorted((offset, name) for name, offset in module.imports.items())),
             retry=module.crashed,
         )
+        if self.would_lose_code(module):
+            return manifest
         return self.store.write(self.entry, part, manifest, module.code)
 
     def _manifest(self, error: str) -> Manifest:
@@ -116,6 +129,7 @@ class EntryBuilder:
             target.features,
             self.cc,
             error=error,
+            source=own_code(),
         )
 
 

@@ -53,8 +53,9 @@ def fill(
             return builder.entry
         crashes: list[Diagnostic] = []
         for module in compiler.compile_all(_jobs(builder, source, kernel, whole)):
-            if module.crashed and (module.code is None or len(module.kernels) == 1):
-                crashes += module.diagnostics  # nothing of use, and the next try may succeed
+            useless = module.crashed and (module.code is None or len(module.kernels) == 1)
+            if useless or builder.would_lose_code(module):
+                crashes += module.diagnostics  # the next try may succeed
             else:
                 builder.save(module)
         if crashes:
@@ -63,8 +64,7 @@ def fill(
 
 
 def _has(builder: EntryBuilder, part: str) -> bool:
-    manifest = builder.store.load(builder.entry, part)
-    return manifest is not None and not manifest.retry
+    return builder.current(part) is not None
 
 
 def _is_served(builder: EntryBuilder, kernel: str | None, whole: bool) -> bool:

@@ -10,6 +10,7 @@ from ptxc.application.entries import EntryBuilder, Source, origin
 from ptxc.binaries import BinaryError, Image
 from ptxc.diagnostics import PtxError
 from ptxc.driver.compiler import Compiler
+from ptxc.driver.identity import own_code
 from ptxc.driver.job import Job
 from ptxc.driver.timing import StageTimes
 from ptxc.store import BASE, WHOLE, KernelRecord, Manifest, Store, kernel_part
@@ -115,16 +116,24 @@ class Precompilation:
                     yield builder.whole_job(source)
 
 
+def _current(builder: EntryBuilder, part: str) -> Manifest | None:
+    """Between releases the version stays while the source changes, and that counts here too."""
+    manifest = builder.current(part)
+    if manifest is None or manifest.is_from_later_release or manifest.source == own_code():
+        return manifest
+    return None
+
+
 def _present(builder: EntryBuilder) -> dict[str, Manifest]:
-    """The manifests that make up a complete entry from this compiler, or none."""
-    if whole := builder.current(WHOLE):
+    """The manifests that make up a complete entry that needs no rebuilding, or none."""
+    if whole := _current(builder, WHOLE):
         return {WHOLE: whole}
-    base = builder.current(BASE)
+    base = _current(builder, BASE)
     if base is None or not any(variable.managed for variable in base.variables):
         return {}
     parts = {BASE: base}
     for part in (kernel_part(kernel.name) for kernel in base.kernels):
-        if (manifest := builder.current(part)) is None:
+        if (manifest := _current(builder, part)) is None:
             return {}
         parts[part] = manifest
     return parts

@@ -39,6 +39,7 @@ def _entry(found: upkeep.Survey) -> dict[str, Any]:
         "compiled": sum(verdicts.values()),
         "refused": len(verdicts) - sum(verdicts.values()),
         "error": (main and main.error) or None,
+        "outdated": found.is_outdated,
         "damaged": bool(found.damage),
         "bytes": found.size,
     }
@@ -51,6 +52,7 @@ def _row(found: upkeep.Survey) -> str:
     state = "damaged" if entry["damaged"] else "unusable" if entry["error"] else state
     size = listing.size(entry["bytes"])
     name = (entry["name"] or "") + " (--cooperative always)" * found.entry.always_cooperative
+    name += " (from an older ptxc)" * found.is_outdated
     return f"{entry['key'][:12]}  {entry['arch']:8} {size:>10}  {state:20}  {name}"
 
 

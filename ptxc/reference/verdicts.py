@@ -37,7 +37,8 @@ def judge(source: Path, source_lines: list[str], llvm: str, target: Target) -> V
         lines += _diff(each, source, source_lines)
     if reference.version not in ("", ptxc.__version__):
         versions = f"written by ptxc {reference.version}, and this is ptxc {ptxc.__version__}"
-        lines.append(f"  note: the version has changed: the reference was {versions}")
+        lines.append(f"  note: ptxc's version has changed: the reference was {versions}")
+        lines.append("  help: if the PTX is as it was, that is the cause; --update accepts it")
     if reference.target not in ("", target.name):
         lines.append(f"  note: the reference is for {reference.target}, not {target.name}")
     return Verdict(source, f"differs from {path}", "\n".join(lines))

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
+from ptxc import __version__
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
 from ptxc.runtime import layouts
@@ -75,6 +76,7 @@ def built_once(
 
 def _identity(sources: Sequence[Path]) -> str:
     digest = hashlib.sha256(f"{platform.machine()} {os.confstr('CS_GNU_LIBC_VERSION')}".encode())
+    digest.update(__version__.encode())
     for path in sources:
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:16]
@@ -92,7 +94,7 @@ def run_compiler(compiler: Sequence[str], arguments: Sequence[str], work: Path) 
     environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(work)}
     environment.setdefault("ZIG_GLOBAL_CACHE_DIR", str(cache_home() / "zig"))
     done = subprocess.run(
-        [*compiler, *_FLAGS, f"-I{SOURCES}", *arguments],
+        [*compiler, *_FLAGS, f'-DPTXC_VERSION="{__version__}"', f"-I{SOURCES}", *arguments],
         cwd=work,
         env=environment,
         stdin=subprocess.DEVNULL,

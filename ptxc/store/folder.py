@@ -131,6 +131,9 @@ class Store:
         return manifest
 
     def write(self, entry: Entry, part: str, manifest: Manifest, code: bytes | None) -> Manifest:
+        """Returns what the store then holds: a later release's work is never replaced."""
+        if (held := self.load(entry, part)) and held.release > manifest.release:
+            return held
         manifest = replace(manifest, object=hashlib.sha256(code).hexdigest() if code else "")
         with self._writing():
             if code:

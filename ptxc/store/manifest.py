@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import msgpack
 
+import ptxc
+
 FORMAT = 1
 DIGEST = re.compile(r"[0-9a-f]{64}")
 _PREFIX = bytes([0x93, FORMAT, 0xC4, 0x20])
@@ -56,6 +58,20 @@ class Manifest:
     variables: tuple[VariableRecord, ...] = ()
     imports: tuple[tuple[int, str], ...] = ()
     retry: bool = False
+    source: str = ""
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        """Of the ptxc that built it."""
+        return _release(self.compiler)
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.release < _release(ptxc.__version__)
+
+    @property
+    def is_from_later_release(self) -> bool:
+        return self.release > _release(ptxc.__version__)
 
     def encode(self) -> bytes:
         body: bytes = msgpack.packb(asdict(self), unicode_errors="replace")
@@ -75,6 +91,12 @@ class Manifest:
         except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
             raise DamagedError(f"the manifest cannot be read ({error})") from None
         return manifest
+
+
+def _release(version: str) -> tuple[int, ...]:
+    """The stub reads it alike. What has no number counts as the oldest."""
+    match = re.match(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", version)
+    return tuple(map(int, match.groups())) if match else ()
 
 
 _Record = TypeVar("_Record", KernelRecord, VariableRecord, Manifest)

@@ -24,6 +24,12 @@ class Survey:
     def main(self) -> Manifest | None:
         return self.manifests.get(WHOLE) or self.manifests.get(BASE)
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether an older ptxc built any part that would be loaded."""
+        parts = [WHOLE] if WHOLE in self.manifests else self.manifests
+        return any(self.manifests[part].is_outdated for part in parts)
+
     def verdicts(self) -> dict[str, bool]:
         """For each kernel that has been through the compiler, whether it compiled."""
         parts = [WHOLE] if WHOLE in self.manifests else self.manifests.keys() - {BASE}

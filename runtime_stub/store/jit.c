@@ -67,7 +67,7 @@ static int run(const char **words, int input, int errors) {
     return error;
 }
 
-char *run_compiler(const struct request *request, const char *target) {
+char *run_compiler(const struct request *request, const char *target, bool whole) {
     char cc[16], *complaint = calloc(MAX_COMPLAINT + 1, 1);
     if (!complaint) return NULL;
     snprintf(cc, sizeof cc, "%d", store_cc());
@@ -88,7 +88,8 @@ char *run_compiler(const struct request *request, const char *target) {
     const char **next = words + 13;
     if (request->image->kind == LINKED) *next++ = "--link";
     if (always_cooperative()) *next++ = "--cooperative=always";
-    if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
+    if (whole) *next++ = "--whole";
+    else if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
 
     int input = memory_file(request->image->bytes), errors = memory_file((struct bytes){0});
     int error = input < 0 || errors < 0 ? errno : run(words, input, errors);

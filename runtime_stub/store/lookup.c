@@ -1,6 +1,5 @@
 /* Choosing the entry that serves a device, and what happens when there is none. */
 #include <dirent.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,8 +61,11 @@ static size_t rank(const struct entry *entry, const char *device) {
     for (size_t i = 0; i < length_of(processors); i++)
         runs |= device_has(device, item(processors, i));
     for (size_t i = 0; i < length_of(features); i++) runs &= device_has(device, item(features, i));
-    return runs ? 1 + 100 * !entry->apart + 10 * (length_of(processors) == 1) + length_of(features)
-                : 0;
+    if (!runs) return 0;
+    /* A base may lack kernels, so where none can be compiled an outdated whole is better. */
+    size_t current = is_outdated(&entry->manifest) ? 0 : compiles_misses() ? 400 : 100;
+    size_t specific = 10 * (length_of(processors) == 1) + length_of(features);
+    return 1 + current + 200 * !entry->apart + specific;
 }
 
 static bool suits_cc(const char *folder) {
@@ -94,6 +96,14 @@ struct search {
     struct bytes others;
 };
 
+/* Keeps the entry if it is the best so far and sound, and else frees it. */
+static void offer(struct search *search, struct entry *entry, size_t merit, const char *store) {
+    if (merit <= search->rank || !read_object(entry, store)) return entry_free(entry);
+    entry_free(search->best);
+    *search->best = *entry;
+    search->rank = merit;
+}
+
 static void consider(struct search *search, const struct request *request, const char *store,
                      const char *folder) {
     static const char *const STEMS[] = {"whole", "base"};
@@ -103,13 +113,7 @@ static void consider(struct search *search, const struct request *request, const
         bool read = read_manifest(&entry, store, request->key, folder, STEMS[i]);
         size_t merit = read ? rank(&entry, request->device) : 0;
         foreign = read && !merit;
-        if (merit > search->rank && read_object(&entry, store)) {
-            entry_free(search->best);
-            *search->best = entry;
-            search->rank = merit;
-        } else {
-            entry_free(&entry);
-        }
+        offer(search, &entry, merit, store);
     }
     if (!foreign) return;
     if (search->others.size) append(&search->others, ", ", 2);
@@ -118,13 +122,10 @@ static void consider(struct search *search, const struct request *request, const
 
 static void search_store(struct search *search, const struct request *request, const char *store) {
     if (request->base) {
-        if (search->rank) return;
+        struct entry entry;
         struct hex stem = sha256_hex(sha256(request->kernel, strlen(request->kernel)));
-        search->rank =
-            read_manifest(search->best, store, request->key, request->base->folder, stem.text) &&
-            read_object(search->best, store);
-        if (!search->rank) entry_free(search->best);
-        return;
+        bool read = read_manifest(&entry, store, request->key, request->base->folder, stem.text);
+        return offer(search, &entry, read ? 2 - is_outdated(&entry.manifest) : 0, store);
     }
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s/%s", store, entries_folder(), request->key);
@@ -147,37 +148,22 @@ static bool find(struct entry *entry, const struct request *request, const char 
     return search.rank;
 }
 
-static void append_word(struct bytes *command, const char *word) {
-    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-./:_";
-    bool quoted = word[strspn(word, plain)];
-    append(command, " '", 1 + quoted);
-    for (; *word; word++) append(command, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    append(command, "'", quoted);
-}
-
-static void report_miss(const struct request *request, const char *target) {
-    static atomic_bool announced;
-    const char *file = request->image->file, *name = image_name(request->image);
-    char cc[32];
-    snprintf(cc, sizeof cc, "%d.%d", store_cc() / 10, store_cc() % 10);
-    const char *words[] = {"ptxc", "precompile", file ? file : "FILE", "--arch", target, "--cc",
-                           cc,     "--store",    store_path()};
-    struct bytes command = {0};
-    for (size_t i = 0; i < LENGTH(words); i++) append_word(&command, words[i]);
-    if (always_cooperative()) append_word(&command, "--cooperative=always");
-    const char *note = file
-                           ? ""
-                           : "\n  where FILE holds the PTX that the program loads; for PTX that it "
-                             "generates or links, run it once without --no-jit";
-    if (!compiles_misses())
-        ptxc_say("the store lacks code from %s for %s, and compiling at run time is off\n"
-                 "  help: run%s%s",
-                 name, target, (char *)command.data, note);
-    else if (!atomic_exchange(&announced, true))
-        ptxc_say("the store lacks code from %s for %s: compiling kernels as they are needed\n"
-                 "  help: to do that beforehand, run%s",
-                 name, target, (char *)command.data);
-    free(command.data);
+/* Has an outdated entry rebuilt for its own target, and takes the successor if there then is one.
+ * A whole module is rebuilt whole, so that the store serves all that it served before. */
+static void upgrade(struct entry *entry, const struct request *request) {
+    if (!compiles_misses()) return warn_of_outdated(request, entry, NULL);
+    report_rebuilding(request, entry);
+    const char *target = text_of(field(&entry->manifest, "target"));
+    char *complaint = run_compiler(request, target, !request->base && !entry->apart);
+    struct entry successor = {0};
+    if (find(&successor, request, target) && !is_outdated(&successor.manifest)) {
+        entry_free(entry);
+        *entry = successor;
+    } else {
+        entry_free(&successor);
+        warn_of_outdated(request, entry, complaint ? complaint : "");
+    }
+    free(complaint);
 }
 
 CUresult store_fetch(struct entry *entry, const struct request *request) {
@@ -189,12 +175,15 @@ CUresult store_fetch(struct entry *entry, const struct request *request) {
                  request->device);
     *entry = (struct entry){0};
     TRY(check_settings());
-    if (find(entry, request, target)) return CUDA_SUCCESS;
+    if (find(entry, request, target)) {
+        if (is_outdated(&entry->manifest)) upgrade(entry, request);
+        return CUDA_SUCCESS;
+    }
     report_miss(request, target);
     if (!compiles_misses() || *request->gave_up) return CUDA_ERROR_NO_BINARY_FOR_GPU;
 
     /* The store tells whether ptxc succeeded: its exit status is lost if SIGCHLD is ignored. */
-    char *complaint = run_compiler(request, target);
+    char *complaint = run_compiler(request, target, false);
     *request->gave_up = !find(entry, request, target);
     if (*request->gave_up)
         ptxc_say("compiling code from %s failed\n%s", image_name(request->image),

@@ -1,5 +1,6 @@
 #include "store/manifest.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,16 @@ const struct value *field(const struct value *map, const char *key) {
     for (size_t i = 0; i < length_of(map); i += 2)
         if (!strcmp(text_of(item(map, i)), key)) return item(map, i + 1);
     return NULL;
+}
+
+bool is_outdated(const struct value *manifest) {
+    const char *versions[] = {text_of(field(manifest, "compiler")), PTXC_VERSION};
+    unsigned n[2][3];
+    for (int i = 0; i < 2; i++)
+        if (sscanf(versions[i], "%9u.%9u.%9u", &n[i][0], &n[i][1], &n[i][2]) != 3) return true;
+    for (int i = 0; i < 3; i++)
+        if (n[0][i] != n[1][i]) return n[0][i] < n[1][i];
+    return false;
 }
 
 const struct value *named(const struct value *list, const char *name) {

@@ -26,5 +26,8 @@ size_t length_of(const struct value *list);
 const char *text_of(const struct value *string);
 uint64_t number_of(const struct value *scalar);
 
+/* Whether a ptxc of an earlier release than the stub's built it. */
+bool is_outdated(const struct value *manifest);
+
 /* The map in the list that has this "name", or NULL. */
 const struct value *named(const struct value *list, const char *name);

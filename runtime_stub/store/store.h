@@ -37,5 +37,12 @@ CUresult check_settings(void);
 bool always_cooperative(void);
 bool compiles_misses(void);
 
+/* advice.c: what the person who runs the program is told. */
+void report_miss(const struct request *request, const char *target);
+void report_rebuilding(const struct request *request, const struct entry *outdated);
+/* `complaint` is that of the compiler, or NULL where none was started. */
+void warn_of_outdated(const struct request *request, const struct entry *outdated,
+                      const char *complaint);
+
 /* jit.c: runs `ptxc jit`. Returns what it wrote on standard error, to be freed. */
-char *run_compiler(const struct request *request, const char *target);
+char *run_compiler(const struct request *request, const char *target, bool whole);

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from ptxc.driver.compiler import Compiler
 from ptxc.store import BASE, WHOLE, Store, kernel_part
 from ptxc.toolchain.code_object import read_kernels
 from tests.application import programs
@@ -73,7 +72,7 @@ def test_a_second_run_does_only_what_is_missing_damaged_or_old(precompile, ptxc,
     assert "fails its digest" in ptxc("store", "verify", status=1).stderr
     assert statuses(precompile("app")).count("compiled") == 1
     assert snapshot("store") == before
-    monkeypatch.setattr(Compiler, "identity", lambda *_: "a later release")
+    monkeypatch.setattr("ptxc.__version__", "99.0.0")
     ptxc("store", "verify")
     assert statuses(precompile("app")) == ["compiled"] * 3
 
