@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ptxc.application.entries import EntryBuilder, Source
-from ptxc.binaries import BinaryError, Image, Module, Region, fatbin, text
+from ptxc.binaries import BinaryError, Image, Region, parts
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Job
@@ -13,21 +13,12 @@ from ptxc.targets import Target
 
 def handed_over(data: bytes, name: str, link: bool) -> Image:
     """Of containers and NUL-terminated texts, one after another."""
-    stream = Region.of_bytes(name, data)
-    modules: list[Module] = []
-    offset = 0
-    while offset < len(data) and (link or not modules):
-        own_name = f"{name}#{len(modules) + 1}" if link else name
-        if data.startswith(fatbin.MAGIC, offset):
-            piece = fatbin.container_at(stream, offset)
-            modules.append(fatbin.read_module(piece, own_name))
-        else:
-            piece = stream.part(offset, (data.find(b"\0", offset) + 1 or len(data)) - offset, "PTX")
-            modules.append(text.read_module(piece, own_name))
-        offset += piece.size
-    if not modules:
+    if not data:
         raise BinaryError(name, "the module is empty")
-    return Image.linked(name, modules) if link else Image.single(modules[0])
+    row = Region.of_bytes(name, data)
+    if link:
+        return parts.linked(row)
+    return Image.single(parts.read_module(next(parts.pieces(row)), name))
 
 
 def fill(

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from ptxc.binaries import compression, limits
 from ptxc.binaries.modules import Module, Ptx
@@ -54,10 +55,18 @@ def _skip_padding(region: Region, offset: int) -> int:
     return offset
 
 
-def read_module(container: Region, name: str) -> Module:
-    texts: list[Ptx] = []
-    machine_code: list[str] = []
-    small_cubins: list[Callable[[], bytes]] = []
+class _Entry(NamedTuple):
+    kind: int
+    target: int
+    suffix: str
+    version: tuple[int, int]
+    size: int  # unpacked
+    padded: int
+    payload: Region
+    unpack: Callable[[], bytes]
+
+
+def _entries(container: Region) -> Iterator[_Entry]:
     offset = container.unpack(_HEADER, 0, "the fatbin's header")[2]
     while offset < container.size:
         container.part(offset, _SHORTEST_ENTRY, "the fatbin entry's header")
@@ -76,13 +85,25 @@ def read_module(container: Region, name: str) -> Module:
         unpack = partial(_unpack, payload, method, size)
         if kind == _PTX:
             container.check_limit(offset, max(size, payload.size), "the PTX", limits.PTX_BYTES)
-            read = partial(_read_ptx, payload, unpack)
-            texts.append(Ptx(target, suffix, (major, minor), size, read))
+        yield _Entry(kind, target, suffix, (major, minor), size, padded, payload, unpack)
+        offset += header + padded
+
+
+def cubins(container: Region) -> Iterator[bytes]:
+    return (entry.unpack() for entry in _entries(container) if entry.kind == _CUBIN)
+
+
+def read_module(container: Region, name: str) -> Module:
+    texts: list[Ptx] = []
+    machine_code: list[str] = []
+    small_cubins: list[Callable[[], bytes]] = []
+    for kind, target, suffix, version, size, padded, payload, unpack in _entries(container):
+        if kind == _PTX:
+            texts.append(Ptx(target, suffix, version, size, partial(_read_ptx, payload, unpack)))
         else:
             machine_code.append(f"{'lto' if kind == _LTO else 'sm'}_{target}{suffix}")
             if kind == _CUBIN and max(size, padded) <= _EMPTY_CUBIN_BYTES:
                 small_cubins.append(unpack)
-        offset += header + padded
     empty = not texts and len(small_cubins) == len(machine_code)
     empty = empty and not any(_CONTENT.search(unpack()) for unpack in small_cubins)
     kinds = tuple(dict.fromkeys(machine_code))

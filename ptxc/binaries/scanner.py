@@ -8,7 +8,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ptxc.binaries import archives, compression, elf, fatbin, limits, linkage, pe, text, unlinked
+from ptxc.binaries import (
+    archives,
+    compression,
+    elf,
+    fatbin,
+    limits,
+    linkage,
+    parts,
+    pe,
+    text,
+    unlinked,
+)
 from ptxc.binaries.embedded import Embedded
 from ptxc.binaries.host import Host
 from ptxc.binaries.linkage import Linkage
@@ -158,7 +169,7 @@ class Scanner:
             self._fatbin(file)
         elif kind == "cubin":
             module = Module(file.digest(), file.name, (), ("cubin",), False, elf.cubin_target(head))
-            self._add(Image.single(module))
+            self._add(parts.carried(file) or Image.single(module))
         elif kind == "ptx" or (named and not kind and text.is_text(head)):
             self._add(Image.single(text.read_module(file, file.name)))
         elif named and kind == "thin":
