@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ptxc.binaries import elf, fatbin, text
-from ptxc.binaries.modules import Image, Module
+from ptxc.binaries import elf, fatbin, limits, text
+from ptxc.binaries.modules import Image, Module, Ptx
 from ptxc.binaries.region import Region
 
 
@@ -22,33 +22,41 @@ def pieces(row: Region) -> Iterator[Region]:
         offset += piece.size
 
 
-def read_module(piece: Region, name: str) -> Module:
+def read_module(piece: Region, name: str, depth: int = 0) -> Module:
     """A container without PTX gets that of its cubins, if they were made under `ptxc run`."""
     if not _is_container(piece, 0):
         return text.read_module(piece, name)
     module = fatbin.read_module(piece, name)
-    if module.ptx:
+    if module.ptx or depth > limits.ARCHIVE_DEPTH:
         return module
-    images = (carried(Region.of_bytes(name, cubin)) for cubin in fatbin.cubins(piece))
-    return replace(
-        module, ptx=tuple(p for image in images if image for m in image.modules for p in m.ptx)
-    )
+    return replace(module, ptx=tuple(_texts_of_cubins(piece, name, depth + 1)))
 
 
-def linked(row: Region) -> Image:
-    modules = (read_module(each, f"{row.name}#{n}") for n, each in enumerate(pieces(row), 1))
+def _texts_of_cubins(container: Region, name: str, depth: int) -> Iterator[Ptx]:
+    """Each under its cubin's target, so that the texts of one link are chosen together."""
+    for cubin in fatbin.cubins(container):
+        if image := carried(Region.of_bytes(name, cubin), depth):
+            target = elf.cubin_target(cubin)
+            for module in image.modules:
+                yield from (replace(ptx, target=target, suffix="") for ptx in module.choose(target))
+
+
+def linked(row: Region, depth: int = 0) -> Image:
+    numbered = enumerate(pieces(row), 1)
+    modules = (read_module(each, f"{row.name}#{number}", depth) for number, each in numbered)
     return Image.linked(row.name, modules)
 
 
-def carried(cubin: Region) -> Image | None:
+def carried(cubin: Region, depth: int = 0) -> Image | None:
     """What the stub loads in place of a cubin that was made under `ptxc run`."""
     if not cubin.holds(elf.PTX_SECTION.encode()):
         return None
     rows = (each.region for each in elf.read(cubin).sections if each.name == elf.PTX_SECTION)
     if (row := next(rows, None)) is None or not row.size:
         return None
-    first = next(pieces(row))
-    return Image.single(read_module(first, cubin.name)) if first.size == row.size else linked(row)
+    if next(pieces(row)).size < row.size:
+        return linked(row, depth)
+    return Image.single(read_module(row, cubin.name, depth))
 
 
 def _is_container(row: Region, offset: int) -> bool:

@@ -215,7 +215,7 @@ class Scanner:
                 if isinstance(container, BinaryError):
                     raise container
                 name = f"{file.name}#{number}" if len(found) > 1 else file.name
-                self._add(Image.single(fatbin.read_module(container, name)))
+                self._add(Image.single(parts.read_module(container, name)))
             except BinaryError as error:
                 self.contents.errors.append(error)
 

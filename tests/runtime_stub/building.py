@@ -81,6 +81,8 @@ def _recipe(name):
             return cc(PROGRAMS / "versions.c", f"-l:libcudart.so.{soname}", major=int(major))
         case ["kernels", "ptx" | "fatbin" | "cubin" as kind]:
             return nvcc(kernels, f"-{kind}", *(["-arch=sm_80"] if kind == "cubin" else []))
+        case ["kernels", "rdc", "cubin"]:
+            return nvcc(kernels, "-cubin", "-rdc=true", "-arch=sm_89")
         case ["kernels", "o"]:
             return nvcc(kernels, "-c", "-Xcompiler=-fPIC", "-compress-mode=speed")
         case ["libkernels", "a"]:

@@ -57,3 +57,10 @@ def library_headers():
     conda = [sys.executable, Path(__file__).with_name("conda.py"), "--no-deps", "cuda-headers"]
     subprocess.run([*conda, "libcublas-dev=12.9", "cuda-nvml-dev=12.9"], check=True, stdout=2)
     return next((TOOLS / "cuda-headers" / "targets").glob("*/include"))
+
+
+@cache
+def cubin_makers():
+    """The folder of NVRTC and nvJitLink."""
+    specs = ("nvidia-cuda-nvrtc==13.0.88", "nvidia-nvjitlink==13.0.88")
+    return _wheels("cubin-makers", *specs) / "nvidia" / "cu13" / "lib"
