@@ -10,6 +10,7 @@ from pathlib import Path
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
 from ptxc.runtime.build import AUDIT
+from ptxc.runtime.toolkit import find_toolkit
 
 _LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
 
@@ -66,6 +67,10 @@ def settings(
     for name in ("PTXC_HIP_LIBRARY", "PTXC_HIPBLAS_LIBRARY"):
         if library := environment.get(name):
             changes[name] = os.path.abspath(library) if os.path.exists(library) else library
+    if not environment.get("CUDA_HOME") and (
+        toolkit := environment.get("CUDA_PATH") or find_toolkit(environment)
+    ):
+        changes["CUDA_PATH"] = str(toolkit)
     return changes | {name: _cache_apart(name, environment.get(name)) for name in _CACHES}
 
 

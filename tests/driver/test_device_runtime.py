@@ -55,4 +55,4 @@ def test_a_declaration_with_other_parameters_is_refused():
     text = HEADER.replace(".b32 scope", ".b64 scope")
     text += ".entry k() { .reg .b64 h; call (h), cudaCGGetIntrinsicHandle, (1); }"
     with pytest.raises(ptxc.PtxError, match="cudaCGGetIntrinsicHandle"):
-        ptxc.compile_ptx(text, "gfx1100")
+        ptxc.compile(text, "gfx1100")

@@ -215,3 +215,15 @@ def test_caches_of_cubins_are_kept_apart_from_those_of_other_runs(stub, tmp_path
     chosen = settings(stub, tmp_path, {"CUPY_CACHE_DIR": "/mine"})
     assert Path(chosen["CUPY_CACHE_DIR"]).parent == Path("/mine")
     assert "ptxc" in Path(chosen["NUMBA_CACHE_DIR"]).parts
+
+
+def test_programs_are_told_of_the_toolkit_that_the_stub_hides(stub, tmp_path):
+    root = tmp_path / "cuda"
+    for folder in ("bin", "nvvm", "targets/x86_64-linux/lib"):
+        (root / folder).mkdir(parents=True)
+    (root / "bin" / "nvcc").touch(0o755)
+    by_library = {"PATH": "/nowhere", "LD_LIBRARY_PATH": f"/mine:{root}/targets/x86_64-linux/lib"}
+    for environment in (by_library, {"PATH": f"{root}/bin"}):
+        assert settings(stub, tmp_path, environment)["CUDA_PATH"] == str(root)
+    assert settings(stub, tmp_path, by_library | {"CUDA_PATH": "/mine"})["CUDA_PATH"] == "/mine"
+    assert "CUDA_PATH" not in settings(stub, tmp_path, by_library | {"CUDA_HOME": "/mine"})
