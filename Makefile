@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+LLVMS ?= $(or $(PTXC_LLVM),conda-forge llvmlite)
 
 .DEFAULT_GOAL := help
 .PHONY: help setup example lint test

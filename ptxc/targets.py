@@ -41,6 +41,10 @@ class Target:
     def __str__(self) -> str:
         return ":".join((self.name, *self.features))
 
+    @property
+    def llvm_features(self) -> tuple[str, ...]:
+        return tuple(feature[-1] + feature[:-1] for feature in self.features)
+
 
 def _family(model: Target, cards: dict[str, str]) -> list[Target]:
     """Targets that are all like `model`. Only version 6 of the format has the generic ones."""

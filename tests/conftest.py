@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from ptxc.toolchain.llvm_builds import find_llvm
+
 
 @pytest.fixture(scope="session", autouse=True)
 def session_environment(tmp_path_factory):
@@ -13,4 +15,5 @@ def session_environment(tmp_path_factory):
         patch.setenv("PTXC_VERIFY", os.environ.get("PTXC_VERIFY", "1"))
         for name in ("PTXC_CACHE_SIZE", "PTXC_STORE"):
             patch.delenv(name, raising=False)
+        find_llvm()  # any download is over before a test looks at what was printed
         yield

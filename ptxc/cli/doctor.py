@@ -18,7 +18,7 @@ from ptxc.driver.job import Job
 from ptxc.driver.machine_limits import default_jobs
 from ptxc.driver.sources import outline_of
 from ptxc.targets import Target
-from ptxc.toolchain import libraries, rocm
+from ptxc.toolchain import libraries, llvm_builds, rocm
 from ptxc.toolchain.linker import find_linker
 
 _TRIAL = """.version 7.0
@@ -34,8 +34,8 @@ _TRIAL = """.version 7.0
 def command(arch: Target | None, linker: str | None, device_libs: str | None) -> None:
     """Show the GPU, LLVM, linker, device libraries and cache in use.
 
-    It downloads the device libraries if they are missing, and compiles a trial kernel. The exit
-    status is 1 if something that ptxc needs does not work.
+    It downloads LLVM and the device libraries if they are missing, and compiles a trial kernel.
+    The exit status is 1 if something that ptxc needs does not work.
     """
     target = arch or rocm.default_target()
     checks: dict[str, Callable[[], str]] = {
@@ -66,11 +66,16 @@ def _rocm() -> str:
 
 
 def _llvm() -> str:
+    llvm = llvm_builds.find_llvm(retry=True)
+    if llvm.library:
+        return f"{llvm_builds.VERSION}, from conda-forge: {llvm.library}"
+
     import llvmlite
     import llvmlite.binding
 
     version = ".".join(map(str, llvmlite.binding.llvm_version_info))
-    return f"{version}, from llvmlite {llvmlite.__version__}"
+    why = llvm.passed_over and f"passed over LLVM {llvm_builds.VERSION}: {llvm.passed_over}"
+    return f"{version}, from llvmlite {llvmlite.__version__}\n{why or 'as PTXC_LLVM asks'}"
 
 
 def _linker(target: Target, named: str | None) -> str:

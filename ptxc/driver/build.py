@@ -20,6 +20,7 @@ from ptxc.driver.timing import StageTimes
 from ptxc.driver.units import Splitter, Unit, kernel_names
 from ptxc.toolchain.libraries import DeviceLibraries
 from ptxc.toolchain.linker import Linker
+from ptxc.toolchain.llvm_builds import Llvm
 
 _T = TypeVar("_T")
 Steps = Generator[list[Task], list[Outcome], _T]  # the tasks of one step may run at once
@@ -28,6 +29,7 @@ Steps = Generator[list[Task], list[Outcome], _T]  # the tasks of one step may ru
 class Tools(NamedTuple):
     linker: Linker | None = None
     libraries: DeviceLibraries | None = None
+    llvm: Llvm | None = None
 
 
 class Build:
@@ -80,8 +82,10 @@ class Build:
 
     def _task(self, unit: Unit) -> CompileTask:
         job, verify = self._job, os.environ.get("PTXC_VERIFY", "0") not in ("", "0")
-        libraries = self._tools.libraries
-        return CompileTask(unit, job.target, job.options, libraries, job.import_variables, verify)
+        _, libraries, llvm = self._tools
+        return CompileTask(
+            unit, job.target, job.options, libraries, job.import_variables, verify, llvm
+        )
 
     def _run(self, tasks: list[Task], keep_dumps: bool = True) -> Steps[list[Outcome]]:
         outcomes = (yield tasks) if tasks else []

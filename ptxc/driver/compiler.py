@@ -27,6 +27,7 @@ from ptxc.driver.tasks import (
 from ptxc.targets import Target
 from ptxc.toolchain.libraries import find_libraries
 from ptxc.toolchain.linker import find_linker
+from ptxc.toolchain.llvm_builds import find_llvm
 
 # Called with a job and the part of it that was just done. A job's parts add up to 1.
 Progress = Callable[[Job, float], None]
@@ -74,8 +75,8 @@ class Compiler:
 
     def identity(self, target: Target, emit: str = "hsaco") -> str:
         """The version, and a digest of ptxc's code, LLVM, the linker and the device libraries."""
-        linker, libraries = self.tools(target, emit)
-        parts = [identity.own_code(), identity.llvm_build()]
+        linker, libraries, llvm = self.tools(target, emit)
+        parts = [identity.own_code(), identity.llvm_build(llvm) if llvm else ""]
         parts += [linker.version if linker else "", libraries.digest if libraries else ""]
         return f"{ptxc.__version__}+{hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]}"
 
@@ -85,6 +86,7 @@ class Compiler:
             self._tools[target, emit] = Tools(
                 find_linker(target, self._linker) if emit == "hsaco" else None,
                 find_libraries(target, self._device_libs) if runs_llvm else None,
+                find_llvm() if runs_llvm else None,
             )
         return self._tools[target, emit]
 

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
+from ptxc.toolchain.llvm_builds import Llvm, pinned_digest
 
 _NOT_COMPILER = {"__pycache__", "runtime_stub"}
 
@@ -29,8 +30,10 @@ def own_code() -> str:
 
 
 @cache
-def llvm_build() -> str:
-    """A digest that stands for llvmlite's LLVM, taken without loading it."""
+def llvm_build(llvm: Llvm) -> str:
+    """A digest that stands for an LLVM, taken without loading it."""
+    if llvm.library:
+        return pinned_digest()
     spec = find_spec("llvmlite")
     if spec is None or spec.origin is None:
         raise ToolchainError("llvmlite is not installed: run `pip install llvmlite`")

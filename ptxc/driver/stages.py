@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ptxc import grammar, passes
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from ptxc.emit import Emitted
 
 PARSE = "parse"  # the name under which the IR is dumped before any pass
-_DECLARED_ELSEWHERE = re.compile(r"^(@\S+ = external) protected ", re.MULTILINE)
 
 
 def pass_names() -> list[str]:
@@ -49,8 +46,9 @@ class UnitCompiler:
             if not function.directives.keys() & {"maxntid", "reqntid"}
         }
         emitted = self._lower(module)
-        output = self._generate(module, emitted)
-        resources = read_kernels(output) if self._options.emit == "hsaco" else {}
+        outputs = self._generate(module, emitted)
+        objects = outputs if self._options.emit == "hsaco" else ()
+        resources = {name: used for each in objects for name, used in read_kernels(each).items()}
         spilling = {
             name: used for name, used in resources.items() if used.vgpr_spills and name in unbounded
         }
@@ -68,7 +66,7 @@ class UnitCompiler:
         missing = [each.name for each in kernels if not each.errors and not each.resources]
         if missing and self._options.emit == "hsaco":
             raise AssertionError(f"{missing[0]} was neither compiled nor refused")
-        return Product((output, *extra), kernels, variables)
+        return Product((*outputs, *extra), kernels, variables)
 
     def _read(self, unit: Unit) -> Module:
         with self._times.stage("parse"):
@@ -102,32 +100,29 @@ class UnitCompiler:
             self._dumps.append((name, print_module(module)))
         verify(module)
 
-    def _generate(self, module: Module, emitted: Emitted) -> bytes:
-        emit, level, text = self._options.emit, self._options.opt_level, emitted.text
+    def _generate(self, module: Module, emitted: Emitted) -> tuple[bytes, ...]:
+        """A text, or objects to be linked."""
+        task, emit, level = self._task, self._options.emit, self._options.opt_level
         if emit == "ir":
             from ptxc.ir.printer import print_module
 
             kept = [each for each in module.functions if each.name not in emitted.refused]
-            return print_module(replace(module, functions=kept)).encode()
-        if self._task.libraries is None:
-            return text.encode() if emit == "llvm" else b""
-        if self._task.import_variables:
-            # LLVM reaches a symbol of default visibility through the global offset table.
-            text = _DECLARED_ELSEWHERE.sub(r"\1 ", text)
-        with self._times.stage("llvm-parse"):
+            return (print_module(replace(module, functions=kept)).encode(),)
+        if task.llvm is None:
+            return (emitted.text.encode() if emit == "llvm" else b"",)
+        stage = self._times.stage
+        with stage("llvm-parse"):
             from ptxc.toolchain.llvm import LlvmModule
-
-            program = LlvmModule(text, self._task.target, partial(self._times.stage, "rewrite"))
-        with program:
-            if emitted.libraries:
-                with self._times.stage("device-libraries"):
-                    program.link_libraries(self._task.libraries)
-            with self._times.stage("optimize"):
-                program.optimize(level)
+        with LlvmModule(emitted.text, task.target, task.llvm, task.libraries, stage) as program:
+            if task.import_variables:
+                program.import_variables()
+            program.optimize(level)
             if emit == "llvm-opt":
-                return str(program).encode()
-            with self._times.stage("codegen"):
-                return program.assembly(level).encode() if emit == "asm" else program.code(level)
+                return (str(program).encode(),)
+            with stage("codegen"):
+                if emit == "asm":
+                    return (program.assembly(level).encode(),)
+                return program.objects(level)
 
     def _small_blocks(
         self, spilling: dict[str, Resources]
@@ -142,7 +137,7 @@ class UnitCompiler:
             kernel = next(each for each in module.functions if each.name == name)
             kernel.name += SMALL_BLOCK_SUFFIX
             kernel.directives["maxntid"] = (SMALL_BLOCK_THREADS, 1, 1)
-            code = self._generate(module, self._lower(module))
+            (code,) = self._generate(module, self._lower(module))
             variant = read_kernels(code).get(kernel.name)
             if variant and variant.vgpr_spills < general.vgpr_spills:
                 objects.append(code)

@@ -15,6 +15,7 @@ from ptxc.targets import Target
 from ptxc.toolchain.code_object import Resources
 from ptxc.toolchain.libraries import DeviceLibraries
 from ptxc.toolchain.linker import Linker
+from ptxc.toolchain.llvm_builds import Llvm
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class CompileTask:
     libraries: DeviceLibraries | None  # None where no LLVM runs
     import_variables: bool = False
     verify: bool = False
+    llvm: Llvm | None = None
 
     @property
     def size(self) -> int:

@@ -127,11 +127,6 @@ class Builder(Code):
         ops = (op for block in self.function.blocks for op in block.instructions)
         return {*self.function.results, *(register for op in ops for register in read(op))}
 
-    @cached_property
-    def narrows_to_bytes(self) -> bool:
-        opcodes = {op.opcode for block in self.function.blocks for op in block.instructions}
-        return any(t.bits == 8 for each in opcodes if each.name != "ld" for t in each.types)
-
     def enter(self, dominated: range) -> None:
         """Start a block, given its entry in `Flow.dominated`."""
         self.lines, self.written, self._current, self._memo = [], {}, {}, {}

@@ -8,7 +8,7 @@ from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.lanes import FALSE
 from ptxc.emit.values import FLOAT, I1, I8, I16, I32, I64, Value, constant, signed, width
-from ptxc.ir.nodes import Instruction, Register
+from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import PRED, TYPES, U32
 
@@ -23,13 +23,6 @@ def add_or_subtract(b: Builder, op: Instruction) -> Value:
     return b.binary(opcode.name, x, y)
 
 
-def _may_become_dot_product(b: Builder, op: Instruction) -> bool:
-    """Once it has narrowed `a * b * c + d * e` to bytes, LLVM computes `a * b + c + d * e`."""
-    factors = (factor for factor in op.operands[1:3] if type(factor) is Register)
-    nested = any(made.opcode.name == "mul" for x in factors for made in b.definitions.get(x, ()))
-    return nested and op.opcode.types[0].bits < 64 and b.narrows_to_bytes
-
-
 def _product(b: Builder, op: Instruction) -> Value:
     type, modifiers = op.opcode.types[0], op.opcode.modifiers
     x, y = b.read(op.operands[1], type), b.read(op.operands[2], type)
@@ -38,7 +31,7 @@ def _product(b: Builder, op: Instruction) -> Value:
         x, y = (b.resize(b.resize(v, "i24"), I64, is_signed) for v in (x, y))
         return b.resize(b.lshr(b.mul(x, y), 16 if "hi" in modifiers else 0), I32)
     if "hi" not in modifiers and "wide" not in modifiers:
-        return b.opaque(b.mul(x, y)) if _may_become_dot_product(b, op) else b.mul(x, y)
+        return b.mul(x, y)
     wide = f"i{2 * type.bits}"
     product = b.mul(b.resize(x, wide, is_signed), b.resize(y, wide, is_signed))
     return product if "wide" in modifiers else b.resize(b.lshr(product, type.bits), x.type)

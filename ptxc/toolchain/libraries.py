@@ -12,16 +12,18 @@ from typing import NamedTuple
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home, data_home
 from ptxc.targets import Target
-from ptxc.toolchain import rocm
+from ptxc.toolchain import download, rocm
 
-LLVM_MAJOR = 22  # of the llvmlite that pyproject.toml pins; LLVM cannot read newer bitcode
+LLVM_MAJOR = 22  # of the llvmlite that pyproject.toml pins, the older LLVM: it reads nothing newer
 _OLDEST_MAJOR = 17  # that of ROCm 6.1
 
 _RELEASE = "rocm-device-libs-6.4.3"
-_PACKAGE = f"linux-64/{_RELEASE}-hc43e286_0.conda"  # bitcode alone, so it suits every host
-_PACKAGE_SHA256 = "40ffc06c3bd954d703d98287ef7c9d412684b5cbf6466d012accbed6d9cff1af"
+_PACKAGE = download.Package(
+    f"linux-64/{_RELEASE}-hc43e286_0.conda",  # bitcode alone, so it suits every host
+    560_187,
+    "40ffc06c3bd954d703d98287ef7c9d412684b5cbf6466d012accbed6d9cff1af",
+)
 _RELEASE_DIGEST = "442c91293f14d1a9d24304c0711d9a53ee9a269ca130d97964008b003d289f32"
-_PACKAGE_BYTES = 560_187
 _SILENT_SECONDS = 30
 
 
@@ -116,45 +118,19 @@ def _digest(folder: Path) -> str:
 
 
 def _download(folders: tuple[Path, ...]) -> Path:
-    import fcntl
-    import shutil
-    import tempfile
-
     problem = ""
     for folder in folders:
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with (
-                open(folder.parent / "download.lock", "a") as lock,
-                tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
-            ):
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with download.scratch_beside(folder) as scratch:
                 if _digest(folder) != _RELEASE_DIGEST:
-                    _unpack_package(Path(scratch))
-                    shutil.rmtree(folder, ignore_errors=True)
-                    Path(scratch, "package/lib/amdgcn/bitcode").rename(folder)
+                    unpacked = _PACKAGE.unpack(scratch, _SILENT_SECONDS)
+                    download.replace_folder(folder, unpacked / "lib/amdgcn/bitcode")
                 return folder
+        except download.Unavailable as error:
+            raise _unavailable(str(error)) from error
         except OSError as error:
             problem = problem or f"{folder.parent}: {error.strerror}"
     raise _unavailable(problem)
-
-
-def _unpack_package(folder: Path) -> None:
-    from urllib.request import urlopen
-
-    try:
-        from rattler import Channel
-        from rattler.package_streaming import extract
-
-        url = Channel(os.environ.get("PTXC_CONDA_CHANNEL", "conda-forge")).base_url + _PACKAGE
-        with urlopen(url, timeout=_SILENT_SECONDS) as response:
-            package = response.read(_PACKAGE_BYTES)
-    except Exception as error:  # rattler's and urllib's errors share no class
-        raise _unavailable(str(error).partition("\n")[0]) from error
-    if hashlib.sha256(package).hexdigest() != _PACKAGE_SHA256:
-        raise _unavailable("its checksum is wrong")
-    (archive := folder / "package.conda").write_bytes(package)
-    extract(archive, folder / "package")
 
 
 def _unavailable(problem: str) -> ToolchainError:

@@ -1,44 +1,55 @@
-"""Parse, link, optimise and compile one module of LLVM IR, in this process."""
+"""Link, optimise, guard and compile one module of LLVM IR, in this process."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 
-import llvmlite.binding as llvm
+from ptxc.targets import Target
+from ptxc.toolchain import bindings, dialect, parts
+from ptxc.toolchain.bindings import Binding, Machine, Program
+from ptxc.toolchain.excerpts import excerpt, library_calls
+from ptxc.toolchain.libraries import DeviceLibraries
+from ptxc.toolchain.llvm_builds import Llvm, find_llvm
+from ptxc.toolchain.text import Module
+from ptxc.toolchain.tuning import huge_code, inlining, pipeline, regions
+from ptxc.toolchain.tuning.pipeline import Plan
+from ptxc.toolchain.workarounds import WORKAROUNDS, Workaround
 
-from ptxc.targets import TRIPLE, Target
-from ptxc.toolchain import huge_code, pipeline
-from ptxc.toolchain.free_values import guard_free_values
-from ptxc.toolchain.libraries import DeviceLibraries, control_files
-from ptxc.toolchain.regions import divide_long_blocks
-
-_LIBRARIES = ("ocml", "ockl")
-_PREFIXES = tuple(f"__{library}_" for library in _LIBRARIES)
+# HIP gives a kernel the larger of its fixed scratch and the stack limit, not their sum, so the
+# fixed size must include room for recursion. CUDA gives 1 KiB, to smaller frames.
+_OPTIONS = (*pipeline.OPTIONS, "-amdgpu-assume-external-call-stack-size=4096")
+_options_set: dict[tuple[Binding, str], str] = {}
 
 
 class LlvmModule:
-    """Each module has a context of its own, so that its code does not depend on earlier ones.
+    """Call `optimize`, and then ask for text or for code.
 
-    `rewriting` is entered around the work that is not LLVM's, so that it can be timed apart.
+    `stage` is entered around each kind of work, with its name, so that they can be timed apart.
     """
 
     def __init__(
         self,
         text: str,
         target: Target,
-        rewriting: Callable[[], AbstractContextManager[None]] = nullcontext,
+        llvm: Llvm | None = None,
+        libraries: DeviceLibraries | None = None,
+        stage: Callable[[str], AbstractContextManager[None]] = lambda _: nullcontext(),
+        workarounds: Sequence[Workaround] | None = None,
     ) -> None:
-        _initialize()
-        self._target, self._rewriting = target, rewriting
-        with rewriting():
-            self._text = huge_code.cut_long_blocks(text)
-        with ExitStack() as stack:
-            self._context = stack.enter_context(llvm.create_context())
-            self._module = stack.enter_context(llvm.parse_assembly(self._text, self._context))
-            self._module.verify()
-            self._resources = stack.pop_all()
+        llvm = llvm or find_llvm()
+        needed = [each for each in WORKAROUNDS if each.is_needed(llvm.major)]
+        self._workarounds = needed if workarounds is None else workarounds
+        self._target, self._libraries, self._stage = target, libraries, stage
+        with stage("llvm-parse"):
+            self._llvm = bindings.load(llvm)
+            self._set_options(*_OPTIONS)
+        with stage("rewrite"):
+            self._module = Module(text)
+            for function in self._module.defined:
+                dialect.translate(function, llvm.major)
+        self._parts: list[tuple[Program, Plan]] = []
+        self._resources = ExitStack()
 
     def __enter__(self) -> LlvmModule:
         return self
@@ -47,88 +58,88 @@ class LlvmModule:
         self._resources.close()
 
     def __str__(self) -> str:
-        return str(self._module)
+        return self._joined()[0].text()
 
-    def link_libraries(self, libraries: DeviceLibraries) -> None:
-        """Bring in the functions of ocml and ockl that the module calls, as internal ones."""
-        names = frozenset(
-            function.name
-            for function in self._module.functions
-            if function.is_declaration and function.name.startswith(_PREFIXES)
-        )
-        if names:
-            excerpt = _excerpt(libraries, self._target, names)
-            self._module.link_in(llvm.parse_bitcode(excerpt, self._context))
-            for name in names:
-                self._module.get_function(name).linkage = "internal"
+    def import_variables(self) -> None:
+        """Reach the variables that are defined elsewhere through the global offset table."""
+        variables = self._module.variables
+        for name, variable in variables.items():
+            if {"external", "protected"} <= set(variable.keywords):
+                variables[name] = variable.declaration(visibility="")
 
     def optimize(self, level: int) -> None:
-        machine, wave_size = _machine(self._target, level), self._target.wave_size
-        with self._rewriting():
-            plan = pipeline.plan(self._text, level)
-        pipeline.optimize(self._module, plan, self._target, machine)
-        pipeline.configure_back_end(plan)
-        optimized = text = str(self._module)
-        with self._rewriting():
-            if plan.is_huge:
-                text = huge_code.break_integer_chains(text, wave_size)
-            text = guard_free_values(text, wave_size) or text
-            text = divide_long_blocks(text) if level else text
-        if text != optimized:
-            self._replace(text)
+        with self._stage("rewrite"):
+            divided = parts.divide(self._module, level)
+            self._parts = [self._optimized(part, level) for part in divided]
 
-    def _replace(self, text: str) -> None:
-        self._module.close()
-        self._module = self._resources.enter_context(llvm.parse_assembly(text, self._context))
-        self._module.verify()
-
-    def code(self, level: int) -> bytes:
-        return bytes(_machine(self._target, level).emit_object(self._module))
+    def objects(self, level: int) -> tuple[bytes, ...]:
+        """To be linked together."""
+        made = (program.code(self._back_end(plan, level)) for program, plan in self._parts)
+        return tuple(dialect.usual_object(code, self._target) for code in made)
 
     def assembly(self, level: int) -> str:
-        machine = _machine(self._target, level)
-        machine.set_asm_verbosity(True)
-        try:
-            return str(machine.emit_assembly(self._module))
-        finally:
-            machine.set_asm_verbosity(False)
+        program, plan = self._joined()
+        return dialect.usual_assembly(program.assembly(self._back_end(plan, level)))
 
+    def _optimized(self, module: Module, level: int) -> tuple[Program, Plan]:
+        target, plan = self._target, pipeline.plan(module.defined, level)
+        for function in inlining.worth_inlining(module) if level else ():
+            function.add_attribute("alwaysinline")
+        for function in module.defined:
+            huge_code.cut_long_blocks(function)
+        program = self._parse(module)
+        if self._libraries and (names := library_calls(module)):
+            with self._stage("device-libraries"):
+                program.link(excerpt(self._llvm, self._libraries, target, names))
+                program.make_internal(names)
+        with self._stage("optimize"):
+            machine = Machine(target.name, ",".join(target.llvm_features), level)
+            program.run(plan.passes, machine)
+            if plan.standard:
+                # The PTX is unrolled as far as its author wanted, and each thread is a lane.
+                program.run_standard(machine, pair_floats="packed_f32" in target.capabilities)
+            text = program.text()
+        module = Module(text)
+        self._rewrite(module, plan)
+        if not any(function.is_changed for function in module.defined):
+            return program, plan
+        program.close()
+        return self._parse(module), plan
 
-@cache
-def _initialize() -> None:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    for option in pipeline.LLVM_OPTIONS:
-        llvm.set_option("ptxc", option)
+    def _rewrite(self, module: Module, plan: Plan) -> None:
+        for function in module.defined:
+            if plan.is_huge:
+                huge_code.break_integer_chains(function, self._target.wave_size)
+            if plan.level:
+                regions.divide_long_blocks(function)
+            for each in self._workarounds:
+                if each.guard:
+                    each.guard(function, self._target)
 
+    def _parse(self, module: Module) -> Program:
+        text = str(module)
+        with self._stage("llvm-parse"):
+            return self._resources.enter_context(closing(self._llvm.parse(text)))
 
-@cache
-def _machine(target: Target, level: int) -> llvm.TargetMachine:
-    features = ",".join(feature[-1] + feature[:-1] for feature in target.features)
-    return llvm.Target.from_triple(TRIPLE).create_target_machine(
-        target.name, features, opt=level, reloc="pic", codemodel="default"
-    )
+    def _joined(self) -> tuple[Program, Plan]:
+        """A text is of one module, and so has one setting of the back end's options."""
+        (first, plan), *others = self._parts
+        for program, _ in others:
+            first.link(program.bitcode())
+        self._parts = [(first, plan._replace(is_huge=any(p.is_huge for _, p in self._parts)))]
+        return self._parts[0]
 
+    def _back_end(self, plan: Plan, level: int) -> Machine:
+        switches = {each.switch: each not in self._workarounds for each in WORKAROUNDS}
+        self._set_options(*(f"-{n}={int(on)}" for n, on in (switches | plan.switches).items() if n))
+        denied = (f"-{each.feature}" for each in self._workarounds if each.feature)
+        features = ",".join((*self._target.llvm_features, *denied))
+        return Machine(self._target.name, features, level)
 
-@lru_cache(maxsize=256)
-def _excerpt(libraries: DeviceLibraries, target: Target, names: frozenset[str]) -> bytes:
-    """Bitcode of the named functions and what they need, with the control constants folded."""
-    folder = libraries.fetch()
-    files = [f"{each}.bc" for each in _LIBRARIES if any(f"__{each}_" in name for name in names)]
-    files += [name for name in control_files(target) if (folder / name).exists()]
-    # The linker takes from a library only what is declared, and goes by the name alone.
-    declarations = "".join(f'declare void @"{name}"()\n' for name in sorted(names))
-    with llvm.create_context() as context, llvm.parse_assembly(declarations, context) as module:
-        for name in files:
-            module.link_in(llvm.parse_bitcode((folder / name).read_bytes(), context))
-        for value in (*module.functions, *module.global_variables):
-            if value.name in names and value.is_declaration:
-                raise RuntimeError(f"the device libraries in {folder} have no {value.name}")
-            if not value.is_declaration and not value.name.startswith("llvm."):
-                value.linkage = "external" if value.name in names else "internal"
-        pipeline.fold_constants(module, _machine(target, 2))
-        for function in module.functions:
-            is_maths = function.name.startswith("__ocml") and not function.is_declaration
-            if is_maths and b"noinline" not in b"".join(function.attributes):
-                function.add_function_attribute("alwaysinline")
-        return bytes(module.as_bitcode())
+    def _set_options(self, *options: str) -> None:
+        """They belong to the process, and so outlast a module."""
+        for option in options:
+            key = self._llvm, option.partition("=")[0]
+            if _options_set.get(key) != option:
+                self._llvm.set_option(option)
+                _options_set[key] = option

@@ -211,7 +211,7 @@ def test_targets_lists_each_with_its_cards():
 def test_doctor_shows_what_it_found_and_what_is_wrong():
     result = run("doctor")
     assert result.exit_code == 0
-    assert all(word in result.stdout for word in ("llvmlite", "LLD", "ocml", "compiled and linked"))
+    assert all(word in result.stdout for word in ("LLVM", "LLD", "ocml", "compiled and linked"))
     result = run("doctor --device-libs .")
     assert result.exit_code == 1
     assert "FAILED: cannot use the device libraries in .: there is no ocml.bc" in result.stdout

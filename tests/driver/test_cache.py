@@ -106,7 +106,7 @@ def test_the_key_holds_target_options_and_identity(pool, monkeypatch):
     ):
         assert compiler.compile(changed).cached_units == 0
     for part in ("own_code", "llvm_build"):
-        monkeypatch.setattr(identity, part, lambda: "changed")
+        monkeypatch.setattr(identity, part, lambda *_: "changed")
         assert compiler.compile(work).cached_units == 0
     tools = compiler.tools(work.target, "hsaco")
     for other in (

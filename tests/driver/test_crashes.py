@@ -40,8 +40,7 @@ main()
 """
 LLVM_ABORTS = (
     "return dataclasses.replace(emitted, text=emitted.text + "
-    "'declare void @llvm.amdgcn.s.barrier.signal(i32) "
-    "define void @f() { call void @llvm.amdgcn.s.barrier.signal(i32 -1) ret void }')"
+    "'define void @f() {\\n  call void @llvm.x86.sse.sfence()\\n  ret void\\n}\\n')"
 )
 
 
@@ -55,7 +54,7 @@ def planted(fault):
         ("os.kill(os.getpid(), 11)", "Segmentation fault"),
         ("os.kill(os.getpid(), 9)", "killed"),
         ("raise KeyError('oops')", "KeyError: 'oops'"),
-        (LLVM_ABORTS, "Invalid opcode"),
+        (LLVM_ABORTS, "Cannot select"),
     ],
 )
 def test_only_the_kernel_at_fault_is_lost_and_it_is_not_cached(fault, cause, monkeypatch, tmp_path):

@@ -8,21 +8,12 @@ from tests.conformance.runner import Runner, default_targets
 from tests.passes.running import source
 
 THREADS = 64
-BYTES = np.random.default_rng(1).integers(0, 256, (THREADS, 8), "u1")
 FLOATS = np.resize(np.array([[0, 3], [-0.0, 2], [1.5, -0.0], [-7e9, 1]], "f4"), (THREADS, 2))
 X, Y = FLOATS.T
 LOAD_FLOATS = "ld.global.v2.f32 {%f, %g}, [%a];"
 
 with np.errstate(all="ignore"):
     CASES = {
-        "three byte factors and a product": (
-            ".reg .b16 %x<5>;"
-            + "".join(f"ld.global.u8 %x{k}, [%a+{at}];" for k, at in enumerate((1, 4, 5, 7, 2)))
-            + "mul.lo.s16 %h, %x1, %x2; mul.lo.s16 %h, %h, %x0; mad.lo.s16 %h, %x3, %x4, %h;"
-            "st.global.u8 [%b], %h;",
-            BYTES,
-            BYTES[:, 1] * BYTES[:, 4] * BYTES[:, 5] + BYTES[:, 7] * BYTES[:, 2],
-        ),
         "a product of minus zero narrowed": (
             LOAD_FLOATS + "mul.f32 %f, %f, %g; cvt.rn.f16.f32 %h, %f; st.global.b16 [%b], %h;",
             FLOATS,

@@ -37,9 +37,10 @@ USES = {
 
 
 def assembly(target, lines):
-    body = "\n".join(lines)
-    text = f'target triple = "amdgcn-amd-amdhsa"\ndefine void @f(ptr %p) {{\n{body}\nret void\n}}'
+    body = "".join(f"  {line}\n" for line in lines)
+    text = f'target triple = "amdgcn-amd-amdhsa"\ndefine void @f(ptr %p) {{\n{body}  ret void\n}}'
     with LlvmModule(text, target) as module:
+        module.optimize(1)
         return module.assembly(1)
 
 

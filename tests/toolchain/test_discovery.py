@@ -80,7 +80,7 @@ def test_a_named_folder_without_libraries_is_an_error(root):
 @pytest.mark.parametrize("tampered", [False, True])
 def test_a_failed_download_says_what_to_do_and_keeps_nothing(root, tmp_path, monkeypatch, tampered):
     if tampered:
-        package = tmp_path / "channel" / libraries._PACKAGE
+        package = tmp_path / "channel" / libraries._PACKAGE.path
         package.parent.mkdir(parents=True)
         zipfile.ZipFile(package, "w").close()
     monkeypatch.setenv("PTXC_CONDA_CHANNEL", (tmp_path / "channel").as_uri())

@@ -6,22 +6,19 @@ import numpy as np
 import pytest
 
 from benchmarks.compile_time import generated
-from ptxc import grammar, passes
-from ptxc.emit import emit_module
-from ptxc.targets import TARGETS
-from ptxc.toolchain import huge_code
-from ptxc.toolchain.llvm import LlvmModule
+from ptxc.toolchain.text import Module
+from ptxc.toolchain.tuning import huge_code
 from tests.conformance.cases import Arg, Case
 from tests.conformance.runner import Runner, default_targets
 from tests.driver.modules import kernel, module
+from tests.toolchain.compiling import compiled
 
 
-def compiled(source, arch):
-    target, ir = TARGETS[arch], grammar.read(grammar.outline(source, "huge.ptx"))
-    passes.run(ir, target)
-    with LlvmModule(emit_module(ir, target).text, target) as program:
-        program.optimize(2)
-        return str(program), program.assembly(2)
+def rewritten(rewrite, body, *arguments):
+    """The lines of a function's body."""
+    (function,) = Module(f"define void @f() {{\n{body}}}\n").defined
+    rewrite(function, *arguments)
+    return "".join(str(function).splitlines(keepends=True)[1:-1])
 
 
 def stores(assembly):
@@ -39,11 +36,13 @@ def test_the_cuts_of_a_long_block_survive_to_the_machine_code(arch, monkeypatch)
 def test_a_cut_leaves_allocas_in_the_entry_and_a_switch_whole(monkeypatch):
     monkeypatch.setattr(huge_code, "LONGEST", 2)
     allocas = "  %a = alloca i32\n" * 5
-    switch = "  switch i32 0, label %x [\n" + "  i32 1, label %x\n" * 5 + "  ]\n"
-    text = huge_code.cut_long_blocks(f"entry:\n{allocas}" + "  nop\n" * 6 + switch)
-    assert "cut.1:" in text
+    switch = "  switch i32 0, label %x [\n" + "    i32 1, label %x\n" * 5 + "  ]\n"
+    join = "x:\n  %p = phi i32 [ 0, %entry ]\n  ret void\n"
+    body = f"entry:\n{allocas}" + "  fence acquire\n" * 6 + switch + join
+    text = rewritten(huge_code.cut_long_blocks, body)
     assert text.startswith(f"entry:\n{allocas}")
-    assert text.endswith(switch)
+    last = re.findall(r"(cut.\d+):", text)[-1]
+    assert text.endswith(switch + join.replace("entry", last))
 
 
 def test_integers_that_cross_parts_are_annotated_at_no_cost(monkeypatch):
@@ -61,13 +60,12 @@ def test_integers_that_cross_parts_are_annotated_at_no_cost(monkeypatch):
 def test_an_annotation_follows_the_last_phi(monkeypatch):
     monkeypatch.setattr(huge_code, "LONGEST", 3)
     monkeypatch.setattr(huge_code, "HUGE", 1)
-    lines = ["b:", "  %x = phi i32 [ 0, %a ]", "  %y = phi i32 [ 0, %a ]", "  ret i32 %x"]
-    assert huge_code.break_integer_chains("\n".join(lines), 32).splitlines() == [
-        "b:",
-        "  %bare.1 = phi i32 [ 0, %a ]",
-        "  %y = phi i32 [ 0, %a ]",
-        "  %x = call i32 @llvm.annotation.i32.p0(i32 %bare.1, ptr null, ptr null, i32 0)",
-        "  ret i32 %x",
+    phis = "b:\n  %x = phi i32 [ 0, %a ]\n  %y = phi i32 [ 0, %a ]\n"
+    text = rewritten(huge_code.break_integer_chains, f"{phis}  fence acquire\n  ret i32 %x\n", 32)
+    assert text.removeprefix(phis).splitlines() == [
+        "  %guard.1 = call i32 @llvm.annotation.i32.p0(i32 %x, ptr null, ptr null, i32 0)",
+        "  fence acquire",
+        "  ret i32 %guard.1",
     ]
 
 
@@ -86,7 +84,7 @@ def test_a_block_that_is_cut_computes_the_same(arch):
 
 def test_a_block_of_matrix_products_is_cut_only_if_it_is_huge(monkeypatch):
     monkeypatch.setattr(huge_code, "LONGEST", 2)
-    text = "entry:\n" + "  call @llvm.amdgcn.wmma.f32()\n" * 10
-    assert huge_code.cut_long_blocks(text) == text
+    text = "entry:\n" + "  call void @llvm.amdgcn.wmma.f32()\n" * 10 + "  ret void\n"
+    assert rewritten(huge_code.cut_long_blocks, text) == text
     monkeypatch.setattr(huge_code, "HUGE", 5)
-    assert "cut.1:" in huge_code.cut_long_blocks(text)
+    assert "cut.1:" in rewritten(huge_code.cut_long_blocks, text)

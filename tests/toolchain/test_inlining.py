@@ -1,4 +1,9 @@
-from ptxc.toolchain.inlining import worth_inlining
+from ptxc.toolchain.text import Module
+from ptxc.toolchain.tuning import inlining
+
+
+def worth_inlining(text):
+    return [each.name[1:].strip('"') for each in inlining.worth_inlining(Module(text))]
 
 
 def function(name, lines=1, calls=(), head="internal", attributes="convergent"):

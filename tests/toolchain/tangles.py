@@ -1,13 +1,10 @@
-"""A value that is only cast on its way to a join survives every path to it."""
+"""Kernels in which a value is only cast on its way to a join that many paths lead to."""
 
 import random
 
 import numpy as np
-import pytest
 
-from ptxc.toolchain.free_values import guard_free_values
 from tests.conformance.cases import Arg, Case
-from tests.conformance.runner import Runner, default_targets
 
 KERNEL = """.version 8.0
 .target sm_80
@@ -20,22 +17,6 @@ KERNEL = """.version 8.0
 JOIN:
     mul.lo.u32 %r, %r, 3; cvt.u64.u32 %d0, %r; st.volatile.global.u64 [%at], %d0;
 }}
-"""
-DIAMOND = """define i32 @f(i1 %c, i64 %wide) {
-entry:
-  br i1 %c, label %yes, label %no
-
-yes:
-  br label %join
-
-no:
-  %bits = trunc i64 %wide to i32
-  br label %join
-
-join:
-  %r = phi i32 [ 1, %yes ], [ %bits, %no ]
-  ret i32 %r
-}
 """
 
 
@@ -66,16 +47,3 @@ def tangle(seed):
     out = Arg(True, bytes(256), "u64", (values[0] * 3).astype("<u8").tobytes())
     ptx = KERNEL.format(body="\n    ".join(lines))
     return Case(f"tangle {seed}", "", ptx, "k", (1, 1, 1), (32, 1, 1), 0, (out,))
-
-
-@pytest.mark.parametrize("arch", default_targets()[::3])
-def test_casts_in_blocks_that_several_branches_share(arch):
-    with Runner(arch) as runner:
-        results = list(runner.run(map(tangle, range(40))))
-    assert [result.case.name for result in results if result.problem] == []
-
-
-def test_only_a_shape_other_than_if_else_is_guarded():
-    assert guard_free_values(DIAMOND, 32) is None
-    tangled = DIAMOND.replace("yes:\n  br label %join", "yes:\n  br i1 %c, label %join, label %no")
-    assert "[ 1, %yes ], [ %guard.1, %no ]" in guard_free_values(tangled, 32)

@@ -1,0 +1,59 @@
+"""Which of LLVM's passes run at each level of optimisation.
+
+PTX has been through an optimiser already. What is left is to tidy what the lowering made, which a
+few passes do in a ninth of the time of LLVM's standard pipeline. That pipeline is kept for dense
+arithmetic, where it pays: llvmlite offers the widening of loads and the pairing of floats for
+packed instructions in no other way.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ptxc.toolchain.text import Function
+from ptxc.toolchain.tuning import huge_code
+
+# The back end's own strength reduction and reassociation repeat what NVIDIA's compiler has done.
+OPTIONS = ("-disable-lsr", "-opt-disable=slsr,nary-reassociate", "-opt-bisect-verbose=0")
+# The scheduler's second and third tries, for occupancy. In a huge function they gain nothing.
+_RETRIES = ("unclustered-high-rp", "clustered-low-occupancy")
+
+_MINIMAL = ("always-inline", "globaldce", "sroa")
+_SHORT = (*_MINIMAL, "instcombine", "simplifycfg")
+
+_FUSED = "@llvm.fma.f32"
+_LEAST_FUSED = 32  # in one block
+_LINES_PER_FUSED = 4
+
+
+class Plan(NamedTuple):
+    level: int
+    is_huge: bool = False
+    standard: bool = False  # LLVM's standard pipeline follows the short one
+
+    @property
+    def passes(self) -> tuple[str, ...]:
+        return _SHORT if self.level else _MINIMAL
+
+    @property
+    def switches(self) -> dict[str, bool]:
+        """Options of the back end."""
+        return {f"amdgpu-disable-{stage}-reschedule": self.is_huge for stage in _RETRIES}
+
+
+def plan(functions: list[Function], level: int) -> Plan:
+    """What to do with functions as ptxc emits them."""
+    is_huge = any(each.size > huge_code.HUGE for each in functions)
+    pays = level == 2 and not is_huge and any(map(_is_dense, functions))
+    return Plan(level, is_huge, standard=level == 3 or pays)
+
+
+def _is_dense(function: Function) -> bool:
+    """Whether a block is mostly multiply-adds, as the inner loop of a matrix product is."""
+    if function.mentions.count(_FUSED) < _LEAST_FUSED:
+        return False
+    for block in function.blocks:
+        fused = sum(_FUSED in each.text for each in block.instructions)
+        if fused >= _LEAST_FUSED and fused * _LINES_PER_FUSED >= len(block.instructions):
+            return True
+    return False
