@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +33,9 @@ def main() -> None:
         "PTXC_SHOW_STATIC": "1",
         "OMP_NUM_THREADS": "1",
     }
-    ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(BUILD / "boosting-store"), "--"]
+    store = BUILD / f"{options.name}-store"
+    shutil.rmtree(store, ignore_errors=True)
+    ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(store), "--"]
     job = [sys.executable, "-u", "-m", f"{__package__}.{options.name}_job"]
     failed = []
     for arch in options.arch or ("gfx1100", "gfx942"):

@@ -27,6 +27,7 @@ class Segment(NamedTuple):
     address: int
     file_size: int
     size: int
+    alignment: int
 
 
 class Function(NamedTuple):
@@ -43,7 +44,7 @@ class Elf:
         if len(self.header) == 64 and self.header.startswith(b"\x7fELF\2\1"):
             machine, offset, size, count = struct.unpack_from("<18xH12xQ14xHH", self.header)
             if (machine, size) == (62, 56) and count <= _MOST_SEGMENTS:
-                rows = struct.iter_unpack("<IIQQ8xQQ8x", self._bytes(offset, count * size))
+                rows = struct.iter_unpack("<IIQQ8xQQQ", self._bytes(offset, count * size))
                 self.segments = [Segment(*row) for row in rows]
         self.starts: list[int] = []  # of the functions in the unwind index, once that is read
         self._descriptions: list[int] = []
@@ -63,8 +64,8 @@ class Elf:
         return b"" if offset is None else self._bytes(offset, size)
 
     @property
-    def thread_storage(self) -> int:
-        return next((each.size for each in self.segments if each.type == _TLS), 0)
+    def thread_storage(self) -> Segment | None:
+        return next((each for each in self.segments if each.type == _TLS), None)
 
     @property
     def is_dynamic(self) -> bool:

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from ptxc.binaries.region import BinaryError, Region
 from ptxc.runtime import layouts
-from ptxc.runtime.elf_functions import DYNSYM, SYMTAB, Elf, Function
+from ptxc.runtime.elf_functions import DYNSYM, PAGE, SYMTAB, Elf, Function
 from ptxc.runtime.layouts import (
     ALIGNMENT,
     GAP_SLACK,
@@ -57,7 +57,8 @@ class StaticRuntime:
 def static_runtimes(file: bytes | Region) -> list[StaticRuntime]:
     """The copies in an executable or a shared library. Any other bytes have none."""
     elf = Elf(Region.of_bytes("", file) if isinstance(file, bytes) else file)
-    if elf.thread_storage < LEAST_STORAGE:
+    storage = elf.thread_storage
+    if storage is None or storage.size < LEAST_STORAGE:
         return []
     elf.read_index()
     runs = list(_long_runs(elf.starts))
@@ -65,7 +66,8 @@ def static_runtimes(file: bytes | Region) -> list[StaticRuntime]:
         return []
     table = layouts.known()
     found = list(_by_layout(elf, runs, table)) or list(_by_symbols(elf, table))
-    if not found and any(_follows_head(elf, start) for start, _ in runs):
+    # From 11.1 on, the storage is aligned to a page, as hardly any other code's is.
+    if not found and storage.alignment >= PAGE and any(_has_shape(elf, *run) for run in runs):
         return [StaticRuntime(None, "shape", _UNKNOWN, _ADD)]
     return [_checked(elf, each) for each in found]
 
@@ -112,7 +114,7 @@ def _deviation(elf: Elf, first: int, run: Run) -> int | None:
 
 
 def _with_room(run: Sequence[Function]) -> list[Function]:
-    """Each has room for the jump up to the next. The last may be a `return 0`, which stays."""
+    """Each has room for the jump up to the next. The last stays as it is if it is too small."""
     return [*run[:-1], *(each for each in run[-1:] if each.size >= JUMP_BYTES)]
 
 
@@ -175,12 +177,27 @@ def _by_symbols(elf: Elf, table: Sequence[Layout]) -> Iterator[StaticRuntime]:
             yield StaticRuntime(nearest.version, "symbols", functions=found)
 
 
-def _follows_head(elf: Elf, body: int) -> bool:
+def _is_unbroken(elf: Elf, first: int, count: int) -> bool:
+    rows = range(first, first + count - 1)
+    return all(_adjoins(elf.starts[row], elf.size_of(row), elf.starts[row + 1]) for row in rows)
+
+
+def _is_head(elf: Elf, row: int) -> bool:
     """Every head has three small functions, two equal ones for variables, and a small one."""
-    for row in range(max(body - LONGEST_GAP, 0), body - 5):
-        sizes = [elf.size_of(row + i) for i in range(6)]
-        if 80 <= sizes[3] == sizes[4] <= 160 and all(0 < sizes[i] < 80 for i in (0, 1, 2, 5)):
-            return True
+    sizes = [elf.size_of(row + i) for i in range(6)]
+    is_like = 80 <= sizes[3] == sizes[4] <= 160 and max(*sizes[:3], sizes[5]) < 80
+    return is_like and _is_unbroken(elf, row, SHORTEST_HEAD)
+
+
+def _has_shape(elf: Elf, start: int, end: int) -> bool:
+    body = start
+    for row in range(start, end):
+        if not _is_unbroken(elf, row, 2):
+            body = row + 1
+        elif row + 2 - body == SHORTEST_BODY:
+            heads = range(max(body - LONGEST_GAP, 0), body - SHORTEST_HEAD)
+            if any(_is_head(elf, head) for head in heads):
+                return True
     return False
 
 

@@ -8,36 +8,38 @@
 static const char *const LIBRARIES[] = {SONAMES};
 static const char SELF[] = "/libptxc-audit.so";
 
-/* Most processes need only the first, the driver's, and so leave the others' pages untouched. */
-static char paths[LENGTH(LIBRARIES)][512];
+/* The driver's path is made at the start, and the others' from it when they are wanted. */
+WARM static char driver[512];
+static char paths[LENGTH(LIBRARIES)][sizeof driver];
 
-static char *set_path(size_t library, const char *folder, size_t length) {
-    char *at = paths[library];
+static char *set_path(char *path, size_t library, const char *folder, size_t length) {
+    char *at = path;
     for (size_t k = 0; k < length; k++) *at++ = folder[k];
     for (const char *name = LIBRARIES[library]; *name;) *at++ = *name++;
-    return paths[library];
+    return path;
 }
 
 static char *path_of(size_t library) {
-    return set_path(library, *paths, (size_t)(file_name(*paths) - *paths));
+    return set_path(paths[library], library, driver, (size_t)(file_name(driver) - driver));
 }
 
 /* The libraries lie beside this module, which LD_AUDIT names. */
 __attribute__((constructor)) static void find_folder(int count, char **words, char **environment) {
     (void)count;
-    note_process(words, paths[0]);
+    note_process(words, driver);
     for (; environment && *environment; environment++) {
         const char *start = after(*environment, "LD_AUDIT=");
         for (const char *at = start; at && *at; at++) {
             if (*at == ':') start = at + 1;
             size_t length = (size_t)(at + 1 - start);
-            if (after(at, SELF) && length < sizeof *paths - 64) return (void)set_path(0, start, length);
+            if (after(at, SELF) && length < sizeof driver - 64)
+                return (void)set_path(driver, 0, start, length);
         }
     }
 }
 
 const char *library_path(const char *soname) {
-    for (size_t i = 0; i < LENGTH(LIBRARIES) && **paths; i++)
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && *driver; i++)
         if (after(LIBRARIES[i], soname)) return path_of(i);
     return NULL;
 }
@@ -77,7 +79,7 @@ EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *coo
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
     (void)cookie;
     const char *file = file_name(name);
-    for (size_t i = 0; i < LENGTH(LIBRARIES) && **paths; i++) {
+    for (size_t i = 0; i < LENGTH(LIBRARIES) && *driver; i++) {
         bool renamed;
         if (!is_copy_of(file, LIBRARIES[i], &renamed)) continue;
         /* The loader must remember a renamed copy's name to check its symbol versions, and does so

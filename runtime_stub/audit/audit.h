@@ -6,6 +6,9 @@
 
 #include "common/signature.h"
 
+/* For what every process writes: it then shares a page, away from the large zeroed arrays. */
+#define WARM __attribute__((section(".data")))
+
 /* The text after the prefix, or NULL. */
 static inline const char *after(const char *text, const char *prefix) {
     while (*prefix)

@@ -2,7 +2,7 @@
 #include "audit/audit.h"
 
 /* Before glibc 2.34, the functions are in libdl, which NVIDIA's code always links. */
-static const struct link_map *libc, *libdl;
+WARM static const struct link_map *libc, *libdl;
 
 void note_c_library(const struct link_map *map) {
     if (is_same(file_name(map->l_name), "libc.so.6")) libc = map;

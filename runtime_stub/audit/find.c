@@ -18,7 +18,7 @@ static bool adjoins(uint64_t address, uint64_t size, uint64_t following) {
            following - address - size == -size % ALIGNMENT;
 }
 
-/* Each has room for the jump up to the next. The last may be a `return 0`, which stays. */
+/* Each has room for the jump up to the next. The last stays as it is if it is too small. */
 static void add(struct function function, bool is_last) {
     if (!is_last || function.size >= JUMP_BYTES) found.functions[found.count++] = function;
 }
@@ -147,14 +147,28 @@ static bool by_symbols(const struct elf *elf, void (*take)(const struct found *)
     return any;
 }
 
+static bool is_unbroken(const struct elf *elf, long first, long count) {
+    for (long row = first; row < first + count - 1; row++)
+        if (!adjoins(start_of(elf, row), (uint64_t)size_of(elf, row), start_of(elf, row + 1)))
+            return false;
+    return true;
+}
+
 /* Every head has three small functions, two equal ones for variables, and a small one. */
-static bool follows_head(const struct elf *elf, long body) {
-#define IS_SMALL(i) (size_of(elf, row + (i)) > 0 && size_of(elf, row + (i)) < 80)
-    for (long row = body > LONGEST_GAP ? body - LONGEST_GAP : 0; row < body - 5; row++) {
-        long size = size_of(elf, row + 3);
-        if (size >= 80 && size <= 160 && size == size_of(elf, row + 4) && IS_SMALL(0) &&
-            IS_SMALL(1) && IS_SMALL(2) && IS_SMALL(5))
-            return true;
+static bool is_head(const struct elf *elf, long row) {
+    long size = size_of(elf, row + 3);
+    for (int i = 0; i < 6; i++)
+        if (i == 3 || i == 4 ? size_of(elf, row + i) != size : size_of(elf, row + i) >= 80)
+            return false;
+    return size >= 80 && size <= 160 && is_unbroken(elf, row, SHORTEST_HEAD);
+}
+
+static bool has_shape(const struct elf *elf, long start, long end) {
+    for (long row = start, body = start; row < end; row++) {
+        if (!is_unbroken(elf, row, 2)) body = row + 1;
+        if (row + 2 - body != SHORTEST_BODY) continue;
+        for (long head = body > LONGEST_GAP ? body - LONGEST_GAP : 0; head < body - SHORTEST_HEAD;)
+            if (is_head(elf, head++)) return true;
     }
     return false;
 }
@@ -169,7 +183,9 @@ bool find_copies(struct elf *elf, void (*take)(const struct found *)) {
                 break;
             }
     if (any || (elf->row_count && !has_run) || by_symbols(elf, take)) return true;
+    /* From 11.1 on, the storage is aligned to a page, as hardly any other code's is. */
+    if (segment(elf, PT_TLS)->p_align < PAGE) return true;
     for (long start, end = -1; next_long_run(elf, &start, &end);)
-        if (follows_head(elf, start)) return false;
+        if (has_shape(elf, start, end)) return false;
     return true;
 }

@@ -8,5 +8,6 @@ struct found {
     struct function functions[MOST_FUNCTIONS];
 };
 
-/* Hands each copy to `take`. Returns false if there is one of an unknown release instead. */
+/* Hands each copy in a file with thread-local storage to `take`. Returns false if there is one of
+ * an unknown release instead. */
 bool find_copies(struct elf *elf, void (*take)(const struct found *));

@@ -11,9 +11,9 @@
 
 enum { MOST_SYMBOLS = 2048 };
 
-static char **arguments;
-static const char *driver_path;
-static struct link_map *program;
+WARM static char **arguments;
+WARM static const char *driver_path;
+WARM static struct link_map *program;
 
 struct symbols {
     Elf64_Dyn *entry; /* of the dynamic section, which points to the table */

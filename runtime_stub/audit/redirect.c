@@ -20,8 +20,8 @@ enum {
     COPY_BYTES = sizeof(struct static_copy) + MOST_FUNCTIONS * (sizeof(struct entry) + LONGEST_NAME + 1)
 };
 
-static const char *program_name = "the program", *program_file = "/proc/self/exe";
-static bool is_verbose;
+WARM static const char *program_name, *program_file;
+WARM static bool is_verbose;
 static struct static_copy *copies;
 
 /* The object that is being loaded. The loader's lock is held. */
@@ -31,12 +31,22 @@ static uintptr_t base;
 static Lmid_t space;
 
 __attribute__((constructor)) static void read_start(int count, char **words, char **environment) {
-    if (count > 0) program_name = words[0];
+    program_name = count > 0 ? words[0] : "the program";
     if (!environment) return;
     for (; *environment; environment++) is_verbose |= is_same(*environment, "PTXC_SHOW_STATIC=1");
-    /* Under `ld.so PROGRAM`, /proc/self/exe is the loader, which has no interpreter itself. */
-    for (const Elf64_auxv_t *each = (const void *)(environment + 1); each->a_type; each++)
-        if (each->a_type == AT_BASE && !each->a_un.a_val) program_file = program_name;
+    uint64_t loader = 0, segment_count = 0;
+    const Elf64_Phdr *segments = NULL;
+    for (const Elf64_auxv_t *each = (const void *)(environment + 1); each->a_type; each++) {
+        if (each->a_type == AT_BASE) loader = each->a_un.a_val;
+        if (each->a_type == AT_PHDR) segments = (const void *)each->a_un.a_val;
+        if (each->a_type == AT_PHNUM) segment_count = each->a_un.a_val;
+    }
+    /* Under `ld.so PROGRAM`, the kernel started the loader, and /proc/self/exe names that. */
+    if (!loader) program_file = program_name;
+    /* Otherwise the headers that the loader has used spare most programs a slow look into /proc. */
+    for (uint64_t i = 0; loader && i < segment_count && !program_file; i++)
+        if (segments[i].p_type == PT_TLS && segments[i].p_memsz >= LEAST_STORAGE)
+            program_file = "/proc/self/exe";
 }
 
 /* A copy that began at the same address has been unloaded, and leaves its place to the new one. */
@@ -129,7 +139,7 @@ void redirect_static_runtimes(const struct link_map *map, Lmid_t loaded_into) {
     if (after(own, "linux-vdso.so.") || after(own, "ld-linux-x86-64.so.") || after(own, "libc.so."))
         return;
     const char *path = is_program ? program_file : map->l_name;
-    long file = SYSTEM(open, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    long file = path ? SYSTEM(open, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (file < 0) return;
     long size = may_hold_runtime(file, map) ? SYSTEM(lseek, file, 0, SEEK_END) : 0;
     long data = size > 0 ? SYSTEM(mmap, 0, size, PROT_READ, MAP_PRIVATE, file) : -1;

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from ptxc.runtime import build
-from tests.runtime_stub.building import KEPT, built
+from tests.runtime_stub.building import COPIES, KEPT, built
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +42,7 @@ def sanitized(stub):
         ("versions.11", "gfx1100"),
         ("versions.12", "gfx1100"),
         ("versions.13", "gfx1100"),
+        ("copies", "gfx1100"),
     ],
 )
 def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized, nvidia_output):
@@ -49,6 +50,8 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
     # The others have no kernels, or are there to go through misses.
     if name in ("launches", "memory", "graphs", "textures", "relocatable", "setup"):
         machine.precompile(program, arch=arch)
+    if name == "copies":
+        machine.precompile(*map(built, COPIES))
     if name == "driver":
         machine.precompile(built("kernels.ptx"), built("kernels.fatbin"))
     options = {"cwd": program.parent, "PTXC_SIM_ARCH": arch}

@@ -13,7 +13,7 @@ from ptxc.runtime import layouts
 from ptxc.runtime.elf_functions import DYNSYM
 from ptxc.runtime.exports import exported
 from ptxc.runtime.static import static_runtimes
-from tests.runtime_stub.building import COPIES, built
+from tests.runtime_stub.building import built
 from tests.runtime_stub.static_files import (
     as_new_release,
     by_name,
@@ -54,12 +54,6 @@ def test_a_program_runs_with_symbols_stripped_and_by_way_of_the_loader(machine, 
         assert (done.stdout, done.stderr) == (nvidia_output["shared_user"], "")
 
 
-def test_copies_keep_apart_what_they_do_on_nvidia(machine, nvidia_output):
-    machine.precompile(*map(built, COPIES))
-    done = machine.run(built("copies"), jit=False, cwd=built("copies").parent)
-    assert (done.stdout, done.stderr) == (nvidia_output["copies"], "")
-
-
 def test_a_copy_in_another_namespace_is_served(machine):
     done = machine.script(f"""
         libc = C.CDLL(None)
@@ -82,7 +76,7 @@ def test_cuda_11_gets_its_own_forms_of_the_calls(machine, nvidia_output, tmp_pat
 
 def test_exactly_the_public_functions_are_redirected(machine, library):
     truth = {each.address: name for name, each in by_name(library).items()}
-    left = ("__cudaGetProcAddress", "__cudaUnregisterBinaryUtil")  # a `return 0`, and nvcc's own
+    left = ("__cudaGetProcAddress", "__cudaUnregisterBinaryUtil")  # of 3 bytes, and nvcc's own
     truth = {address: name for address, name in truth.items() if name not in left}
     paths = [built("libcopy.13.so"), built("libcopy.13.so.stripped")]
     assert written_by_loader(machine, library, paths) == ([truth, truth], "")
@@ -108,6 +102,20 @@ def test_symbols_serve_a_newer_release_and_without_them_there_is_a_message(
         f"ptxc: {paths[1]} links the CUDA runtime statically, but {unknown.obstacle}\n"
         f"  help: {unknown.help}\n"
     )
+
+
+def test_a_long_run_of_like_functions_is_not_yet_a_runtime(machine, tmp_path):
+    """PyTorch's templates make such runs, beside much thread-local storage."""
+    sizes = [40, 40, 40, 123, 123, 40, *[100] * 20, *[400] * 400]
+    code = "".join(f".p2align 4; .cfi_startproc; .skip {size}; .cfi_endproc;" for size in sizes)
+    said = {}
+    for alignment in (64, 4096):
+        source = f'__thread _Alignas({alignment}) char storage[4096]; asm(".text; {code}");'
+        path = tmp_path / f"{alignment}.so"
+        machine.plain("cc", "-shared", "-fPIC", "-xc", "-", "-o", path, input=source)
+        loaded = machine.run(LOADER, "--list", path)
+        said[alignment] = (UNKNOWN in loaded.stderr, len(static_runtimes(path.read_bytes())))
+    assert said == {64: (False, 0), 4096: (True, 1)}
 
 
 def test_a_user_adds_a_release_from_its_shared_library(machine, newer, tmp_path, monkeypatch):
