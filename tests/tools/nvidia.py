@@ -63,4 +63,4 @@ def library_headers():
 def cubin_makers():
     """The folder of NVRTC and nvJitLink."""
     specs = ("nvidia-cuda-nvrtc==13.0.88", "nvidia-nvjitlink==13.0.88")
-    return _wheels("cubin-makers", *specs) / "nvidia" / "cu13" / "lib"
+    return wheels("cubin-makers", *specs) / "nvidia" / "cu13" / "lib"
