@@ -14,7 +14,7 @@ from ptxc.binaries.host import Host, Section
 from ptxc.binaries.region import Region, c_string
 
 MAGIC = b"\x7fELF"
-PTX_SECTION = ".ptxc.ptx"  # where a cubin or code object from `ptxc run` keeps its PTX
+PTX_SECTION = ".ptxc.ptx"  # where the ptxas stand-in keeps a code object's PTX
 IDENTITY_BYTES = 20
 _CUDA = 190
 _SECOND_CUDA_ABI = 8

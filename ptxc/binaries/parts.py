@@ -9,6 +9,10 @@ from ptxc.binaries import elf, fatbin, limits, text
 from ptxc.binaries.modules import Image, Module, Ptx
 from ptxc.binaries.region import Region
 
+# Just before a cubin's section table: the row, this magic and the row's size.
+_CARRIED, _FOOTER = b"ptxcptx1", 16
+_TABLE_OFFSET = 0x28  # of e_shoff
+
 
 def pieces(row: Region) -> Iterator[Region]:
     offset = 0
@@ -49,11 +53,13 @@ def linked(row: Region, depth: int = 0) -> Image:
 
 def carried(cubin: Region, depth: int = 0) -> Image | None:
     """What the stub loads in place of a cubin that was made under `ptxc run`."""
-    if not cubin.holds(elf.PTX_SECTION.encode()):
+    table = int.from_bytes(cubin.peek(_TABLE_OFFSET, 8), "little")
+    if not elf.is_cubin(cubin.peek(0, elf.IDENTITY_BYTES)) or not _FOOTER < table <= cubin.size:
         return None
-    rows = (each.region for each in elf.read(cubin).sections if each.name == elf.PTX_SECTION)
-    if (row := next(rows, None)) is None or not row.size:
+    magic, size = cubin.unpack("<8sQ", table - _FOOTER, "the cubin")
+    if magic != _CARRIED or not size:
         return None
+    row = cubin.part(table - _FOOTER - size, size, "the cubin's PTX")
     if next(pieces(row)).size < row.size:
         return linked(row, depth)
     return Image.single(read_module(row, cubin.name, depth))

@@ -127,11 +127,18 @@ void hook_makers(struct link_map *object) {
 
 void note_process(char **words, const char *driver) { arguments = words, driver_path = driver; }
 
-/* Before main. Triton calls its second copy ptxas-blackwell. */
+/* Triton calls its second copy ptxas-blackwell. */
+static void watch_if(const char *tool, const char *watcher) {
+    const char *rest = after(file_name(*arguments), tool);
+    if (!rest || (*rest && *rest != '-')) return;
+    __typeof__(ptxc_watch_ptxas) *watch = from_driver(watcher);
+    if (watch) watch(arguments);
+}
+
+/* The loader calls this before main. */
 EXPORT void la_preinit(uintptr_t *cookie) {
     (void)cookie;
-    const char *rest = arguments && *arguments ? after(file_name(*arguments), "ptxas") : NULL;
-    if (!*driver_path || !rest || (*rest && *rest != '-')) return;
-    __typeof__(ptxc_watch_ptxas) *watch = from_driver("ptxc_watch_ptxas");
-    if (watch) watch(arguments);
+    if (!*driver_path || !arguments || !*arguments) return;
+    watch_if("ptxas", "ptxc_watch_ptxas");
+    watch_if("nvlink", "ptxc_watch_nvlink");
 }

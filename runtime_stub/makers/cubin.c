@@ -6,40 +6,25 @@
 #include "makers/makers.h"
 #include "store/sections.h"
 
-/* The parts, the sections' names and a new section table go after the cubin's own bytes. */
+/* The parts, their footer and a copy of the section table go after the cubin's own bytes, so no
+ * reader of ELF meets anything new. A new section would crash NVIDIA's linker from sm_100 on. */
 static CUresult extend(struct bytes *out, const struct sections *old, struct bytes parts) {
     static const uint8_t PADDING[8];
-    size_t index = section_named(old, PTX_SECTION) ?: old->count;
-    size_t count = old->count + (index == old->count);
-    Elf64_Shdr names = section_at(old, old->names);
-    Elf64_Shdr own = {.sh_name = (Elf64_Word)names.sh_size,
-                      .sh_type = SHT_PROGBITS,
-                      .sh_offset = old->limit,
-                      .sh_size = parts.size,
-                      .sh_addralign = 1};
+    struct link_header footer = {.size = parts.size};
+    memcpy(footer.magic, CARRIED_MAGIC, sizeof footer.magic);
     TRY(append(out, old->file, old->limit));
-    if (parts.size) TRY(append(out, parts.data, parts.size));
-    TRY(append(out, old->file + names.sh_offset, names.sh_size));
-    TRY(append(out, PTX_SECTION, sizeof PTX_SECTION));
-    names.sh_offset = old->limit + parts.size;
-    names.sh_size += sizeof PTX_SECTION;
-    TRY(append(out, PADDING, -out->size % sizeof PADDING));
-
+    TRY(append(out, PADDING, -(out->size + parts.size) % sizeof PADDING));
+    TRY(append(out, parts.data, parts.size));
+    TRY(append(out, &footer, sizeof footer));
     Elf64_Ehdr header = old->header;
     header.e_shoff = out->size;
-    header.e_shnum = count < SHN_LORESERVE ? (Elf64_Half)count : 0;
     memcpy(out->data, &header, sizeof header);
-    for (size_t i = 0; i < count; i++) {
-        Elf64_Shdr section = i == index ? own : i == old->names ? names : section_at(old, i);
-        if (!i && !header.e_shnum) section.sh_size = count;
-        TRY(append(out, &section, sizeof section));
-    }
-    return CUDA_SUCCESS;
+    return append(out, old->file + old->header.e_shoff, old->count * sizeof(Elf64_Shdr));
 }
 
 CUresult carry_parts(struct bytes *cubin, struct bytes parts) {
     struct sections sections;
-    if (!read_sections(&sections, cubin->data, cubin->size) ||
+    if (!parts.size || !read_sections(&sections, cubin->data, cubin->size) ||
         sections.header.e_machine != NVIDIA_MACHINE)
         return CUDA_SUCCESS;
     struct bytes out = {0};

@@ -40,6 +40,7 @@ enum { MAKER_FAILURE = 1 };
 /* No hooked function has more arguments than this, and each is an integer or a pointer. */
 enum { MAKER_ARGUMENTS = 5 };
 
-/* libcuda.so.1's. The first serves a hooked call. The second runs before ptxas's main. */
+/* libcuda.so.1's. The first serves a hooked call. The others run before that tool's main. */
 EXPORT int ptxc_serve_maker(const struct maker *, enum maker_function, void *const *arguments);
 EXPORT void ptxc_watch_ptxas(char **words);
+EXPORT void ptxc_watch_nvlink(char **words);

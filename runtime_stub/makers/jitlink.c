@@ -142,8 +142,7 @@ int get_link_cubin(const struct maker *maker, void *handle, size_t *size, void *
     if (link && cubin.size) {
         if (link->lto_waits && !link->incomplete) link->incomplete = finish_second(link);
         link->lto_waits = false;
-        /* nvJitLink copies the sections of input cubins, and those alone are not the whole. */
-        if (carry_parts(&cubin, link->incomplete ? (struct bytes){0} : link->inputs.parts))
+        if (!link->incomplete && carry_parts(&cubin, link->inputs.parts))
             return free(cubin.data), MAKER_FAILURE;
     }
     hand_out(cubin, size, to);

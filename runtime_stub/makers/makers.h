@@ -1,12 +1,12 @@
-/* NVRTC, nvJitLink and ptxas make their cubins as they always do, and the stub adds the PTX that
- * each came from, in a section of its own. NVIDIA's driver loads the one, and the stub the other.
+/* NVRTC, nvJitLink, ptxas and nvlink make their cubins as they always do, and the stub adds the PTX
+ * that each came from. NVIDIA's driver loads the one, and the stub the other.
  *
- * "Parts" are what that section holds: fatbin containers and texts with their NUL, in a row. */
+ * "Parts" are what a cubin then carries: fatbin containers and texts with their NUL, in a row. */
 #pragma once
 #include "makers/hooks.h"
 #include "store/image.h"
 
-/* cubin.c. Puts the parts in the cubin, in place of any that it has. It leaves other files. */
+/* cubin.c. Puts the parts in the cubin. Any other file stays as it is. */
 CUresult carry_parts(struct bytes *cubin, struct bytes parts);
 /* Whether a compiler's option is `--fmad=false`, in any spelling. */
 bool forbids_fusion(const char *option);

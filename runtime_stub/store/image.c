@@ -11,6 +11,9 @@
 #include "store/capability.h"
 #include "store/sections.h"
 
+/* The section in which the ptxas stand-in keeps a code object's PTX. */
+static const char PTX_SECTION[] = ".ptxc.ptx";
+
 CUresult append(struct bytes *to, const void *data, size_t size) {
     uint8_t *grown = realloc(to->data, to->size + size + 1);
     if (!grown) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -76,6 +79,17 @@ static CUresult read_part(struct image *image, const void *data, size_t limit, b
     return CUDA_SUCCESS;
 }
 
+static struct bytes carried_by(const struct sections *file) {
+    if (file->header.e_machine != NVIDIA_MACHINE) return section_bytes(file, PTX_SECTION);
+    struct link_header footer;
+    if (file->header.e_shoff < sizeof footer) return (struct bytes){0};
+    size_t end = file->header.e_shoff - sizeof footer;
+    memcpy(&footer, file->file + end, sizeof footer);
+    if (memcmp(footer.magic, CARRIED_MAGIC, sizeof footer.magic) || footer.size > end)
+        return (struct bytes){0};
+    return (struct bytes){(uint8_t *)file->file + end - footer.size, footer.size};
+}
+
 /* A linked cubin carries the parts of all its inputs. */
 static CUresult read_carried(struct image *image, struct bytes parts) {
     bool is_text = !has_magic(parts.data, parts.size, CONTAINER_MAGIC);
@@ -89,7 +103,7 @@ static CUresult read_carried(struct image *image, struct bytes parts) {
 static CUresult read_elf(struct image *image, const uint8_t *data, size_t limit) {
     struct sections sections;
     bool is_sound = read_sections(&sections, data, limit);
-    struct bytes carried = is_sound ? section_bytes(&sections, PTX_SECTION) : (struct bytes){0};
+    struct bytes carried = is_sound ? carried_by(&sections) : (struct bytes){0};
     if (carried.size) return read_carried(image, carried);
     if (sections.header.e_machine == NVIDIA_MACHINE) {
         report_cubin(image, &sections.header);

@@ -40,6 +40,8 @@ struct link_header {
     uint64_t size;
 };
 #define LINK_MAGIC "ptxclnk1"
+/* Just before its section table, a cubin that carries PTX has the parts, then such a header. */
+#define CARRIED_MAGIC "ptxcptx1"
 
 /* Recognises an image of at most `limit` bytes (SIZE_MAX where the program gives no size). With
  * `copy`, the result does not point into the program's memory. `file` may be NULL. */

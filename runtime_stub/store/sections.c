@@ -32,7 +32,8 @@ bool read_sections(struct sections *sections, const uint8_t *file, size_t limit)
     return fits(sections, names.sh_offset, names.sh_size);
 }
 
-size_t section_named(const struct sections *sections, const char *name) {
+/* Its index, or 0. */
+static size_t section_named(const struct sections *sections, const char *name) {
     Elf64_Shdr names = section_at(sections, sections->names);
     size_t size = strlen(name) + 1;
     for (size_t i = 1; i < sections->count; i++) {

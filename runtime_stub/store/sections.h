@@ -6,9 +6,6 @@
 
 enum { NVIDIA_MACHINE = 190, AMD_MACHINE = 224 };
 
-/* The section in which a cubin or a code object carries the PTX that it came from. */
-#define PTX_SECTION ".ptxc.ptx"
-
 struct sections {
     const uint8_t *file;
     size_t limit;
@@ -19,7 +16,5 @@ struct sections {
 /* False unless the table and the names lie within `limit` bytes. */
 bool read_sections(struct sections *sections, const uint8_t *file, size_t limit);
 Elf64_Shdr section_at(const struct sections *sections, size_t index);
-/* Its index, or 0. */
-size_t section_named(const struct sections *sections, const char *name);
 /* None where it is absent or out of bounds. */
 struct bytes section_bytes(const struct sections *sections, const char *name);

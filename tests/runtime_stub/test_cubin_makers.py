@@ -29,9 +29,8 @@ def device_runtime():
 
 
 def sections(cubin):
-    """What each holds, less the names, to which one is added."""
     found = ELFFile(io.BytesIO(cubin)).iter_sections()
-    return {each.name: each.data() for each in found if each.name != ".shstrtab"}
+    return [(each.name, each.header, each.data()) for each in found]
 
 
 @pytest.fixture
@@ -70,7 +69,9 @@ def test_a_cubin_from_nvrtc_is_nvidias_own_and_its_ptx(script, machine, tmp_path
     machine.plain(sys.executable, "-c", f"{MAKING}\nif True:{making}", cwd=tmp_path, **variables)
     script(making + "    start(); assert stored(load(cubin)) == 42", NAME="ours")
     plain, ours, ptx = ((tmp_path / name).read_bytes() for name in ("plain", "ours", "ptx"))
-    assert sections(ours) == sections(plain) | {".ptxc.ptx": ptx}
+    assert sections(ours) == sections(plain)
+    assert ours.startswith(plain[64:], 64)
+    assert ptx in ours
 
 
 def test_threads_and_copies_of_nvrtc_keep_to_their_own_programs(script, tmp_path):
@@ -170,11 +171,12 @@ def test_nvcc_makes_a_cubin_of_a_device_link_and_a_fatbin_of_cubins(machine, tmp
     (tmp_path / "b.ptx").write_text(
         HEADER + ".visible .func (.param .b32 r) _Z5valuev() { st.param.b32 [r], 8; ret; }"
     )
-    nvcc = [tool("nvcc"), "-gencode=arch=compute_89,code=sm_89"]
+    nvcc = [tool("nvcc"), "-gencode=arch=compute_120,code=sm_120"]
     for words in (
-        [*nvcc, "-rdc=true", "--cubin", "a.cu", "b.ptx"],
-        [*nvcc, "-dlink", "--cubin", "a.cubin", "b.cubin", "-o", "linked.cubin"],
-        [tool("fatbinary"), "--create=all.fatbin", "--image3=kind=elf,sm=89,file=linked.cubin"],
+        [*nvcc, "-dc", "a.cu"],
+        [*nvcc, "-rdc=true", "--cubin", "b.ptx"],
+        [*nvcc, "-dlink", "--cubin", "a.o", "b.cubin", "-o", "linked.cubin"],
+        [tool("fatbinary"), "--create=all.fatbin", "--image3=kind=elf,sm=120,file=linked.cubin"],
     ):
         done = machine.run(*words, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
