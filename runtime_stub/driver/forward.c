@@ -13,6 +13,5 @@
     PER_THREAD(driver, __VA_ARGS__)
 #include "common/calls.def"
 
-ALIAS(cuStreamDestroy, cuStreamDestroy_v2);
 ALIAS(cuEventDestroy, cuEventDestroy_v2);
 ALIAS(cuMemHostRegister, cuMemHostRegister_v2);

@@ -1,11 +1,44 @@
 /* The calls on streams and events that HIP does not take as they are. */
 #include <stdlib.h>
 
+#include "common/map.h"
 #include "driver/driver.h"
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return cuStreamCreateWithPriority(stream, flags, 0);
 }
+
+/* A stream gets its number when that is first asked for, and no other ever has the same. */
+static struct map numbers;
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+    static uintptr_t last;
+    static __thread uintptr_t threads_own;
+    bool is_own = stream == CU_STREAM_PER_THREAD, is_default = is_own || !hip_stream(stream);
+    TRY(is_default ? in_context() : started());
+    if (!id) return CUDA_ERROR_INVALID_VALUE;
+    const void *key = is_default ? (void *)current->device : stream;
+    pthread_mutex_lock(&registry_lock);
+    uintptr_t number = is_own ? threads_own : (uintptr_t)map_get(&numbers, key);
+    if (!number) {
+        number = ++last;
+        if (is_own) threads_own = number;
+        else if (!map_set(&numbers, key, (void *)number)) number = 0;
+    }
+    pthread_mutex_unlock(&registry_lock);
+    /* A thread has a stream of its own on each device. */
+    *id = number | (is_own ? (unsigned long long)current->device->ordinal << 48 : 0);
+    return number ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream) {
+    TRY(started());
+    pthread_mutex_lock(&registry_lock);
+    if (map_get(&numbers, stream)) map_set(&numbers, stream, NULL);
+    pthread_mutex_unlock(&registry_lock);
+    return driver_error(hip.hipStreamDestroy(hip_stream(stream)));
+}
+ALIAS(cuStreamDestroy, cuStreamDestroy_v2);
 
 /* HIP will not describe the null stream, which has no flags and the default priority. */
 #define DESCRIBE(name, type)                                     \

@@ -125,3 +125,22 @@ def test_a_reset_clears_a_kernels_failure(machine):
     ok(cuda.cuDevicePrimaryCtxReset_v2(0))
     assert stored(load(HEADER + storing(5))) == 5"""
     )
+
+
+def test_no_two_streams_ever_have_the_same_id(machine):
+    machine.script("""
+        start()
+        def number(stream, library=cuda.cuStreamGetId):
+            found = C.c_uint64()
+            ok(library(stream, C.byref(found)))
+            return found.value
+        legacy, per_thread = C.c_void_p(1), C.c_void_p(2)
+        assert number(None) == number(legacy)
+        seen = [number(legacy), number(per_thread)]
+        for _ in range(20):
+            stream = made(cuda.cuStreamCreate, 0)
+            seen.append(number(stream))
+            assert number(stream, C.CDLL("libcudart.so.13").cudaStreamGetId) == seen[-1]
+            ok(cuda.cuStreamDestroy_v2(stream))
+        assert len(set(seen)) == 22
+    """)
