@@ -8,7 +8,7 @@
 #include "makers/makers.h"
 
 enum { INPUT_LTO_IR = 3, INPUT_FATBIN = 4, INPUT_INDEX = 7 };
-static const char LTO_MAGIC[4] = "\xed\x43\x4e\x7f";
+static const char LTO_MAGIC[] = "\xed\x43\x4e\x7f";
 
 struct link {
     struct inputs inputs; /* first, for take_lto */

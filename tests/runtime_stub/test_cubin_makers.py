@@ -229,3 +229,19 @@ def test_programs_are_told_of_the_toolkit_that_the_stub_hides(stub, tmp_path):
         assert settings(stub, tmp_path, environment)["CUDA_PATH"] == str(root)
     assert settings(stub, tmp_path, by_library | {"CUDA_PATH": "/mine"})["CUDA_PATH"] == "/mine"
     assert "CUDA_PATH" not in settings(stub, tmp_path, by_library | {"CUDA_HOME": "/mine"})
+
+
+def test_a_damaged_carrier_is_an_error(machine, tmp_path):
+    machine.run(tool("ptxas"), "-arch=sm_89", built("kernels.ptx"), "-o", tmp_path / "k.cubin")
+    cubin = (tmp_path / "k.cubin").read_bytes()
+    size_at = cubin.rindex(b"ptxcptx1") + 8
+    images = [cubin[:size_at], cubin[:size_at] + b"\xff" * 8 + cubin[size_at + 8 :]]
+    for number, image in enumerate(images):
+        (tmp_path / str(number)).write_bytes(image)
+        found = scan_bytes("k.cubin", image)
+        assert found.errors or not any(module.ptx for module in found.modules())
+    script = """
+        start()
+        print(*(cuda.cuModuleLoad(C.byref(C.c_void_p()), name) for name in (b"0", b"1")))
+    """
+    assert machine.script(script, cwd=tmp_path).stdout == "209 209\n"
