@@ -14,7 +14,9 @@ from benchmarks.boosting.data import Array, compare, samples
 
 def predictions(device: str, x: Array, y: Array, settings: dict[str, Any]) -> Array:
     data = xgboost.DMatrix(x, y)
-    model = xgboost.train({"device": device, "max_depth": 4, **settings}, data, num_boost_round=5)
+    # The GPU code drops a feature whose best split is too light, where the CPU takes the next best.
+    common = {"device": device, "max_depth": 4, "min_child_weight": 0}
+    model = xgboost.train(common | settings, data, num_boost_round=5)
     # Where it finds no GPU, it only warns.
     used = json.loads(model.save_config())["learner"]["generic_param"]["device"]
     if not used.startswith(device):
