@@ -1,4 +1,4 @@
-/* Prints the milliseconds of CPU time that it takes to open each library and make its first call. */
+/* Prints the milliseconds of CPU time to open each library and make its first call. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <time.h>

@@ -4,7 +4,10 @@
 enum { INDEX_ENCODINGS = 0x3b031b01 };
 
 /* A damaged file may put its tables at any offset. */
-#define UNALIGNED(type) struct __attribute__((packed)) { type it; }
+#define UNALIGNED(type)              \
+    struct __attribute__((packed)) { \
+        type it;                     \
+    }
 
 static bool is_within(uint64_t offset, uint64_t size, uint64_t whole) {
     return size <= whole && offset <= whole - size;
@@ -14,8 +17,9 @@ static const void *bytes(const struct elf *elf, uint64_t offset, uint64_t size) 
     return is_within(offset, size, elf->size) ? elf->data + offset : NULL;
 }
 
-#define FOR_SEGMENTS(each, type)                                                                 \
-    for (const Elf64_Phdr *each = elf->segments; each < elf->segments + elf->header.e_phnum; each++) \
+#define FOR_SEGMENTS(each, type)                                                             \
+    for (const Elf64_Phdr *each = elf->segments; each < elf->segments + elf->header.e_phnum; \
+         each++)                                                                             \
         if (each->p_type == (type))
 
 const Elf64_Phdr *segment(const struct elf *elf, uint32_t type) {
@@ -39,7 +43,8 @@ const Elf64_Phdr *code_segment(const struct elf *elf, uint64_t start, uint64_t e
     const Elf64_Phdr *found = NULL;
     FOR_SEGMENTS(each, PT_LOAD) {
         uint64_t size = each->p_memsz > each->p_filesz ? each->p_memsz : each->p_filesz;
-        if (each->p_vaddr >= high || (low >= each->p_vaddr && low - each->p_vaddr >= size)) continue;
+        if (each->p_vaddr >= high || (low >= each->p_vaddr && low - each->p_vaddr >= size))
+            continue;
         if (found) return NULL;
         found = each;
     }
@@ -60,7 +65,8 @@ void read_index(struct elf *elf) {
 long size_of(const struct elf *elf, long row) {
     uint64_t place = elf->index + (uint64_t)elf->rows[row].description + 8;
     const UNALIGNED(int32_t) *fields = (const void *)loaded(elf, place, 8);
-    return fields && place + (uint64_t)fields[0].it == start_of(elf, row) ? (uint32_t)fields[1].it : 0;
+    return fields && place + (uint64_t)fields[0].it == start_of(elf, row) ? (uint32_t)fields[1].it
+                                                                          : 0;
 }
 
 static bool is_public(const char *name, uint64_t room) {
@@ -81,7 +87,8 @@ int public_functions(const struct elf *elf, struct function list[MOST_SYMBOLS]) 
     if (at == sections || table[at].it.sh_link >= sections) return 0;
 
     uint64_t total = table[at].it.sh_size / sizeof(Elf64_Sym), link = table[at].it.sh_link;
-    const UNALIGNED(Elf64_Sym) *symbols = bytes(elf, table[at].it.sh_offset, total * sizeof *symbols);
+    const UNALIGNED(Elf64_Sym) *symbols =
+        bytes(elf, table[at].it.sh_offset, total * sizeof *symbols);
     uint64_t room = table[link].it.sh_size;
     const char *strings = bytes(elf, table[link].it.sh_offset, room);
     int count = 0;

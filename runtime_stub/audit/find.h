@@ -1,4 +1,4 @@
-/* Finding the public functions of static CUDA runtimes. ptxc/runtime/static.py has the same rules. */
+/* Finding static CUDA runtimes. ptxc/runtime/static.py has the same rules. */
 #pragma once
 #include "audit/elf.h"
 

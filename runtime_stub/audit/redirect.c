@@ -17,7 +17,8 @@ struct __attribute__((packed)) jump {
 _Static_assert(sizeof(struct jump) == JUMP_BYTES, "the rules leave room for a jump");
 
 enum {
-    COPY_BYTES = sizeof(struct static_copy) + MOST_FUNCTIONS * (sizeof(struct entry) + LONGEST_NAME + 1)
+    COPY_BYTES = sizeof(struct static_copy) +
+    MOST_FUNCTIONS * (sizeof(struct entry) + LONGEST_NAME + 1)
 };
 
 WARM static const char *program_name, *program_file;
@@ -54,7 +55,8 @@ static struct static_copy *place_for(uintptr_t first) {
     struct static_copy *copy = copies;
     while (copy && copy->entries[0].address != first) copy = copy->next;
     if (copy && copy->space == space) return copy;
-    long made = SYSTEM(mmap, 0, COPY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    long made =
+        SYSTEM(mmap, 0, COPY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (made < 0) return NULL;
     copy = (struct static_copy *)made;
     copy->next = copies, copy->space = space;
@@ -93,7 +95,8 @@ static void report(const struct found *found) {
     *at++ = (char)('0' + major / 10), *at++ = (char)('0' + major % 10), *at++ = '.';
     if (minor > 9) *at++ = (char)('0' + minor / 10);
     *at++ = (char)('0' + minor % 10);
-    for (const char *rest = found->by_symbols ? " or later in " : " in "; (*at++ = *rest++);) continue;
+    for (const char *rest = found->by_symbols ? " or later in " : " in "; (*at++ = *rest++);)
+        continue;
     say("redirected the static CUDA runtime ", text, name);
 }
 
@@ -127,7 +130,8 @@ static bool may_hold_runtime(long file, const struct link_map *map) {
         header->e_phnum > MOST_SEGMENTS)
         return false;
     long size = header->e_phnum * (long)sizeof *elf.segments;
-    if (SYSTEM(pread64, file, (long)elf.segments, size, (long)header->e_phoff) != size) return false;
+    if (SYSTEM(pread64, file, (long)elf.segments, size, (long)header->e_phoff) != size)
+        return false;
     const Elf64_Phdr *storage = segment(&elf, PT_TLS), *dynamic = segment(&elf, PT_DYNAMIC);
     return storage && storage->p_memsz >= LEAST_STORAGE && dynamic &&
            map->l_addr + dynamic->p_vaddr == (uintptr_t)map->l_ld;

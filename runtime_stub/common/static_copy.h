@@ -1,4 +1,4 @@
-/* A statically linked copy of NVIDIA's runtime. The audit module redirects it; libcudart serves it. */
+/* A static copy of NVIDIA's runtime. The audit module redirects it; libcudart serves it. */
 #pragma once
 #include <pthread.h>
 #include <stdbool.h>

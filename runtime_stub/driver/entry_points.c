@@ -78,7 +78,8 @@ EXPORT CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     (void)id;
     if (table) *table = NULL;
     Dl_info caller;
-    const char *file = dladdr(__builtin_return_address(0), &caller) ? caller.dli_fname : "a library";
+    const char *file =
+        dladdr(__builtin_return_address(0), &caller) ? caller.dli_fname : "a library";
     if (!strstr(file, "libnvrtc") && !strstr(file, "libnvJitLink"))
         ptxc_say("%s asks for a private table of NVIDIA's driver, which is not supported", file);
     return CUDA_ERROR_NOT_SUPPORTED;
