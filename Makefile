@@ -25,7 +25,7 @@ example: setup ## Set up, then compile examples/vector_add.ptx into build/
 
 # A part adds what its tests need to TEST_NEEDS.
 TEST_NEEDS := setup
-include $(wildcard benchmarks/*.mk runtime_stub/*.mk tests/*/*.mk)
+include $(wildcard benchmarks/*.mk runtime_stub/*.mk simulator/*.mk tests/*/*.mk)
 
 lint: $(INSTALLED) ## Run ruff on all code and mypy on the source
 	$(BIN)/ruff check .

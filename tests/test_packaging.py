@@ -50,7 +50,8 @@ def test_a_wheel_holds_every_file_under_one_name_and_compiles(repository, tmp_pa
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, repository)
     (wheel,) = tmp_path.glob("*.whl")
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    tracked = run("git", "-C", repository, "ls-files", "ptxc", "grammar", "passes", "runtime_stub")
+    folders = ("ptxc", "grammar", "passes", "runtime_stub", "simulator")
+    tracked = run("git", "-C", repository, "ls-files", *folders, ":!*/.*")
     files = [name for name in tracked.splitlines() if (repository / name).is_file()]
     assert packed == {f"ptxc/{name.removeprefix('ptxc/')}" for name in files}
     install_and_compile(wheel, tmp_path)

@@ -11,7 +11,7 @@ from pathlib import Path
 from ptxc.diagnostics import ToolchainError
 from ptxc.toolchain.llvm_builds import Llvm, pinned_digest
 
-_NOT_COMPILER = {"__pycache__", "runtime_stub"}
+_NOT_COMPILER = {"__pycache__", "runtime_stub", "simulator"}
 
 
 @cache

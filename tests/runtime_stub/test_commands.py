@@ -80,7 +80,7 @@ def test_a_bundle_moves_and_needs_no_python(machine, tmp_path):
 
 def test_the_stub_works_from_a_wheel_with_no_c_compiler(machine, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for name in ("ptxc", "grammar", "passes", "runtime_stub"):
+    for name in ("ptxc", "grammar", "passes", "runtime_stub", "simulator"):
         skipped = shutil.ignore_patterns("__pycache__")
         shutil.copytree(building.ROOT / name, source / name, symlinks=True, ignore=skipped)
     for name in ("pyproject.toml", "README.md"):

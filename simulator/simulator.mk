@@ -5,11 +5,11 @@ LLVM_STATIC := build/tools/llvm-static
 HIP7_INCLUDE := build/tools/hip7/include
 SIMULATOR := build/simulator/libamdhip64.so
 
-SIM_SOURCES := $(wildcard $(addprefix tests/simulator/,machine/*.cpp isa/*.cpp hip/*.cpp))
-SIM_OBJECTS := $(SIM_SOURCES:tests/simulator/%.cpp=build/simulator/objects/%.o)
+SIM_SOURCES := $(wildcard $(addprefix simulator/,machine/*.cpp isa/*.cpp hip/*.cpp))
+SIM_OBJECTS := $(SIM_SOURCES:simulator/%.cpp=build/simulator/objects/%.o)
 SIM_CXX := $(LLVM)/bin/clang++-22 --target=x86_64-linux-gnu
-SIM_FLAGS := -std=c++20 -O2 -march=native -ffp-contract=off -fno-math-errno -fno-strict-aliasing \
-	-fPIC -Wall -Wextra -Werror -MMD -MP -Itests/simulator -isystem $(LLVM_STATIC)/include \
+SIM_FLAGS = -std=c++20 -O2 -march=native -ffp-contract=off -fno-math-errno -fno-strict-aliasing \
+	-fPIC -Wall -Wextra -Werror -MMD -MP -MF $@.d -Isimulator -isystem $(LLVM_STATIC)/include \
 	-isystem $(HIP7_INCLUDE) -D__HIP_PLATFORM_AMD__
 
 .PHONY: simulator bench-simulator
@@ -31,18 +31,18 @@ build/tools/device-libs/installed: | $(INSTALLED)
 $(HIP7_INCLUDE): | $(INSTALLED)
 	$(BIN)/python tests/tools/hip_headers.py 7
 
-build/simulator/objects/%.o: tests/simulator/%.cpp | $(LLVM_TOOLS) $(LLVM_STATIC)/installed $(HIP7_INCLUDE)
+build/simulator/objects/%.o: simulator/%.cpp | $(LLVM_TOOLS) $(LLVM_STATIC)/installed $(HIP7_INCLUDE)
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(SIM_CXX) $(SIM_FLAGS) -c $< -o $@
 
 # LLVM and the C++ library are linked in and hidden, so the result loads into any process.
 # It is replaced by rename, which leaves running programs with the old one.
-$(SIMULATOR): $(SIM_OBJECTS) tests/simulator/exports.map
+$(SIMULATOR): $(SIM_OBJECTS) simulator/exports.map
 	@echo "link $@"
 	@$(SIM_CXX) -fuse-ld=lld -shared -nostdlib++ $(SIM_OBJECTS) $(LLVM_STATIC)/lib/libLLVM*.a \
 		$(LLVM_STATIC)/lib/gcc/*/*/libstdc++.a -lm -lpthread -o $@.$$$$ \
-		-Wl,--gc-sections,--version-script=tests/simulator/exports.map,-z,defs,-z,nodelete,-Bsymbolic \
+		-Wl,--gc-sections,--version-script=simulator/exports.map,-z,defs,-z,nodelete,-Bsymbolic \
 		&& mv $@.$$$$ $@
 
--include $(SIM_OBJECTS:.o=.d)
+-include $(SIM_OBJECTS:=.d)
