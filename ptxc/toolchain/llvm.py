@@ -130,11 +130,16 @@ class LlvmModule:
         return self._parts[0]
 
     def _back_end(self, plan: Plan, level: int) -> Machine:
-        switches = {each.switch: each not in self._workarounds for each in WORKAROUNDS}
-        self._set_options(*(f"-{n}={int(on)}" for n, on in (switches | plan.switches).items() if n))
+        switches = plan.switches
+        for each in WORKAROUNDS:
+            if each.switch:
+                name, _, value = each.switch.partition("=")
+                switches[name] = (value == "1") == (each in self._workarounds)
+        self._set_options(*(f"-{name}={int(is_on)}" for name, is_on in switches.items()))
         denied = (f"-{each.feature}" for each in self._workarounds if each.feature)
         features = ",".join((*self._target.llvm_features, *denied))
-        return Machine(self._target.name, features, level)
+        least = max((each.least_level for each in self._workarounds), default=0)
+        return Machine(self._target.name, features, max(level, least))
 
     def _set_options(self, *options: str) -> None:
         """They belong to the process, and so outlast a module."""

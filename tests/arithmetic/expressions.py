@@ -174,6 +174,7 @@ class Expression:
     def _operation(self, bits: int, depth: int) -> Value:
         forms = [self._sum, self._product, self._product, self._division, self._bitwise]
         forms += [self._shift, self._choice, self._conversion, self._products, self._gathered]
+        forms += [self._shared_logic, self._part_of_a_part]
         if bits > 16:
             forms += [self._carry_chain, self._carry_by_comparison, self._count]
         if bits == 32:
@@ -282,6 +283,32 @@ class Expression:
             join = self._pick("or", "or", "or", "xor", "add")
             total = (self._plain if join == "add" else self._logic)(join, total, piece)
         return total
+
+    def _shared_logic(self, bits: int, depth: int, kind: str) -> Value:
+        """Logic on three values whose steps are used more than once, as in hash functions."""
+        known = [self._value(bits, depth), self._load(bits), self._second(bits, 0)]
+        for _ in range(self._rng.randint(3, 6)):
+            x, y = self._pick(*known[-2:], known[0]), self._pick(*known)
+            if self._rng.random() < 0.2 and x.text[0] == "%":
+                x = self._emit(f"not.b{bits}", bits, operator.inv, "u", x)
+            known.append(self._logic(self._pick(*_LOGIC), x, y))
+        also = self._pick(*known[3:])
+        return self._plain("add", known[-1], also) if self._rng.random() < 0.5 else known[-1]
+
+    def _part_of_a_part(self, bits: int, depth: int, kind: str) -> Value:
+        """Bytes and halves, which some GPUs select as they read an operand or write a result."""
+        x = self._pick(self._load(32), self._value(32, depth))
+        for _ in range(self._rng.randint(2, 4)):
+            name, kind = self._pick(("shr", "s"), ("shr", "s"), ("shr", "u"), ("shl", "b"))
+            x = self._pick(
+                lambda x, n=name, k=kind: self._shifted(x, n, k, self._rng.randrange(8, x.bits, 8)),
+                lambda x, n=name, k=kind: self._shifted(x, n, k, x.bits // 2),
+                lambda x: self._resized(x, 48 - x.bits, self._pick("u", "s")),
+                lambda x: self._narrowed(x, self._pick(8, x.bits // 2)),
+                lambda x: self._plain("add", x, self._load(x.bits)),
+            )(x)
+        x = x if x.bits == bits else self._resized(x, bits, self._pick("u", "u", "s"))
+        return self._logic("xor", x, self._load(bits))
 
     def _limb(self, bits: int, depth: int, name: str) -> Value:
         """Often itself a sum that wraps, or zero."""

@@ -28,15 +28,15 @@ def emitted(source, arch):
     return emit_module(module, TARGETS[arch]).text
 
 
-def compiled(source, arch, **settings):
+def compiled(source, arch, level=2, **settings):
     """The optimised IR and the assembly."""
     with LlvmModule(emitted(source, arch), TARGETS[arch], **settings) as program:
-        program.optimize(2)
-        return str(program), program.assembly(2)
+        program.optimize(level)
+        return str(program), program.assembly(level)
 
 
-def with_code(case, arch, **settings):
+def with_code(case, arch, level=2, **settings):
     with LlvmModule(emitted(case.ptx, arch), TARGETS[arch], **settings) as program:
-        program.optimize(2)
-        code, _ = find_linker(TARGETS[arch]).link(program.objects(2))
+        program.optimize(level)
+        code, _ = find_linker(TARGETS[arch]).link(program.objects(level))
     return replace(case, code=code, ptx="")

@@ -3,6 +3,9 @@
 So a test here fails when an LLVM is fixed, and the workaround can go.
 """
 
+import re
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -12,19 +15,25 @@ from ptxc.toolchain import workarounds
 from ptxc.toolchain.text import Module
 from ptxc.toolchain.workarounds import WORKAROUNDS, free_values
 from tests.conformance.runner import Runner, default_targets
-from tests.toolchain.compiling import BUILDS, build, with_code
-from tests.toolchain.faults import FAULTS, REWRITTEN
-
-ARCH = "gfx942" if "gfx942" in default_targets() else "".join(default_targets()[:1])
+from tests.toolchain.compiling import BUILDS, build, compiled, with_code
+from tests.toolchain.faults import FAULTS, SOUND, Fault
 
 
 @pytest.fixture(scope="module")
 def wrong():
-    with Runner(ARCH) as runner:
+    """The names of the cases that go wrong. A card of another kind cannot run them."""
+    with ExitStack() as stack:
+        runner_for = cache(lambda arch: stack.enter_context(Runner(arch)))
 
-        def names(cases, **settings):
-            results = runner.run(with_code(case, ARCH, **settings) for case in cases)
-            return [result.case.name for result in results if result.problem]
+        def names(fault, **settings):
+            arch, found, settings = fault.arch, [], {"level": fault.level, **settings}
+            if fault.shows_in:
+                texts = ((case, compiled(case.ptx, arch, **settings)[1]) for case in fault.cases)
+                found = [case.name for case, text in texts if fault.shows_in(text)]
+            if arch not in default_targets():
+                pytest.skip(f"it takes a {arch}")
+            results = runner_for(arch).run(with_code(c, arch, **settings) for c in fault.cases)
+            return found or [result.case.name for result in results if result.problem]
 
         yield names
 
@@ -32,23 +41,26 @@ def wrong():
 @pytest.mark.parametrize("name", BUILDS)
 @pytest.mark.parametrize("workaround", WORKAROUNDS, ids=lambda each: each.name)
 def test_a_fault_shows_only_without_its_workaround(workaround, name, wrong):
-    llvm, cases = build(name), FAULTS[workaround.name]()
-    assert wrong(cases, llvm=llvm) == []
-    if workaround.is_needed(llvm.major):
+    llvm, fault = build(name), FAULTS[workaround.name]
+    assert wrong(fault, llvm=llvm) == []
+    if workaround.is_needed(llvm.major) and llvm.major >= fault.since:
         others = [w for w in WORKAROUNDS if w.is_needed(llvm.major) and w is not workaround]
-        assert wrong(cases, llvm=llvm, workarounds=others) == [case.name for case in cases]
+        assert wrong(fault, llvm=llvm, workarounds=others) == [case.name for case in fault.cases]
 
 
 @pytest.mark.parametrize("name", BUILDS)
-def test_what_a_guard_rewrites_computes_the_same(name, wrong):
-    assert wrong(REWRITTEN, llvm=build(name)) == []
+def test_the_neighbours_of_the_faults_compute_what_they_should(name, wrong):
+    assert wrong(Fault(SOUND), llvm=build(name)) == []
 
 
 def test_each_file_is_in_use_and_names_its_report():
     files = {path.stem: path for path in Path(workarounds.__file__).parent.glob("[a-z]*.py")}
     del files["values"]
     assert files.keys() == {each.name for each in WORKAROUNDS} == FAULTS.keys()
-    assert [name for name, path in files.items() if "#" not in path.read_text()] == []
+    texts = {name: " ".join(path.read_text().split()) for name, path in files.items()}
+    assert [
+        name for name in texts if not re.search(r"#\d{6}|no upstream number", texts[name])
+    ] == []
 
 
 DIAMOND = """define i32 @f(i1 %c, i64 %wide) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,6 +16,11 @@ CASTS = frozenset(
     ("trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp")
 ) | {"ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast"}
 TERMINATORS = frozenset(("br", "switch", "ret", "unreachable"))
+_ATOMICS = ("atomicrmw", "cmpxchg")
+_ORDERING = "unordered|monotonic|acquire|release|acq_rel|seq_cst"
+_SYNCHRONISATION = re.compile(
+    rf' (?:syncscope\("([-\w]*)"\) )?({_ORDERING})(?: (?:{_ORDERING}))?(?:, (?:align |!)|$)'
+)
 _ATTRIBUTES = frozenset(
     ("noundef", "nonnull", "signext", "zeroext", "inreg", "immarg", "noalias", "nofree", "returned")
 ) | {"readonly", "writeonly", "readnone", "writable", "dead_on_unwind", "dead_on_return"}
@@ -47,6 +53,16 @@ class Operand(NamedTuple):
         if self.type[0] != "i" or self.value[0] not in "-0123456789":
             return {"true": 1, "false": 0}.get(self.value)
         return int(self.value) % (1 << self.bits)
+
+    @property
+    def reals(self) -> list[float]:
+        """The lanes of a floating-point constant; none for any other value."""
+        if self.is_local or self.value in ("poison", "undef"):
+            return []
+        if self.value.startswith(("<", "splat (")):
+            listed = tokens.items(self.value.removeprefix("splat ")[1:-1])
+            return [real for each in listed for real in _operand(each).reals]
+        return [tokens.real(self.value)]
 
 
 class _Parts(NamedTuple):
@@ -108,6 +124,16 @@ class Instruction:
     def callee(self) -> str:
         """A function's name, the value of an indirect call, or "" if this is no call."""
         return (self._parts or self._read()).callee if self.opcode == "call" else ""
+
+    @property
+    def synchronisation(self) -> tuple[str, str]:
+        """The scope ("" for the system) and the ordering of a fence or an atomic; else two ""."""
+        if self.opcode != "fence" and self.opcode not in _ATOMICS and "atomic" not in self.keywords:
+            return "", ""
+        found = _SYNCHRONISATION.search(self.text)
+        if found is None:
+            raise Unreadable("an ordering", self.text)
+        return found[1] or "", found[2]
 
     @property
     def value(self) -> Operand:

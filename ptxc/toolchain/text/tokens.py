@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+import struct
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 # A string may hold anything, so each pattern that searches also matches strings, to pass them by.
@@ -39,6 +41,21 @@ def nodes(text: str) -> list[str]:
 
 def renamed(text: str, old: str, new: str) -> str:
     return _NAMES[old[0]].sub(lambda found: new if found[0] == old else found[0], text)
+
+
+def real(text: str) -> float:
+    """A floating-point literal. LLVM 22 writes the bits of a float as those of a double."""
+    if text == "zeroinitializer":
+        return 0.0
+    if text.lstrip("+-").startswith(("qnan", "nan(", "snan(")):
+        return math.nan
+    try:
+        if bits := re.fullmatch("f?0x([HR]?)([0-9A-F]+)", text):
+            data = bytes.fromhex(bits[2] + "0000" * (bits[1] == "R"))
+            return float(struct.unpack({2: ">e", 4: ">f", 8: ">d"}[len(data)], data)[0])
+        return float(text)
+    except (ValueError, KeyError) as error:
+        raise Unreadable("a floating-point constant", text) from error
 
 
 def group_end(text: str, start: int) -> int:

@@ -5,4 +5,4 @@ joins that and the sum into a full 32-bit multiply-add. Only one early pass make
 with a 64-bit result. Without it, instruction selection still finds the 24-bit products.
 """
 
-SWITCH = "amdgpu-codegenprepare-mul24"
+SWITCH = "amdgpu-codegenprepare-mul24=0"

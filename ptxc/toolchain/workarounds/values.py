@@ -29,6 +29,17 @@ def hide(function: Function, user: Instruction, value: Operand) -> None:
         user.rename(value.value, hidden(function, user, value).value)
 
 
+def hide_result(function: Function, made: Instruction) -> None:
+    """Give all users a hidden copy."""
+    result = function.insert(made, made.type, made.text[len(made.result) + 5 :])
+    made.become(f"  {made.result} = bitcast {hidden(function, made, result)} to {result.type}")
+
+
+def with_a_constant(operations: list[Instruction]) -> list[Instruction]:
+    """Of operations on two operands. It spares reading the others."""
+    return [each for each in operations if len(each.locals()) < 2]
+
+
 def most(function: Function, value: Operand, depth: int = _DEPTH) -> int:
     """A bound that the unsigned integer `value` is proved never to pass."""
     if (known := value.integer) is not None:
