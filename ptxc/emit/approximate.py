@@ -10,12 +10,15 @@ from collections.abc import Callable
 
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.floats import (
+    computed,
     flush,
     flush_input,
+    flush_inputs,
     flush_result,
     is_tiny,
     read_float,
     to_bfloat,
+    veiled,
 )
 from ptxc.emit.values import DOUBLE, FLOAT, HALF, I64, Value
 from ptxc.ir.nodes import Instruction
@@ -37,9 +40,7 @@ def _in_f32(b: Builder, op: Instruction, compute: Callable[[Value], Value]) -> V
 
 def _native(b: Builder, name: str, x: Value) -> Value:
     # LLVM's folding of a constant would not flush.
-    result = b.intrinsic(f"amdgcn.{name}", x if x.constant is None else b.opaque(x))
-    result.flushed = True
-    return result
+    return computed(b.intrinsic(f"amdgcn.{name}", veiled(b, x)))
 
 
 def _upper_word(b: Builder, x: Value) -> Value:
@@ -71,7 +72,7 @@ def root_or_reciprocal(b: Builder, op: Instruction) -> Value:
 
 @lowers("div", when=lambda opcode: bool(opcode.which("approx", "full")))
 def divide(b: Builder, op: Instruction) -> Value:
-    x, y = (flush_input(b, op, value) for value in b.operands(op))
+    x, y = flush_inputs(b, op, b.operands(op))
     if "full" in op.opcode.modifiers:
         return flush_result(b, op, b.emit(FLOAT, f"fdiv {x}, {y.name}, !fpmath !{{float 2.5}}"))
     if "ftz" not in op.opcode.modifiers:

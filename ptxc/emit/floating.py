@@ -9,11 +9,13 @@ from functools import partial
 from ptxc.emit import rounding
 from ptxc.emit.builder import Builder, is_float, lowers
 from ptxc.emit.floats import (
+    computed,
     flush,
-    flush_input,
+    flush_inputs,
     flush_result,
     flush_rounded,
     from_bfloat,
+    is_left_to_the_mode,
     is_nan,
     limit,
     narrow_keeping_subnormals,
@@ -23,7 +25,7 @@ from ptxc.emit.floats import (
     truncate_to_bfloat,
     widen_keeping_subnormals,
 )
-from ptxc.emit.values import FLOAT, Value, float_value, integer_like, lanes, like, number
+from ptxc.emit.values import FLOAT, Value, integer_like, lanes, like, number
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode, opcode
 from ptxc.ir.types import BF16, F16, F32, F64
@@ -45,13 +47,15 @@ def _sources(b: Builder, op: Instruction) -> list[Value]:
         value = read_float(b, op.operands[index], type)
         if type.element is F16 and types[0].element is F32:
             value = b.convert("fpext", value, like(value.type, FLOAT))
-        values.append(flush_input(b, op, value))
-    return values
+        values.append(value)
+    return flush_inputs(b, op, values)
 
 
 def _finish(b: Builder, op: Instruction, result: Value) -> Value:
     result = limit(b, op, result)
-    return to_bfloat(b, result) if op.opcode.types[0].element is BF16 else result
+    if op.opcode.types[0].element is BF16:
+        return to_bfloat(b, result)
+    return computed(result) if is_left_to_the_mode(b, op, result) else result
 
 
 def _each_lane(b: Builder, compute: Callable[..., Value], values: list[Value]) -> Value:
@@ -81,8 +85,7 @@ def _rounded(
         return flush(b, result) if mode else flush_result(b, op, result)
     # The two instructions that fast-math code is made of leave their flush to the GPU.
     usual = op.opcode.name in ("fma", "mad") or not (mode or "rn" in op.opcode.modifiers)
-    folds = all(x.constant is not None for x in values)  # and LLVM's folding does not flush
-    if usual and not folds and b.function.flushes and lanes(result.type)[1] == FLOAT:
+    if usual and is_left_to_the_mode(b, op, result):
         return result
     doubled = [b.fmul(x, 2) if k in scaled else x for k, x in enumerate(values)]
     return flush_rounded(b, result, compute(doubled))
@@ -99,16 +102,7 @@ def arithmetic(b: Builder, op: Instruction) -> Value:
     nearest = partial(b.binary, f"f{name}" if "rn" in modifiers else f"f{name} contract")
     directed = {"add": rounding.add, "sub": rounding.subtract, "mul": rounding.multiply}[name]
     result = _rounded(b, op, [x, y], nearest, directed, (0,) if name == "mul" else ())
-    if "ftz" in modifiers and (_is_neutral(x) or _is_neutral(y)):
-        result = flush(b, result)  # LLVM would drop the operation, and its flush with it
-    if name != "mul" and 0 in (x.constant, y.constant):
-        result = b.opaque(result)  # its back end takes 0 - x for -x
     return _finish(b, op, result)
-
-
-def _is_neutral(x: Value) -> bool:
-    known = x.constant is not None and x.type == FLOAT
-    return known and abs(float_value(FLOAT, x.constant or 0)) in (0, 1)
 
 
 @lowers("fma", "mad", when=is_float)
@@ -136,14 +130,14 @@ def divide(b: Builder, op: Instruction) -> Value:
         op = replace(op, opcode=opcode(op.opcode.spelling.replace(".ftz", "")))
     *given, y = _sources(b, op)
     x = given[0] if given else number(y.type, 1)
-    return _rounded(b, op, [x, y], partial(b.binary, "fdiv"), rounding.divide, (0,))
+    return _finish(b, op, _rounded(b, op, [x, y], partial(b.binary, "fdiv"), rounding.divide, (0,)))
 
 
 @lowers("sqrt", when=_is_exact)
 def square_root(b: Builder, op: Instruction) -> Value:
     (x,) = _sources(b, op)
     mode = op.opcode.which(*rounding.DIRECTED)
-    return rounding.square_root(b, x, mode) if mode else b.intrinsic("sqrt", x)
+    return _finish(b, op, rounding.square_root(b, x, mode) if mode else b.intrinsic("sqrt", x))
 
 
 @lowers("abs", "neg", when=is_float)
@@ -156,7 +150,7 @@ def change_sign(b: Builder, op: Instruction) -> Value:
     if "ftz" in op.opcode.modifiers:
         x = flush(b, x)
     result = b.intrinsic("fabs", x) if op.opcode.name == "abs" else b.fneg(x)
-    result.flushed = x.flushed
+    result.flushed, result.computed = x.flushed, x.computed
     return result
 
 
@@ -173,7 +167,10 @@ def extreme(b: Builder, op: Instruction) -> Value:
     # Both intrinsics put -0 below +0, as PTX does.
     name = op.opcode.name + ("imum" if "NaN" in modifiers else "imumnum")
     # LLVM quiets signalling NaNs for a lone operation, and forgets to when it joins two.
-    quiet = values if "NaN" in modifiers else [b.intrinsic("canonicalize", v) for v in values]
+    # It also drops `min(x, x)`, which must still flush.
+    by_mode = is_left_to_the_mode(b, op, values[0])
+    plain = "NaN" in modifiers and not by_mode
+    quiet = values if plain else [b.intrinsic("canonicalize", v) for v in values]
     result, *others = [b.intrinsic("fabs", v) for v in quiet] if "abs" in modifiers else quiet
     for other in others:
         result = b.intrinsic(name, result, other)
@@ -181,5 +178,5 @@ def extreme(b: Builder, op: Instruction) -> Value:
         first, second, bits = (b.cast(v, integer_like(v.type)) for v in (*values, result))
         signed = b.cast(b.or_(bits, b.and_(b.xor(first, second), sign_bit(result))), result.type)
         result = b.select(is_nan(b, result), result, signed)
-    result.flushed = "ftz" in modifiers and not b.function.flushes
+    result.flushed = "ftz" in modifiers
     return truncate_to_bfloat(b, result) if op.opcode.types[0].element is BF16 else result

@@ -2,6 +2,10 @@
 
 `Function.flushes` says how the GPU's mode register treats f32 subnormals. f16 and f64 ones are
 always kept.
+
+Where the mode register flushes, `.ftz` is right only if the GPU does run the operation. LLVM drops
+`x * 1`, folds constants unflushed and makes a minimum of a comparison, and it may find the constant
+long after the emitter. So the operands are veiled, until `toolchain/tuning/veils.py` finds it safe.
 """
 
 from __future__ import annotations
@@ -50,7 +54,7 @@ def flush(b: Builder, x: Value) -> Value:
         tiny = abs(float_value(x.type, x.constant)) < SMALLEST_NORMAL[x.type]
         return constant(x.type, x.constant & sign_bit(x)) if tiny else x
     if _mode_flushes(b, x):
-        result = b.intrinsic("canonicalize", x)
+        result = computed(b.intrinsic("canonicalize", veiled(b, x)))
     else:
         result = b.select(is_tiny(b, x), _signed_zero(b, x), x)
     result.flushed = True
@@ -75,9 +79,57 @@ def _signed_zero(b: Code, x: Value) -> Value:
 
 def flush_input(b: Builder, op: Instruction, x: Value) -> Value:
     """An operand of arithmetic that `op` may mark `.ftz`."""
-    if "ftz" not in op.opcode.modifiers or (_mode_flushes(b, x) and x.constant is None):
+    if "ftz" not in op.opcode.modifiers:
         return x
+    if _mode_flushes(b, x) and x.constant is None:
+        return veiled(b, x)
     return b.once(f"flush {x}", lambda: flush(b, x))
+
+
+def flush_inputs(b: Builder, op: Instruction, values: list[Value]) -> list[Value]:
+    """All the operands of such arithmetic, whose result is then `computed`."""
+    if not is_left_to_the_mode(b, op, values[0]):
+        return [flush_input(b, op, x) for x in values]
+    values = [x if x.constant is None else flush(b, x) for x in values]
+    if any(x.computed for x in values):
+        return values  # if the operation is dropped, what remains is flushed already
+    if _may_vanish(op.opcode.name, values):
+        return [b.opaque(x) for x in values]
+    return [x if x.constant is not None else veiled(b, x) for x in values]
+
+
+def _may_vanish(name: str, values: list[Value]) -> bool:
+    """Whether the constants that the emitter can see may leave LLVM nothing to compute."""
+    if values[0].type != FLOAT or all(x.constant is not None for x in values):
+        return True
+    sizes = [None if x.constant is None else abs(float_value(FLOAT, x.constant)) for x in values]
+    if name in ("fma", "mad"):
+        *factors, addend = sizes
+        return (1 in factors and addend == 0) or (0 in factors and None not in factors)
+    if name == "div":
+        return sizes[1] == 1
+    return (name == "mul" and 1 in sizes) or (name in ("add", "sub") and 0 in sizes)
+
+
+def veiled(b: Builder, x: Value) -> Value:
+    """`x`, of which LLVM's optimiser knows nothing."""
+
+    def veil() -> Value:
+        copy = b.opaque(x)
+        b.lines[-1] += ", !ptxc.veil !{}"
+        return copy
+
+    return x if x.computed else b.once(f"veil {x}", veil)
+
+
+def computed(x: Value) -> Value:
+    """Mark the result of an operation that flushes and that LLVM must leave to the GPU."""
+    x.computed = x.flushed = x.constant is None
+    return x
+
+
+def is_left_to_the_mode(b: Builder, op: Instruction, x: Value) -> bool:
+    return "ftz" in op.opcode.modifiers and _mode_flushes(b, x)
 
 
 def flush_result(b: Builder, op: Instruction, x: Value) -> Value:

@@ -43,7 +43,7 @@ LLVM_TYPES: dict[Type, str] = {t: _NATIVE.get(t.name, f"i{t.bits}") for t in TYP
 class Value:
     """An LLVM value, with what is known about it. Formats as `type name`."""
 
-    __slots__ = ("constant", "flushed", "name", "saturated", "source", "type")
+    __slots__ = ("computed", "constant", "flushed", "name", "saturated", "source", "type")
 
     def __init__(self, type: str, name: str, constant: int | None = None) -> None:
         self.type = type
@@ -51,6 +51,7 @@ class Value:
         self.constant = constant  # its bits, unsigned
         self.source: Value | None = None  # what it is a cast of
         self.flushed = False  # a float that is not subnormal
+        self.computed = False  # such a float, which LLVM cannot find to be a constant either
         self.saturated = False  # a float in [0, 1]
 
     def __str__(self) -> str:

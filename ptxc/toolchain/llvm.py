@@ -12,7 +12,7 @@ from ptxc.toolchain.excerpts import excerpt, library_calls
 from ptxc.toolchain.libraries import DeviceLibraries
 from ptxc.toolchain.llvm_builds import Llvm, find_llvm
 from ptxc.toolchain.text import Module
-from ptxc.toolchain.tuning import huge_code, inlining, pipeline, regions
+from ptxc.toolchain.tuning import huge_code, inlining, pipeline, regions, veils
 from ptxc.toolchain.tuning.pipeline import Plan
 from ptxc.toolchain.workarounds import WORKAROUNDS, Workaround
 
@@ -111,6 +111,7 @@ class LlvmModule:
             if plan.is_huge:
                 huge_code.break_integer_chains(function, self._target.wave_size)
             if plan.level:
+                veils.lift(function)
                 regions.divide_long_blocks(function)
             for each in self._workarounds:
                 if each.guard:
