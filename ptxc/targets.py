@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 DEFAULT = "gfx1100"
 DEFAULT_CC = 89  # later compute capabilities bring instructions that AMD has no match for
+MOST_SHARED = 227 * 1024  # for one block, on any of NVIDIA's cards
 TRIPLE = "amdgcn-amd-amdhsa"
 
 

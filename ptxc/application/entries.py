@@ -24,6 +24,7 @@ from ptxc.store import (
     Store,
     VariableRecord,
     kernel_part,
+    overflow_part,
 )
 from ptxc.targets import Target, processors
 
@@ -59,7 +60,9 @@ class EntryBuilder:
     ) -> None:
         self.store, self.image, self.target, self.cc = store, image, target, cc
         self.entry = Entry(image.key, str(target), image.cc_range(cc), always_cooperative)
-        self._options = Options(small_blocks=True, always_cooperative=always_cooperative)
+        self._options = Options(
+            small_blocks=True, always_cooperative=always_cooperative, overflow="oversize"
+        )
         self._compiler = compiler
 
     @cached_property
@@ -91,6 +94,15 @@ class EntryBuilder:
     def kernel_job(self, source: Source, name: str) -> Job:
         tag = (self, source, kernel_part(name))
         return Job(source.outline, self.target, self._options, frozenset([name]), True, tag)
+
+    def overflow_job(self, source: Source, name: str) -> Job:
+        options = replace(self._options, overflow="all")
+        tag = (self, source, overflow_part(name))
+        return Job(source.outline, self.target, options, frozenset([name]), True, tag)
+
+    def save_refusal(self, part: str, kernel: str, error: Diagnostic) -> Manifest:
+        manifest = replace(self._manifest(""), kernels=(_record(Kernel(kernel, (error,)), 0),))
+        return self.store.write(self.entry, part, manifest, None)
 
     def save_error(self, diagnostics: Iterable[Diagnostic]) -> Manifest:
         return self.store.write(self.entry, WHOLE, self._manifest(_message(diagnostics)), None)
@@ -147,12 +159,15 @@ def _record(kernel: Kernel, ptx_target: int) -> KernelRecord:
         reason = kernel.errors[0].message
         return KernelRecord(kernel.name, _message(kernel.errors), reason, ptx_target=ptx_target)
     resources = kernel.resources._asdict()
+    parameters, overflows = resources.pop("parameters"), kernel.overflow is not None
     return KernelRecord(
         kernel.name,
-        parameters=resources.pop("parameters"),
+        parameters=parameters[:-1] if overflows else parameters,  # the last is the stub's
         ptx_target=ptx_target,
         max_threads=resources.pop("max_threads"),
         variant=kernel.name + SMALL_BLOCK_SUFFIX if kernel.small_block else "",
         variant_threads=kernel.small_block.max_threads if kernel.small_block else 0,
         resources=resources,
+        overflow=overflows,
+        overflow_static=kernel.overflow or 0,
     )

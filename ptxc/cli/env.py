@@ -17,10 +17,13 @@ from ptxc.cli import stub_options
 @shared.store
 @stub_options.no_jit
 @stub_options.cc
+@stub_options.shared_limit
 @click.option("--service", is_flag=True, help="Write a systemd EnvironmentFile, not a script.")
-def command(store_path: Path | None, no_jit: bool, cc: int | None, service: bool) -> None:
+def command(
+    store_path: Path | None, no_jit: bool, cc: int | None, shared_limit: int | None, service: bool
+) -> None:
     """Print the settings of `ptxc run`, for `eval "$(ptxc env)"` or a service."""
-    for name, value in stub_options.stub_settings(store_path, no_jit, cc).items():
+    for name, value in stub_options.stub_settings(store_path, no_jit, cc, shared_limit).items():
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)
         line = f'{name}="{escaped}"' if service else f"export {name}={shlex.quote(value)}"
         click.echo(os.fsencode(line))

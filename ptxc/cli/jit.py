@@ -21,6 +21,7 @@ from ptxc.targets import Target
 @click.option("--arch", type=options.ARCH, required=True, help="The target.")
 @shared.cc
 @click.option("--kernel", metavar="NAME", help="Compile this kernel, and no other if possible.")
+@click.option("--overflow", is_flag=True, help="Compile its variant for large shared memory.")
 @click.option("--whole", is_flag=True, help="Compile every kernel.")
 @click.option("--link", is_flag=True, help="Link the several modules of the input.")
 @click.option("--name", default="<module>", help="The module's name in messages.")
@@ -30,6 +31,7 @@ def command(
     arch: Target,
     cc: int,
     kernel: str | None,
+    overflow: bool,
     whole: bool,
     link: bool,
     name: str,
@@ -38,8 +40,12 @@ def command(
     """Compile the module on standard input into the store, and print its entry's folder."""
     if whole and kernel is not None:
         raise click.UsageError("--kernel and --whole exclude each other")
+    if overflow and kernel is None:
+        raise click.UsageError("--overflow needs --kernel")
     image = jit.handed_over(read_stream(sys.stdin.buffer, name), name, link)
     with Compiler(warn=terminal.warn) as compiler:
         store = Store(store_path)
-        entry = jit.fill(store, compiler, image, arch, cc, kernel, whole, always_cooperative)
+        entry = jit.fill(
+            store, compiler, image, arch, cc, kernel, whole, always_cooperative, overflow
+        )
     click.echo(entry.folder)

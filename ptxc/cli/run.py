@@ -19,12 +19,19 @@ from ptxc.cli import stub_options, terminal
 @shared.store
 @stub_options.no_jit
 @stub_options.cc
+@stub_options.shared_limit
 @click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
-def command(store_path: Path | None, no_jit: bool, cc: int | None, words: tuple[str, ...]) -> None:
+def command(
+    store_path: Path | None,
+    no_jit: bool,
+    cc: int | None,
+    shared_limit: int | None,
+    words: tuple[str, ...],
+) -> None:
     """Run a CUDA program with the stub in place of NVIDIA's libraries."""
     if not words[0]:
         raise click.UsageError("the program's name is empty")
-    become(words, stub_options.stub_settings(store_path, no_jit, cc))
+    become(words, stub_options.stub_settings(store_path, no_jit, cc, shared_limit))
 
 
 def become(words: tuple[str, ...], changes: dict[str, str]) -> None:

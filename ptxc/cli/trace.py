@@ -64,6 +64,7 @@ def _size(ctx: click.Context, param: click.Parameter, text: str) -> int:
 )
 @shared.store
 @stub_options.cc
+@stub_options.shared_limit
 @click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
 def command(
     folder: Path,
@@ -73,6 +74,7 @@ def command(
     driver: str | None,
     store_path: Path | None,
     cc: int | None,
+    shared_limit: int | None,
     words: tuple[str, ...],
 ) -> None:
     """Run a CUDA program, log its calls and save its PTX."""
@@ -84,7 +86,7 @@ def command(
         terminal.error(f"{folder} is not empty: name a new folder, or remove that one")
         sys.exit(1)
     on_stub = driver == "stub" if driver else not _has_nvidia_driver()
-    changes = stub_options.stub_settings(store_path, False, cc) if on_stub else {}
+    changes = stub_options.stub_settings(store_path, False, cc, shared_limit) if on_stub else {}
     changes |= preloading(tracer_path(terminal.say), os.environ | changes)
     chosen_cc = cc or shared.CC.convert(
         os.environ.get("PTXC_CC") or Store(store_path).cc, None, None

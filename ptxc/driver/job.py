@@ -28,6 +28,9 @@ class Options:
     small_blocks: bool = False  # add a variant of each unbounded kernel that spills
     dump_after: tuple[str, ...] = ()
     always_cooperative: bool = False
+    # The kernels that keep shared memory past the LDS in device memory, which only the stub can
+    # launch: "none", "oversize" (whose static shared memory alone does not fit) or "all".
+    overflow: str = "none"
 
     @property
     def is_text(self) -> bool:
@@ -60,6 +63,7 @@ class Kernel:
     resources: Resources | None = None
     small_block: Resources | None = None  # of the kernel `name + SMALL_BLOCK_SUFFIX`, if it exists
     cooperative: str = ""  # why it runs under the cooperative schedule, if it does
+    overflow: int | None = None  # its static shared memory, if it keeps some in device memory
 
     @property
     def crashed(self) -> bool:

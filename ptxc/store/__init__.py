@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ptxc.diagnostics import StoreError
-from ptxc.store.folder import BASE, WHOLE, Entry, Store, default_store, kernel_part
+from ptxc.store.folder import BASE, WHOLE, Entry, Store, default_store, kernel_part, overflow_part
 from ptxc.store.manifest import DamagedError, KernelRecord, Manifest, VariableRecord
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "VariableRecord",
     "default_store",
     "kernel_part",
+    "overflow_part",
 ]

@@ -33,6 +33,11 @@ def kernel_part(name: str) -> str:
     return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()
 
 
+def overflow_part(name: str) -> str:
+    """Of the kernel's variant for more shared memory than the card's. A PTX name has no dot."""
+    return kernel_part(f"{name}.overflow")
+
+
 @dataclass(frozen=True, order=True)
 class Entry:
     """One module for one target: a folder of manifests."""

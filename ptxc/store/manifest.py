@@ -32,6 +32,8 @@ class KernelRecord:
     variant: str = ""
     variant_threads: int = 0
     resources: dict[str, int] = field(default_factory=dict)
+    overflow: bool = False
+    overflow_static: int = 0
 
 
 @dataclass(frozen=True)

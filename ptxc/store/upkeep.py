@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxc.store.folder import BASE, WHOLE, Entry, Store
+from ptxc.store.folder import BASE, WHOLE, Entry, Store, overflow_part
 from ptxc.store.manifest import DIGEST, DamagedError, Manifest
 
 
@@ -33,8 +33,12 @@ class Survey:
     def verdicts(self) -> dict[str, bool]:
         """For each kernel that has been through the compiler, whether it compiled."""
         parts = [WHOLE] if WHOLE in self.manifests else self.manifests.keys() - {BASE}
-        kernels = (kernel for part in parts for kernel in self.manifests[part].kernels)
-        return {kernel.name: not kernel.refused for kernel in kernels}
+        return {
+            kernel.name: not kernel.refused
+            for part in parts
+            for kernel in self.manifests[part].kernels
+            if part != overflow_part(kernel.name)
+        }
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ static CUresult empty_context(void) {
     hip.hipDeviceSynchronize();
     unload_modules_of(current);
     free_memory_of(current);
+    free_overflow_pool();
     current->fault = CUDA_SUCCESS;
     if (current != &current->device->primary || created_contexts) return CUDA_SUCCESS;
     return driver_error(hip.hipDeviceReset());

@@ -8,15 +8,17 @@
 
 #define FIELD(name) offsetof(hipDeviceProp_tR0600, name)
 
-void adapt_properties(hipDeviceProp_tR0600 *p) {
+void adapt_properties(hipDeviceProp_tR0600 *p, size_t shared_limit) {
     p->warpSize = 32;
     p->major = store_cc() / 10;
     p->minor = store_cc() % 10;
-    /* All of a block's shared memory is there without opting in. */
-    p->sharedMemPerBlockOptin = p->sharedMemPerBlock;
+    /* All of the card's own shared memory is there without opting in. */
+    p->sharedMemPerBlockOptin = shared_limit ?: p->sharedMemPerBlock;
+    if (p->sharedMemPerBlock > p->sharedMemPerBlockOptin)
+        p->sharedMemPerBlock = p->sharedMemPerBlockOptin;
     p->reservedSharedMemPerBlock = 0;
-    if (p->sharedMemPerMultiprocessor < p->sharedMemPerBlock)
-        p->sharedMemPerMultiprocessor = p->sharedMemPerBlock;
+    if (p->sharedMemPerMultiprocessor < p->sharedMemPerBlockOptin)
+        p->sharedMemPerMultiprocessor = p->sharedMemPerBlockOptin;
     if (p->regsPerMultiprocessor < p->regsPerBlock) p->regsPerMultiprocessor = p->regsPerBlock;
     for (int i = 1; i < 3; i++)
         if (p->maxGridSize[i] > 65535) p->maxGridSize[i] = 65535;

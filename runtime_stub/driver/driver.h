@@ -2,6 +2,7 @@
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "common/libcuda.h"
 
@@ -30,11 +31,13 @@ struct context {
     _Atomic int users;      /* of a primary context; any other has one until it is destroyed */
     atomic_bool retained;   /* by the runtime */
     _Atomic CUresult fault; /* of a kernel, which stays until the context is emptied */
+    _Atomic CUdeviceptr overflow_pool;
 };
 
 struct device {
     int card;    /* HIP's number */
     int ordinal; /* CUDA's number, or -1 where CUDA_VISIBLE_DEVICES hides it */
+    size_t lds;  /* for one block, whatever the properties report */
     hipDeviceProp_tR0600 properties;
     struct context primary;
 };
@@ -74,7 +77,8 @@ CUresult driver_error(int error);
 void choose_cc(void);
 
 /* device.c */
-void adapt_properties(hipDeviceProp_tR0600 *properties);
+/* `shared_limit` is the shared memory to report for a block, or 0 for the card's. */
+void adapt_properties(hipDeviceProp_tR0600 *properties, size_t shared_limit);
 CUresult find_device(struct device **device, int ordinal);
 CUresult to_card(int *ordinal);
 
@@ -99,8 +103,17 @@ struct end {
 };
 CUresult find_ends(struct end *to, struct end *from, const CUDA_MEMCPY3D *copy);
 
-/* launch.c: checks a launch and finds its HIP function; `extra` is room for HIP's form of it. */
-struct hip_extra {
-    void *words[5];
+/* overflow.c */
+CUresult read_shared_limit(size_t *limit);
+void free_overflow_pool(void);
+
+/* launch.c: checks a launch and finds its HIP function. The launch may then point into `room`. */
+struct launch_room {
+    void *extra[5];
+    void **arguments; /* allocated, for an overflow variant alone */
 };
-int prepare_launch(Handle *function, struct launch *launch, struct hip_extra *extra);
+static inline void free_room(struct launch_room *room) {
+    if (room->arguments) free(room->arguments);
+}
+#define LAUNCH_ROOM(name) __attribute__((cleanup(free_room))) struct launch_room name = {0}
+int prepare_launch(Handle *function, struct launch *launch, struct launch_room *room);

@@ -23,12 +23,18 @@ static int ptx_target(const struct function *function) {
     return function->facts ? (int)number_of(field(function->facts, "ptx_target")) : store_cc();
 }
 
+static int dynamic_limit(CUfunction kernel, const struct function *function) {
+    int given = kernel->dynamic_shared_limit;
+    size_t total = given ? most_shared() : current->device->properties.sharedMemPerBlock;
+    int room = total > function->static_shared ? (int)(total - function->static_shared) : 0;
+    return given && given - 1 < room ? given - 1 : room;
+}
+
 CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction kernel) {
     const struct function *function;
     TRY(find_compiled(&function, kernel));
     if (!value || attribute < 0 || attribute >= CU_FUNC_ATTRIBUTE_MAX)
         return CUDA_ERROR_INVALID_VALUE;
-    int room = (int)(current->device->properties.sharedMemPerBlock - function->static_shared);
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = (int)function->max_threads; break;
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = (int)function->static_shared; break;
@@ -39,8 +45,7 @@ CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction kernel) {
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: *value = ptx_target(function); break;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: *value = store_cc(); break;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-        *value = kernel->dynamic_shared_limit ? kernel->dynamic_shared_limit - 1 : room;
-        if (*value > room) *value = room;
+        *value = dynamic_limit(kernel, function);
         break;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: *value = kernel->carveout - 1; break;
     default: *value = 0; /* cache mode and clusters */
@@ -129,9 +134,12 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunct
     TRY(find_compiled(&function, kernel));
     if (!blocks || threads <= 0) return CUDA_ERROR_INVALID_VALUE;
     *blocks = 0;
-    if ((unsigned)threads > function->max_threads ||
-        shared > current->device->properties.sharedMemPerBlock - function->static_shared)
+    if ((unsigned)threads > function->max_threads) return CUDA_SUCCESS;
+    if (!fits_lds(function, shared)) {
+        /* Such a block takes all of a block's LDS. */
+        *blocks = shared <= UINT32_MAX && is_opted_in(kernel, function, shared);
         return CUDA_SUCCESS;
+    }
     return driver_error(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks, for_block(function, (unsigned)threads), threads, shared));
 }
@@ -151,7 +159,8 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction kerne
     TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, threads, 0));
     if (!bytes || blocks <= 0 || blocks > fitting) return CUDA_ERROR_INVALID_VALUE;
     *bytes = 0;
-    for (size_t beyond = current->device->properties.sharedMemPerBlock + 1; beyond - *bytes > 1;) {
+    for (size_t beyond = current->device->properties.sharedMemPerBlockOptin + 1;
+         beyond - *bytes > 1;) {
         size_t middle = (*bytes + beyond) / 2;
         TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, threads, middle));
         if (fitting >= blocks) *bytes = middle;

@@ -1,13 +1,9 @@
 /* The calls on graphs whose structures differ between CUDA and HIP. */
 #include "driver/module.h"
 
-/* A kernel node as HIP takes it; `extra` is what the parameters may point at. */
-struct kernel_node {
-    hipKernelNodeParams parameters;
-    struct hip_extra extra;
-};
-
-static CUresult to_hip_node(struct kernel_node *node, const CUDA_KERNEL_NODE_PARAMS *given) {
+/* The node may point into `room`. */
+static CUresult to_hip_node(hipKernelNodeParams *node, struct launch_room *room,
+                            const CUDA_KERNEL_NODE_PARAMS *given) {
     TRY(in_context());
     if (!given) return CUDA_ERROR_INVALID_VALUE;
     /* The structure's first version has no `kern`, and always a `func`. */
@@ -20,32 +16,35 @@ static CUresult to_hip_node(struct kernel_node *node, const CUDA_KERNEL_NODE_PAR
         .extra = given->extra,
     };
     Handle function;
-    TRY(driver_error(prepare_launch(&function, &launch, &node->extra)));
-    node->parameters = (hipKernelNodeParams){launch.block, launch.extra,     function,
-                                             launch.grid,  launch.arguments, given->sharedMemBytes};
+    TRY(driver_error(prepare_launch(&function, &launch, room)));
+    *node = (hipKernelNodeParams){launch.block, launch.extra,     function,
+                                  launch.grid,  launch.arguments, (unsigned)launch.shared};
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphAddKernelNode(Handle *made, Handle graph, const Handle *after, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS *given) {
-    struct kernel_node node;
-    TRY(to_hip_node(&node, given));
-    return driver_error(hip.hipGraphAddKernelNode(made, graph, after, count, &node.parameters));
+    hipKernelNodeParams node;
+    LAUNCH_ROOM(room);
+    TRY(to_hip_node(&node, &room, given));
+    return driver_error(hip.hipGraphAddKernelNode(made, graph, after, count, &node));
 }
 ALIAS(cuGraphAddKernelNode_v2, cuGraphAddKernelNode);
 
 CUresult cuGraphKernelNodeSetParams(Handle changed, const CUDA_KERNEL_NODE_PARAMS *given) {
-    struct kernel_node node;
-    TRY(to_hip_node(&node, given));
-    return driver_error(hip.hipGraphKernelNodeSetParams(changed, &node.parameters));
+    hipKernelNodeParams node;
+    LAUNCH_ROOM(room);
+    TRY(to_hip_node(&node, &room, given));
+    return driver_error(hip.hipGraphKernelNodeSetParams(changed, &node));
 }
 ALIAS(cuGraphKernelNodeSetParams_v2, cuGraphKernelNodeSetParams);
 
 CUresult cuGraphExecKernelNodeSetParams(Handle executable, Handle changed,
                                         const CUDA_KERNEL_NODE_PARAMS *given) {
-    struct kernel_node node;
-    TRY(to_hip_node(&node, given));
-    return driver_error(hip.hipGraphExecKernelNodeSetParams(executable, changed, &node.parameters));
+    hipKernelNodeParams node;
+    LAUNCH_ROOM(room);
+    TRY(to_hip_node(&node, &room, given));
+    return driver_error(hip.hipGraphExecKernelNodeSetParams(executable, changed, &node));
 }
 ALIAS(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams);
 
@@ -58,7 +57,7 @@ CUresult cuGraphKernelNodeGetParams(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
     out->gridDimX = found.gridDim.x, out->gridDimY = found.gridDim.y;
     out->gridDimZ = found.gridDim.z, out->blockDimX = found.blockDim.x;
     out->blockDimY = found.blockDim.y, out->blockDimZ = found.blockDim.z;
-    out->sharedMemBytes = found.sharedMemBytes;
+    out->sharedMemBytes = shared_size_of(&found, out->func);
     out->kernelParams = found.kernelParams;
     out->extra = found.extra;
     return CUDA_SUCCESS;

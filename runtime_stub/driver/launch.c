@@ -1,14 +1,5 @@
-/* Launches. After a kernel's first, this path takes no lock and allocates nothing. */
+/* Launches. After a kernel's first, one that fits the card takes no lock and allocates nothing. */
 #include "driver/module.h"
-
-CUresult check_shared(CUfunction kernel, size_t bytes) {
-    size_t limit = current->device->properties.sharedMemPerBlock;
-    if (bytes <= limit) return CUDA_SUCCESS;
-    ptxc_say("kernel %s asks for %zu bytes of shared memory, and the card has %zu\n"
-             "  help: choose a smaller tile or block size, if the program has such a setting",
-             kernel->name, bytes, limit);
-    return CUDA_ERROR_INVALID_VALUE;
-}
 
 static int check_shape(const struct launch *launch, const struct function *function) {
     const hipDeviceProp_tR0600 *card = &current->device->properties;
@@ -29,8 +20,7 @@ static int check_shape(const struct launch *launch, const struct function *funct
             launch->kernel->name, grid[0], block[0]);
         return cudaErrorNotSupported;
     }
-    if (launch->shared > UINT32_MAX) return cudaErrorInvalidValue;
-    return check_shared(launch->kernel, launch->shared + function->static_shared);
+    return launch->shared > UINT32_MAX ? cudaErrorInvalidValue : 0;
 }
 
 static int apply_attribute(struct launch *launch, const CUlaunchAttribute *attribute) {
@@ -61,7 +51,7 @@ static int apply_attribute(struct launch *launch, const CUlaunchAttribute *attri
 }
 
 /* HIP wants the buffer, then its size, and ends the list with another mark. */
-static int convert_extra(struct launch *launch, struct hip_extra *converted) {
+static int convert_extra(struct launch *launch, struct launch_room *room) {
     void *buffer = NULL, *size = NULL;
     for (void **word = launch->extra; *word != CU_LAUNCH_PARAM_END; word += 2) {
         if (*word == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = word[1];
@@ -69,29 +59,31 @@ static int convert_extra(struct launch *launch, struct hip_extra *converted) {
         else return cudaErrorInvalidValue;
     }
     if (buffer && (!size || launch->arguments)) return cudaErrorInvalidValue;
-    *converted = (struct hip_extra){{HIP_LAUNCH_PARAM_BUFFER_POINTER, buffer,
-                                     HIP_LAUNCH_PARAM_BUFFER_SIZE, size, HIP_LAUNCH_PARAM_END}};
-    launch->extra = buffer ? converted->words : NULL;
+    *room =
+        (struct launch_room){.extra = {HIP_LAUNCH_PARAM_BUFFER_POINTER, buffer,
+                                       HIP_LAUNCH_PARAM_BUFFER_SIZE, size, HIP_LAUNCH_PARAM_END}};
+    launch->extra = buffer ? room->extra : NULL;
     return 0;
 }
 
-int prepare_launch(Handle *chosen, struct launch *launch, struct hip_extra *extra) {
+int prepare_launch(Handle *chosen, struct launch *launch, struct launch_room *room) {
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
     TRY(check_shape(launch, function));
     for (unsigned i = 0; i < launch->attribute_count; i++)
         TRY(apply_attribute(launch, &launch->attributes[i]));
-    if (launch->extra) TRY(convert_extra(launch, extra));
+    if (launch->extra) TRY(convert_extra(launch, room));
     if (!launch->arguments && !launch->extra && length_of(field(function->facts, "parameters")))
         return cudaErrorInvalidValue;
+    if (!fits_lds(function, launch->shared)) return prepare_overflow(chosen, launch, room);
     *chosen = for_block(function, launch->block.x * launch->block.y * launch->block.z);
     return 0;
 }
 
 static int submit(struct launch *launch) {
     Handle function;
-    struct hip_extra extra;
-    TRY(prepare_launch(&function, launch, &extra));
+    LAUNCH_ROOM(room);
+    TRY(prepare_launch(&function, launch, &room));
     dim3 grid = launch->grid, block = launch->block;
     if (!launch->cooperative)
         return hip.hipModuleLaunchKernel(

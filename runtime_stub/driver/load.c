@@ -17,12 +17,13 @@ static void index_function(const struct function *function, CUfunction kernel) {
 }
 
 static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
-                      const struct entry *base) {
+                      const struct entry *base, bool overflow) {
     if (!*module->key.text) TRY(image_key(&module->key, &module->image));
-    return store_fetch(entry, &(struct request){&module->image, module->key.text,
-                                                current->device->properties.gcnArchName,
-                                                kernel ? kernel->name : NULL, base,
-                                                kernel ? &kernel->gave_up : &module->gave_up});
+    return store_fetch(entry,
+                       &(struct request){&module->image, module->key.text,
+                                         current->device->properties.gcnArchName,
+                                         kernel ? kernel->name : NULL, base,
+                                         kernel ? &kernel->gave_up : &module->gave_up, overflow});
 }
 
 /* The object's bytes are kept, since HIP may go on reading them. */
@@ -82,7 +83,7 @@ static CUresult address_of(CUdeviceptr *address, size_t *size, const struct inst
 static CUresult open_instance(struct instance *instance, CUmodule module, CUfunction kernel) {
     if (module->image.kind == CODE_OBJECT)
         return load_object(instance, module, module->image.bytes.data);
-    TRY(fetch(&instance->entry, module, kernel, NULL));
+    TRY(fetch(&instance->entry, module, kernel, NULL, false));
     const struct value *variables = field(&instance->entry.manifest, "variables");
     TRY(load_object(instance, module, instance->entry.object.data));
     for (size_t i = 0; instance->code && i < length_of(variables); i++)
@@ -133,8 +134,9 @@ CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, cons
 }
 
 /* Loads a kernel that was compiled apart, with the addresses of the base's variables written in. */
-static CUresult load_apart(struct instance *own, const struct instance *base, CUfunction kernel) {
-    TRY(fetch(&own->entry, kernel->module, kernel, &base->entry));
+static CUresult load_apart(struct instance *own, const struct instance *base, CUfunction kernel,
+                           bool overflow) {
+    TRY(fetch(&own->entry, kernel->module, kernel, &base->entry, overflow));
     const struct value *imports = field(&own->entry.manifest, "imports");
     struct bytes object = own->entry.object;
     for (size_t i = 0; i < length_of(imports); i++) {
@@ -168,8 +170,9 @@ static void warn_of_newer_ptx(const struct function *function, CUmodule module) 
                  target % 10);
 }
 
-/* A refused kernel loads too, with no code, so that its reason is at hand. */
-static CUresult open_function(struct function *function, CUfunction kernel) {
+/* A refused kernel loads too, with no code, so that its reason is at hand. An overflow variant is
+ * always compiled apart. */
+static CUresult open_function(struct function *function, CUfunction kernel, bool overflow) {
     const struct instance *instance;
     TRY(find_instance(&instance, kernel->module, kernel));
     if (kernel->module->image.kind != CODE_OBJECT) {
@@ -178,8 +181,8 @@ static CUresult open_function(struct function *function, CUfunction kernel) {
                      kernel->name);
             return CUDA_ERROR_NOT_FOUND;
         }
-        if (instance->entry.apart) {
-            TRY(load_apart(&function->own, instance, kernel));
+        if (instance->entry.apart || overflow) {
+            TRY(load_apart(&function->own, instance, kernel, overflow));
             instance = &function->own;
         }
         function->facts = named(field(&instance->entry.manifest, "kernels"), kernel->name);
@@ -203,23 +206,37 @@ static CUresult open_function(struct function *function, CUfunction kernel) {
             hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     function->static_shared =
         hip_attribute(function->general, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    if ((function->overflows = number_of(field(function->facts, "overflow")))) {
+        function->own_shared = function->static_shared;
+        function->static_shared = (unsigned)number_of(field(function->facts, "overflow_static"));
+    }
     index_function(function, kernel);
     return CUDA_SUCCESS;
+}
+
+static void free_function(struct function *function) {
+    if (!function) return;
+    free_function(function->overflow_variant);
+    index_function(function, NULL);
+    unload(&function->own);
+    free(function);
+}
+
+static CUresult load_into(struct function *_Atomic *place, CUfunction kernel, bool overflow) {
+    if (*place) return CUDA_SUCCESS;
+    struct function *function = calloc(1, sizeof *function);
+    if (!function) return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult error = open_function(function, kernel, overflow);
+    if (error) free_function(function);
+    else *place = function;
+    return error;
 }
 
 static CUresult load_kernel_locked(const struct function **found, CUfunction kernel) {
     if (!kernel->on) kernel->on = calloc((size_t)device_count, sizeof *kernel->on);
     if (!kernel->on) return CUDA_ERROR_OUT_OF_MEMORY;
-    if ((*found = kernel->on[current->device->ordinal])) return CUDA_SUCCESS;
-    struct function *function = calloc(1, sizeof *function);
-    if (!function) return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult error = open_function(function, kernel);
-    if (error) {
-        unload(&function->own);
-        free(function);
-        return error;
-    }
-    *found = kernel->on[current->device->ordinal] = function;
+    TRY(load_into(&kernel->on[current->device->ordinal], kernel, false));
+    *found = kernel->on[current->device->ordinal];
     return CUDA_SUCCESS;
 }
 
@@ -230,15 +247,31 @@ CUresult load_kernel(const struct function **function, CUfunction kernel) {
     return error;
 }
 
+CUresult load_overflow_variant(const struct function **variant, CUfunction kernel) {
+    struct function *function = kernel->on[current->device->ordinal];
+    if (!function->facts) {
+        ptxc_say("kernel %s asks for more shared memory than the card's %zu bytes, and came as a "
+                 "code object\n  help: load its PTX instead",
+                 kernel->name, current->device->lds);
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!function->overflows && !function->overflow_variant) {
+        pthread_mutex_lock(&kernel->module->lock);
+        CUresult error = load_into(&function->overflow_variant, kernel, true);
+        pthread_mutex_unlock(&kernel->module->lock);
+        if (error) return error;
+    }
+    *variant = function->overflows ? function : function->overflow_variant;
+    if ((*variant)->overflows) return CUDA_SUCCESS;
+    ptxc_say("kernel %s asks for more shared memory than the card's %zu bytes\n%s", kernel->name,
+             current->device->lds, text_of(field((*variant)->facts, "refused")));
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 void unload_from(CUmodule module, int ordinal) {
     pthread_mutex_lock(&module->lock);
-    for (CUfunction kernel = module->kernels; kernel; kernel = kernel->next) {
-        struct function *function = kernel->on ? atomic_exchange(&kernel->on[ordinal], NULL) : NULL;
-        if (!function) continue;
-        index_function(function, NULL);
-        unload(&function->own);
-        free(function);
-    }
+    for (CUfunction kernel = module->kernels; kernel; kernel = kernel->next)
+        if (kernel->on) free_function(atomic_exchange(&kernel->on[ordinal], NULL));
     bool in_use = false;
     if (module->instances) unload(&module->instances[ordinal]);
     for (int i = 0; module->instances && i < device_count; i++)

@@ -14,6 +14,11 @@ struct instance {
 struct function {
     Handle general, variant; /* HIP's functions; the variant is for small blocks */
     unsigned max_threads, variant_threads, static_shared;
+    /* Whether the code keeps shared memory past the LDS in device memory. If so, `static_shared` is
+     * the program's alone and `own_shared` the compiler's. If not, a variant does, once loaded. */
+    bool overflows;
+    unsigned own_shared;
+    struct function *_Atomic overflow_variant;
     const struct value *facts; /* in the manifest; NULL for a bare code object */
     struct instance own;       /* of a kernel that was compiled apart */
 };
@@ -53,6 +58,8 @@ struct module {
 /* load.c. These act on the current context's device. */
 CUresult load_module(const struct instance **instance, CUmodule module);
 CUresult load_kernel(const struct function **function, CUfunction kernel);
+/* Of a kernel that is loaded. A refused variant is an error, with the compiler's reason. */
+CUresult load_overflow_variant(const struct function **variant, CUfunction kernel);
 CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, const char *name);
 /* Why the module on this device did not load, or "". */
 const char *module_error(CUmodule module);
@@ -75,8 +82,17 @@ static inline Handle for_block(const struct function *function, uint64_t threads
 /* function.c: like find_function, but a refused kernel is an error, with the compiler's reason. */
 CUresult find_compiled(const struct function **function, CUfunction kernel);
 
-/* launch.c */
+/* overflow.c. The limit is for a block, static and dynamic together. */
+size_t most_shared(void);
 CUresult check_shared(CUfunction kernel, size_t bytes);
+bool is_opted_in(CUfunction kernel, const struct function *function, size_t dynamic);
+int prepare_overflow(Handle *chosen, struct launch *launch, struct launch_room *room);
+/* The dynamic shared memory that the program gave for this node of the kernel. */
+unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel);
+
+static inline bool fits_lds(const struct function *function, size_t dynamic) {
+    return !function->overflows && dynamic <= current->device->lds - function->static_shared;
+}
 
 /* registry.c */
 CUmodule new_module(CUcontext owner);

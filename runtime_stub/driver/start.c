@@ -90,11 +90,14 @@ static int list_cards(void) {
     cards = calloc((size_t)count, sizeof *cards);
     devices = calloc((size_t)count, sizeof *devices);
     if (!cards || !devices) return CUDA_ERROR_OUT_OF_MEMORY;
+    size_t shared_limit;
+    TRY(read_shared_limit(&shared_limit));
     choose_cc();
     for (int i = 0; i < count; i++) {
         cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
         TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));
-        adapt_properties(&cards[i].properties);
+        cards[i].lds = cards[i].properties.sharedMemPerBlock;
+        adapt_properties(&cards[i].properties, shared_limit);
     }
     card_count = count;
     return CUDA_SUCCESS;

@@ -19,11 +19,15 @@ static char *precompile_command(const struct request *request, const char *targe
     const char *file = request->image->file;
     char cc[32];
     snprintf(cc, sizeof cc, "%d.%d", store_cc() / 10, store_cc() % 10);
-    const char *words[] = {"ptxc", "precompile", file ? file : "FILE", "--arch", target, "--cc",
-                           cc,     "--store",    store_path()};
+    const char *words[] = {"ptxc", "precompile", file ? file : "FILE", "--arch",
+                           target, "--store",    store_path()};
     struct bytes command = {0};
     for (size_t i = 0; i < LENGTH(words); i++) append_word(&command, words[i]);
     if (always_cooperative()) append_word(&command, "--cooperative=always");
+    /* The store would record it, and its other programs could no longer choose their own. */
+    if (store_cc_is_given()) append_word(&command, "--cc"), append_word(&command, cc);
+    if (request->overflow)
+        append_word(&command, "--large-shared"), append_word(&command, request->kernel);
     return (char *)command.data;
 }
 

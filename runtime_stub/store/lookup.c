@@ -120,10 +120,19 @@ static void consider(struct search *search, const struct request *request, const
     describe(&search->others, folder);
 }
 
+static struct hex kernel_stem(const struct request *request) {
+    struct bytes name = {0};
+    append(&name, request->kernel, strlen(request->kernel));
+    if (request->overflow) append(&name, ".overflow", strlen(".overflow"));
+    struct hex stem = sha256_hex(sha256(name.data, name.size));
+    free(name.data);
+    return stem;
+}
+
 static void search_store(struct search *search, const struct request *request, const char *store) {
     if (request->base) {
         struct entry entry;
-        struct hex stem = sha256_hex(sha256(request->kernel, strlen(request->kernel)));
+        struct hex stem = kernel_stem(request);
         bool read = read_manifest(&entry, store, request->key, request->base->folder, stem.text);
         return offer(search, &entry, read ? 2 - is_outdated(&entry.manifest) : 0, store);
     }

@@ -20,6 +20,7 @@ struct request {
     const char *kernel;       /* the one about to be used, or NULL */
     const struct entry *base; /* to get the kernel's own entry under this one; else the module's */
     bool *gave_up;            /* set when ptxc fails, so that it is not started again */
+    bool overflow;            /* the kernel's variant for more shared memory than the card's */
 };
 
 /* The compute capability to report, such as 89. */

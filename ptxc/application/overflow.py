@@ -1,0 +1,76 @@
+"""Store the variants of kernels for launches with more shared memory than the card's LDS.
+
+A variant is always compiled apart, and so shares the variables of whichever object was loaded.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ptxc.application.entries import EntryBuilder, Source, origin
+from ptxc.application.precompile import Result
+from ptxc.diagnostics import Diagnostic
+from ptxc.driver.compiler import Compiler
+from ptxc.driver.job import Job
+from ptxc.driver.selection import matches, spellings
+from ptxc.driver.units import Splitter
+from ptxc.store import KernelRecord, Store, overflow_part
+from ptxc.targets import Target
+
+_DYNAMIC = re.compile(r"\.extern\s+\.shared\b|\.shared\s[^;]*\[\s*0?\s*\]")
+
+
+def variant_jobs(builder: EntryBuilder, source: Source, names: Iterable[str]) -> Iterator[Job]:
+    """A kernel that can have no variant gets its refusal stored instead."""
+    splitter = Splitter(source.outline)
+    items = {item.name: item for item in source.outline.items}
+    for name in names:
+        if not splitter.uses_function_pointers(name):
+            yield builder.overflow_job(source, name)
+            continue
+        # The functions that its pointers lead to know nothing of the device memory.
+        message = (
+            "a kernel that uses function pointers cannot have more shared memory than the card"
+        )
+        advice = "choose a smaller tile, if the program has such a setting"
+        item = items[name]
+        error = Diagnostic(message, item.line, item.column, advice, path=item.path, kernel=name)
+        builder.save_refusal(overflow_part(name), name, error)
+
+
+def precompile_variants(
+    store: Store,
+    compiler: Compiler,
+    results: list[Result],
+    patterns: Sequence[str],
+    cc: int,
+    always_cooperative: bool,
+) -> list[tuple[Target, KernelRecord]]:
+    """Of the kernels that fit a pattern and use dynamic shared memory, or are named exactly."""
+    wanted: list[tuple[EntryBuilder, str]] = []
+
+    def jobs(result: Result) -> Iterator[Job]:
+        ready = (each.name for each in result.kernels if not each.refused and not each.overflow)
+        names = [name for name in ready if any(matches(name, each) for each in patterns)]
+        if not names:
+            return
+        builder = EntryBuilder(store, compiler, result.image, result.target, cc, always_cooperative)
+        source = Source(result.image, cc)
+        splitter = Splitter(source.outline)
+        names = [
+            name
+            for name in names
+            if not set(patterns).isdisjoint(spellings(name))
+            or any(_DYNAMIC.search(item.text) for item in splitter.unit([name]).outline.items)
+        ]
+        wanted.extend((builder, name) for name in names)
+        missing = (name for name in names if not builder.current(overflow_part(name)))
+        yield from variant_jobs(builder, source, missing)
+
+    for module in compiler.compile_all(job for result in results for job in jobs(result)):
+        origin(module.job)[0].save(module)
+    return [
+        (builder.target, store.read(builder.entry, overflow_part(name)).kernels[0])
+        for builder, name in wanted
+    ]
