@@ -6,6 +6,7 @@ import argparse
 import re
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
@@ -20,10 +21,12 @@ def _parser() -> argparse.ArgumentParser:
     many = {"nargs": "+", "action": "extend"}
     add = parser.add_argument
     add("--arch", **many, help="default: the simulator's six targets, or the GPU's")
-    add("--suite", **many, help=f"{', '.join(cases.suite_names())} or a .zip; default: all")
-    add("--group", **many)
+    suites = ", ".join(cases.suite_names())
+    add("--suite", **many, help=f"{suites} or a .zip; default: all but {cases.LONG_SUITE}")
+    add("--group", **many, help=f"default: all but {cases.UNPROMISED_GROUP}")
     add("-k", **many, metavar="TEXT", help="only cases whose name contains one of these")
     add("--every", type=int, default=1, metavar="N", help="only every Nth of the chosen cases")
+    add("--spread", action="store_true", help="run each case on one target of each wave size")
     add("--seed", **many, type=int, help="the simulator's; each case must pass under all")
     add("--jobs", "-j", type=int, default=1)
     add("-O", type=int, default=2, choices=range(4), dest="opt_level")
@@ -36,11 +39,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _chosen(options: argparse.Namespace) -> list[Case]:
+    wants_long = cases.LONG_SUITE in (options.group or ())  # its one group has its name
+    usual = [name for name in cases.suite_names() if wants_long or name != cases.LONG_SUITE]
     return [
         case
-        for name in options.suite or cases.suite_names()
+        for name in options.suite or usual
         for case in cases.suite(name)
-        if (not options.group or case.group in options.group)
+        if (case.group in options.group if options.group else case.group != cases.UNPROMISED_GROUP)
         and (not options.k or any(text in case.name for text in options.k))
     ]
 
@@ -50,6 +55,13 @@ def _save(case: Case, folder: Path | None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         name = re.sub(r"[^\w.+-]+", "_", case.name).strip("._")[:200]
         (folder / f"{name}.ptx").write_text(case.ptx)
+
+
+def _spread(chosen: list[Case], arch: str, targets: Sequence[str]) -> list[Case]:
+    """Targets of one wave size take the cases in turn."""
+    size = parse_target(arch).wave_size
+    alike = [other for other in targets if parse_target(other).wave_size == size]
+    return chosen[alike.index(arch) :: len(alike)]
 
 
 def _passes(arch: str, chosen: list[Case], options: argparse.Namespace) -> bool:
@@ -94,7 +106,10 @@ def main(arguments: list[str] | None = None) -> int:
     if runner.is_simulated() and not runner.SIMULATOR.exists():
         parser.error("the simulator is not built; run `make simulator`")
     try:
-        passed = [_passes(arch, chosen, options) for arch in targets]
+        passed = [
+            _passes(arch, _spread(chosen, arch, targets) if options.spread else chosen, options)
+            for arch in targets
+        ]
     except ptxc.ToolchainError as error:
         parser.error(str(error))
     where = "in the simulator" if runner.is_simulated() else f"through {runner.library()}"

@@ -1,12 +1,14 @@
 """A conformance case, and the zip files that hold suites of them.
 
-A suite is `cases.json` and blobs named by their hash. Later fields are written only where they
-differ from their defaults, so every suite ever written still loads.
+A suite is `cases.json` and blobs named by their hash. Each blob is a member of its own, or a piece
+of the member `blobs` whose size `sizes.json` gives: like kernels compress far better together.
+Later fields are written only where they differ from their defaults, so every suite still loads.
 """
 
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,6 +20,9 @@ from typing import Any
 from tests.conformance.images import Image
 
 FOLDER = Path(__file__).with_name("suites")
+# These run only where they are named.
+LONG_SUITE = "waiting"
+UNPROMISED_GROUP = "unpromised"
 UNRECORDED = b""  # an `expected` that the recorder has yet to fill in
 
 
@@ -70,7 +75,10 @@ def suite(name: str) -> tuple[Case, ...]:
 def load(path: Path) -> Iterator[Case]:
     with zipfile.ZipFile(path) as archive:
         blob = cache(archive.read)
-        for row in json.loads(blob("cases.json")):
+        if "blobs" in archive.namelist():
+            joined, sizes = io.BytesIO(blob("blobs")), json.loads(blob("sizes.json"))
+            blob = {name: joined.read(size) for name, size in sizes.items()}.__getitem__
+        for row in json.loads(archive.read("cases.json")):
             args = tuple(
                 Arg(
                     arg["is_buffer"],
@@ -101,10 +109,12 @@ def save(path: Path, cases: Iterable[Case]) -> None:
         }
 
     rows = json.dumps(list(cases), default=encode)
+    blobs = dict(sorted(blobs.items(), key=lambda item: (item[1].isascii(), len(item[1]))))
+    sizes = json.dumps({name: len(data) for name, data in blobs.items()})
+    members = {"cases.json": rows, "sizes.json": sizes, "blobs": b"".join(blobs.values())}
     with zipfile.ZipFile(path, "w") as archive:
-        for name, data in {"cases.json": rows.encode(), **blobs}.items():
-            method = zipfile.ZIP_LZMA if len(data) > 1 << 15 else zipfile.ZIP_DEFLATED
-            archive.writestr(zipfile.ZipInfo(name), data, method, 9)
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_LZMA)
 
 
 def _tuples(row: dict[str, Any]) -> dict[str, Any]:

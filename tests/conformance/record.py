@@ -1,12 +1,13 @@
 """Run generated suites on an NVIDIA GPU and store what it computes.
 
 A case is dropped, with its reason, if the driver rejects it, if it faults or hangs, or if three
-runs disagree.
+runs disagree. Cases of one name are builds of one source: the first is kept if all of them agree.
 """
 
 from __future__ import annotations
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -43,6 +44,13 @@ def recorded(case: Case, launch: Callable[[Case], Outcome]) -> Case | str:
     return seen.pop() if len(seen) == 1 else "runs disagree"
 
 
+def agreed(builds: Sequence[Case | str]) -> Case | str:
+    """The first of one source's recorded builds, or why it cannot be trusted."""
+    if problem := next((build for build in builds if isinstance(build, str)), ""):
+        return problem
+    return builds[0] if len({build.args for build in builds}) == 1 else "builds disagree"
+
+
 def record(sources: Sequence[Path], folder: Path, jobs: int) -> None:
     idle: SimpleQueue[Worker] = SimpleQueue()
 
@@ -58,10 +66,12 @@ def record(sources: Sequence[Path], folder: Path, jobs: int) -> None:
             idle.put(stack.enter_context(Worker(Cuda, {}, SECONDS_PER_LAUNCH)))
         threads = stack.enter_context(ThreadPoolExecutor(jobs))
         for source in sources:
-            suite, kept = list(cases.load(source)), []
-            for case, result in zip(suite, threads.map(record_one, suite), strict=True):
-                if isinstance(result, str):
-                    print(f"dropped {case.name}: {result}", flush=True)
+            given, suite, kept = list(cases.load(source)), defaultdict(list), []
+            for case, result in zip(given, threads.map(record_one, given), strict=True):
+                suite[case.name].append(result)
+            for name, builds in suite.items():
+                if isinstance(result := agreed(builds), str):
+                    print(f"dropped {name}: {result}", flush=True)
                 else:
                     kept.append(result)
             cases.save(folder / source.name, kept)

@@ -14,6 +14,7 @@ from tests.conformance.runner import TARGETS
 # The most cases of a group that one target runs. Whole programs take longer to compile.
 _MOST = {"debug": 6, "lineinfo": 2, "fastmath": 2, "program": 12, "random": 16, "machine": 6}
 _MOST |= {"waits": 2, "pointers": 2, "libraries": 1}
+_MOST |= {"hazard": 4, "addresses": 1, "routes": 4, "waiting": 8}
 _MOST_OTHERWISE = 40
 
 
@@ -23,6 +24,7 @@ def groups() -> dict[str, list[Case]]:
     for name in cases.suite_names():
         for case in cases.suite(name):
             found[case.group].append(case)
+    del found[cases.UNPROMISED_GROUP]
     return dict(found)
 
 

@@ -6,8 +6,14 @@ from dataclasses import replace
 import pytest
 
 from tests.conformance import cases
-from tests.conformance.generator import cuda_programs, random_kernels, suites
-from tests.conformance.record import recorded
+from tests.conformance.generator import (
+    address_routes,
+    cuda_programs,
+    random_kernels,
+    suites,
+    waiting,
+)
+from tests.conformance.record import agreed, recorded
 from tests.conformance.worker import Outcome
 
 
@@ -22,6 +28,19 @@ def test_the_generator_still_makes_the_recorded_cases(name):
         again = made[case.name]
         assert (again.ptx, again.ulps, again.atol) == (case.ptx, case.ulps, case.atol), case.name
         assert [len(arg.data) for arg in again.args] == [len(arg.data) for arg in case.args]
+
+
+def test_the_generator_still_writes_the_recorded_waiting_kernels():
+    committed = cases.suite("waiting")
+    assert len(committed) >= 2000
+    for case in committed[::20]:
+        again = waiting.draft(1, int(case.name.split()[1].rstrip(":"))).case
+        assert inputs(again) == replace(inputs(case), ptx="")
+
+
+def test_the_generator_still_makes_the_recorded_routes():
+    committed = [inputs(case) for case in cases.suite("addresses") if case.group == "routes"]
+    assert [inputs(case) for case in address_routes.cases(1)] == committed
 
 
 def test_every_committed_case_has_something_to_judge():
@@ -57,3 +76,11 @@ def test_the_recorder_keeps_only_what_three_runs_agree_on():
     assert recorded(case, lambda _: Outcome((b"", next(answers)))) == "runs disagree"
     assert recorded(case, lambda _: Outcome(error="a fault")) == "a fault"
     assert "did not abort" in recorded(replace(case, aborts=True), lambda _: Outcome())
+
+
+def test_the_recorder_keeps_a_build_only_if_the_others_agree():
+    case = cases.suite("programs")[0]
+    witness = replace(case, ptx="another build")
+    assert agreed([case, witness]) == case
+    assert agreed([case, inputs(witness)]) == "builds disagree"
+    assert agreed([case, "a fault"]) == "a fault"

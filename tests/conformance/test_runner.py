@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.conformance import cases, runner
-from tests.conformance.__main__ import main
+from tests.conformance.__main__ import _spread, main
 from tests.conformance.batches import batches
 from tests.conformance.worker import Outcome, Worker
 
@@ -88,3 +88,20 @@ def test_a_bad_command_is_an_error(flags, message, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(flags)
     assert message in capsys.readouterr().err
+
+
+def test_long_and_unpromised_cases_run_only_where_they_are_named(capsys):
+    def groups(*words):
+        assert main(["--list", *words]) == 0
+        return {line.split("\t")[0] for line in capsys.readouterr().out.splitlines()}
+
+    assert groups() & {"hazard", "waiting", "unpromised"} == {"hazard"}
+    assert groups("--suite", "waiting") == groups("--group", "waiting") == {"waiting"}
+    assert groups("--group", "unpromised") == {"unpromised"}
+
+
+def test_spread_gives_each_case_to_one_target_of_each_wave_size():
+    chosen = list(range(10))
+    for alike in (runner.TARGETS[:3], runner.TARGETS[3:]):
+        taken = [case for arch in alike for case in _spread(chosen, arch, runner.TARGETS)]
+        assert sorted(taken) == chosen

@@ -9,7 +9,9 @@ is common to all. The options, with their defaults:
     ulps=0 atol=0               the tolerance
     group=program arch=sm_80    the case's group, and nvcc's target
     prints=0 aborts=0           1 if its output is judged, or if its launch must fail
+    builds=O                    any of O, G and F: a plain, a -G and a -use_fast_math build
 
+A case that starts with `.version` is PTX. With an empty `in=` the kernel takes only `out`.
 A line `//#defaults option=value ...` changes the defaults of a file.
 """
 
@@ -31,25 +33,34 @@ from tests.conformance.generator.values import given, judged
 FOLDER = Path(__file__).with_name("programs")
 _DEFAULTS = (
     "grid=2 block=128 shared=0 in=u32:any out=u32 n=4096 ulps=0 atol=0 group=program arch=sm_80 "
-    "prints=0 aborts=0"
+    "prints=0 aborts=0 builds=O"
 )
+_BUILDS = {"O": [], "G": ["-G"], "F": ["-use_fast_math"]}
 
 
 def cases(source: str, seed: int, flags: Sequence[str] = ()) -> list[Case]:
     prelude, *parts = re.split(r"^//# (.*)\n", source, flags=re.MULTILINE)
     defaults = " ".join([_DEFAULTS, *re.findall(r"^//#defaults (.*)", prelude, re.MULTILINE)])
 
-    def build(header: str, body: str) -> Case:
+    def settings(header: str) -> dict[str, str]:
+        return dict(word.split("=") for word in f"{defaults} {header}".split() if "=" in word)
+
+    def build(header: str, body: str, flags: Sequence[str]) -> Case:
         name = " ".join([*(word for word in header.split() if "=" not in word), *flags])
-        options = dict(word.split("=") for word in f"{defaults} {header}".split() if "=" in word)
+        options = settings(header)
         n = int(options["n"])
-        args = [given(options["in"], n, seed), judged(options["out"], n)]
+        args = [given(options["in"], n, seed)] if options["in"] else []
+        args.append(judged(options["out"], n))
+        if not body.startswith(".version"):
+            # A library's headers come before the prelude, whose short macros would spoil them.
+            headers = "".join(re.findall(r"^#include <.*\n", body, re.MULTILINE))
+            body = _nvcc(name, headers + prelude + body, [f"-arch={options['arch']}", *flags])
         if "value" in options:
             args.append(Arg(False, np.random.default_rng(seed).bytes(int(options["value"]))))
         return Case(
             name,
             options["group"],
-            _nvcc(name, prelude + body, [f"-arch={options['arch']}", *flags]),
+            body,
             "k",
             _extents(options["grid"]),
             _extents(options["block"]),
@@ -61,8 +72,13 @@ def cases(source: str, seed: int, flags: Sequence[str] = ()) -> list[Case]:
             aborts=options["aborts"] == "1",
         )
 
+    wanted = [
+        (header, body, [*flags, *_BUILDS[kind]])
+        for header, body in zip(parts[::2], parts[1::2], strict=True)
+        for kind in ("O" if body.startswith(".version") else settings(header)["builds"].split(","))
+    ]
     with ThreadPoolExecutor(cpu_count()) as pool:
-        return list(pool.map(build, parts[::2], parts[1::2]))
+        return list(pool.map(lambda each: build(*each), wanted))
 
 
 def from_file(name: str, seed: int, flags: Sequence[str] = ()) -> list[Case]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tests.conformance.cases import Case
-from tests.conformance.generator import cuda_programs, linkage, random_kernels, wmma
+from tests.conformance.generator import address_routes, cuda_programs, linkage, random_kernels, wmma
+from tests.conformance.generator import waiting as waiting_kernels
 from tests.conformance.generator.form import Form, case
 from tests.conformance.generator.forms import (
     boundaries,
@@ -20,6 +21,7 @@ from tests.conformance.generator.forms import (
 )
 
 RANDOM_KERNELS = 300
+WAITING_KERNELS = 2112
 # It takes the cosine of millions, where the fast one has no stated error. fast_math.cu stands in.
 _UNBOUNDED = "libdevice f32 -use_fast_math"
 # NVIDIA's debug build leaves a shared array 16 bytes off its declared alignment.
@@ -114,7 +116,19 @@ def random(seed: int) -> list[Case]:
     return cuda_programs.cases(random_kernels.source(seed, RANDOM_KERNELS), seed)
 
 
-SUITES = {
-    make.__name__: make
-    for make in (instructions, programs, edges, matrix, textures, kernels, idioms, builds, random)
-}
+def hazards(seed: int) -> list[Case]:
+    return cuda_programs.from_file("hazards", seed)
+
+
+def addresses(seed: int) -> Iterator[Case]:
+    yield from cuda_programs.from_file("addresses", seed)
+    yield from address_routes.cases(seed)
+
+
+def waiting(seed: int) -> Iterator[Case]:
+    return waiting_kernels.cases(seed, WAITING_KERNELS)
+
+
+_OF_FORMS = (instructions, edges, matrix, textures)
+_OF_PROGRAMS = (programs, kernels, idioms, builds, random, hazards, addresses, waiting)
+SUITES = {make.__name__: make for make in (*_OF_FORMS, *_OF_PROGRAMS)}
