@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ptxc import ir
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import TYPES
 
@@ -31,6 +32,7 @@ class Table(NamedTuple):
     sections: list[str]
     sets: dict[str, tuple[str, ...]]
     reasons: dict[str, Reason]
+    effects: dict[str, list[Row]]  # with the effects in place of operands
 
 
 class Slot(NamedTuple):
@@ -80,9 +82,19 @@ class Form:
 
 @cache
 def table() -> Table:
-    text = Path(__file__).with_name("instructions.table").read_text("utf-8")
-    loaded = Table({}, [], {}, {})
-    for line in text.replace("\n ", " ").splitlines():
+    """What PTX may contain."""
+    return _load(Path(__file__).with_name("instructions.table"))
+
+
+@cache
+def internal_table() -> Table:
+    """What only the passes make."""
+    return _load(Path(ir.__file__).with_name("internal.table"))
+
+
+def _load(path: Path) -> Table:
+    loaded = Table({}, [], {}, {}, {})
+    for line in path.read_text("utf-8").replace("\n ", " ").splitlines():
         first, _, rest = line.partition(" ")
         if first == "==":
             loaded.sections.append(rest)
@@ -93,10 +105,13 @@ def table() -> Table:
             name, *words = rest.split()
             loaded.reasons[name] = Reason(*" ".join(words).split(" -> "))
         elif first and first != "#":
+            rows = loaded.rows
+            if first == "effect":
+                rows, (first, _, rest) = loaded.effects, rest.partition(" ")
             names = first.partition(".")[0].rstrip("{")
             for name in names.split("|"):
                 row = Row(loaded.sections[-1], first[len(names) :], rest.strip())
-                loaded.rows.setdefault(name, []).append(row)
+                rows.setdefault(name, []).append(row)
     return loaded
 
 

@@ -24,7 +24,7 @@ _ROLE = re.compile(
     r"(?:=(?P<values>[-|\w]+))?(?P<pair>[|&]p)?(?:(?P<optional>\?)(?P<when>.*))?"
 )
 _DERIVED = {"wide": (2, 1), "half": (1, 2), "quarter": (1, 4)}
-_UNTYPED = ("any", "integer", "label", "labels", "call")
+_UNTYPED = ("any", "integer", "label", "labels", "call", "rest")
 _COORDINATES = {"1d": (1, 2, 4), "2d": (2, 4), "a1d": (2, 4)}
 _SELECTORS = {
     "": ("b[0-3]|h[01]", "b[0-3]|h[01]"),
@@ -108,7 +108,7 @@ def check(
     opcode: Opcode, columns: list[str], kinds: tuple[Kind, ...]
 ) -> tuple[int, tuple[Fit, ...]]:
     """The number of results and each operand's fit (none if all are ""), or raise Mistake."""
-    lists = [each for column in columns for each in _without_optional(roles(opcode, column))]
+    lists = [each for column in columns for each in without_optional(roles(opcode, column))]
     furthest: tuple[int, str] | None = None
     for candidate in (each for each in lists if len(each) == len(kinds)):
         fits: list[Fit] = []
@@ -144,7 +144,7 @@ def _usage(role: Role) -> str:
     return f"{{{name}, ...}}" if role.length else name
 
 
-def _without_optional(full: tuple[Role, ...]) -> list[tuple[Role, ...]]:
+def without_optional(full: tuple[Role, ...]) -> list[tuple[Role, ...]]:
     """Optional operands are left out from the last to the first."""
     optional = [index for index, role in enumerate(full) if role.optional]
     dropped = itertools.accumulate(reversed(optional), lambda x, y: (*x, y), initial=tuple[int]())
@@ -220,12 +220,14 @@ def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
     _require(kind.what == "vector" and len(kind.items) == role.length, wanted, kind)
     # ptxas checks only the size of the registers in a vector.
     assert role.type
-    bits = role._replace(type=TYPES[f"b{max(8, role.type.bits)}"], allows=role.allows + "%")
+    bits = role._replace(type=TYPES[f"b{max(8, role.type.bits)}"])
     for item in kind.items:
         # A store of 256 bits may skip elements.
         if item.what != "sink" or not (role.is_result or role.length * role.type.bits == 256):
             if item.what == "float":  # it takes the size of the vector's registers
                 item = SINGLE if bits.type is B32 else DOUBLE
+            if item.what == "special":  # here it cannot give its low half
+                item = Kind("register", item.type, (), "")
             fit = _scalar(opcode, role if item.what == "integer" else bits, item)
             _require(not fit, "a vector of registers and constants", item)
     return "" if "%" in role.allows else _specials(kind)

@@ -2,52 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from ptxc.ir.nodes import Module
-from ptxc.passes.address_spaces import insert_address_space_casts
-from ptxc.passes.barriers import join_barriers
-from ptxc.passes.call_parameters import lower_call_parameters
-from ptxc.passes.clusters import check_clusters
-from ptxc.passes.cooperative import schedule_cooperatively
-from ptxc.passes.denormal_mode import choose_denormal_mode
-from ptxc.passes.generic_accesses import resolve_generic_accesses
-from ptxc.passes.inline import inline_waiting_functions
 from ptxc.passes.matrix import use_matrix_units
-from ptxc.passes.normalize import normalize
-from ptxc.passes.recursion import absorb_waiting_functions
-from ptxc.passes.sparse import expand_sparse_products
-from ptxc.passes.special_registers import lower_special_registers
-from ptxc.passes.stack import lower_allocas, release_allocas_on_return
-from ptxc.passes.sums import keep_sums_in_place
+from ptxc.passes.matrix.sparse import expand_sparse_products
+from ptxc.passes.memory.address_spaces import insert_address_space_casts
+from ptxc.passes.memory.generic_accesses import resolve_generic_accesses
+from ptxc.passes.prepare.call_parameters import lower_call_parameters
+from ptxc.passes.prepare.clusters import check_clusters
+from ptxc.passes.prepare.inline import inline_waiting_functions
+from ptxc.passes.prepare.normalize import normalize
+from ptxc.passes.prepare.recursion import absorb_waiting_functions
+from ptxc.passes.prepare.special_registers import lower_special_registers
+from ptxc.passes.prepare.ssa import convert_to_ssa
+from ptxc.passes.prepare.stack import lower_allocas, release_allocas_on_return
+from ptxc.passes.schedule.barriers import join_barriers
+from ptxc.passes.schedule.cooperative import join_fallbacks, schedule_cooperatively
 from ptxc.passes.traversal import Pass
-from ptxc.passes.zeros import propagate_zeros
+from ptxc.passes.tuning.denormal_mode import choose_denormal_mode
+from ptxc.passes.tuning.sums import keep_sums_in_place
 from ptxc.targets import Target
 
-PIPELINE: tuple[Pass, ...] = (
-    check_clusters,
-    normalize,
-    lower_call_parameters,
-    release_allocas_on_return,
-    inline_waiting_functions,
-    absorb_waiting_functions,
-    lower_allocas,
-    lower_special_registers,
-    insert_address_space_casts,
-    resolve_generic_accesses,
-    propagate_zeros,
-    join_barriers,
-    schedule_cooperatively,
-    expand_sparse_products,
-    use_matrix_units,
-    keep_sums_in_place,
-    choose_denormal_mode,
+
+class Step(NamedTuple):
+    """A pass, with the facts that must hold before it, that hold after it, and that it ends."""
+
+    run: Pass
+    needs: str = ""
+    gives: str = ""
+    ends: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+
+_AS_READ = "reused-registers whole-calls lockstep"
+PIPELINE = (
+    Step(check_clusters, gives="one-block-clusters"),
+    Step(normalize, "reused-registers", "blocks"),
+    Step(lower_call_parameters, "reused-registers whole-calls", "plain-parameters"),
+    Step(release_allocas_on_return, "blocks whole-calls", "released"),
+    Step(inline_waiting_functions, "plain-parameters released", "inlined", "whole-calls"),
+    Step(absorb_waiting_functions, "inlined reused-registers", "waits-in-kernels"),
+    Step(lower_allocas, "waits-in-kernels reused-registers", "fixed-frames"),
+    Step(lower_special_registers, "blocks one-block-clusters", "sreg"),
+    Step(convert_to_ssa, "blocks", "ssa", "reused-registers"),
+    Step(insert_address_space_casts, "ssa plain-parameters fixed-frames", "pointers"),
+    Step(resolve_generic_accesses, "ssa pointers", "spaces"),
+    Step(join_barriers, "ssa sreg waits-in-kernels lockstep"),
+    Step(schedule_cooperatively, "ssa sreg spaces waits-in-kernels", "scheduled", "lockstep"),
+    Step(expand_sparse_products, "ssa scheduled", "dense"),
+    Step(use_matrix_units, "ssa spaces scheduled dense", "units"),
+    Step(join_fallbacks, "ssa scheduled units", "one-body"),
+    Step(keep_sums_in_place, "ssa units"),
+    Step(choose_denormal_mode, "one-body"),
 )
+# Names that `--dump-after` has accepted, and the pass that now comes at the same point.
+FORMER_NAMES = {"propagate_zeros": "resolve_generic_accesses"}
+
+
+def check_order(pipeline: Iterable[Step]) -> None:
+    facts = set(_AS_READ.split())
+    for step in pipeline:
+        if missing := set(step.needs.split()) - facts:
+            raise AssertionError(f"{step.name} needs {', '.join(sorted(missing))}")
+        facts = facts.union(step.gives.split()).difference(step.ends.split())
+
+
+check_order(PIPELINE)
 
 
 def run(module: Module, target: Target, after: Callable[[str, Module], None] | None = None) -> None:
     """What a pass refuses goes into `Function.errors`. `after` sees each pass's name and result."""
-    for transform in PIPELINE:
-        transform(module, target)
+    for step in PIPELINE:
+        step.run(module, target)
         if after:
-            after(transform.__name__, module)
+            after(step.name, module)

@@ -14,8 +14,11 @@ Pass = Callable[[Module, Target], None]
 
 
 def sound_functions(module: Module) -> Iterator[Function]:
-    """Those that have a body and have not been refused."""
-    return (function for function in module.functions if function.blocks and not function.errors)
+    """Those that have a body and have not been refused, and their fallbacks."""
+    for function in module.functions:
+        if function.blocks and not function.errors:
+            yield function
+            yield from [function.fallback] if function.fallback else ()
 
 
 def instructions(function: Function) -> Iterator[Instruction]:

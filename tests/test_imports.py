@@ -16,7 +16,8 @@ LAYERS = (
     {"trace"},
     {"application"},
     {"driver", "runtime"},
-    {"grammar", "passes", "emit", "toolchain", "binaries", "store", "reference"},
+    {"passes", "emit", "toolchain", "binaries", "store", "reference"},
+    {"grammar"},
     {"ir"},
     {"targets", "diagnostics", "files"},
 )

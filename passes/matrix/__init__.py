@@ -1,6 +1,6 @@
 """Put `mma` and `wmma.mma` on the target's matrix unit. `docs/matrix.md` explains the method.
 
-Needs a normalized function whose pointers are known and whose schedule is settled. Afterwards
+Needs SSA form, with pointers known and the schedule settled. Afterwards
 each product that the unit can take is an `mmaunit` on registers in the unit's layout, which
 `relayout` instructions or plain loads fill, and which only a whole wave reaches. Any `mma` that
 is left has the portable lowering.
@@ -8,16 +8,15 @@ is left has the portable lowering.
 
 from __future__ import annotations
 
+from ptxc.grammar.effects import effects
 from ptxc.ir.nodes import Module
 from ptxc.passes.traversal import instructions, sound_functions
 from ptxc.targets import Target
 
-_INSTRUCTIONS = ("mma", "wmma", "ldmatrix")
-
 
 def use_matrix_units(module: Module, target: Target) -> None:
     for function in sound_functions(module):
-        if any(op.opcode.name in _INSTRUCTIONS for op in instructions(function)):
+        if any(effects(op.opcode).warp for op in instructions(function)):
             # Most modules have none, and need not wait for this import.
             from ptxc.passes.matrix.conversion import convert_products
 

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 
+from ptxc.grammar.effects import effects
 from ptxc.ir.nodes import Block, Immediate, Instruction, Operand, Register
-from ptxc.ir.registers import Definitions, items, original, read, written
-from ptxc.passes.zeros import ZERO, is_zero
+from ptxc.ir.registers import items, read, written
+from ptxc.passes.analysis.values import Values
 
+ZERO = Immediate(0)
 # A register stands for what it held when the block began, and (instruction, n) for a result.
 Content = Hashable
 Held = tuple[Content, ...]
 Byte = tuple[Instruction, int]  # a load, and the distance from its address
-_ORDERING = frozenset(("atom", "call", "bar", "barrier", "mbarrier", "named"))
 _PLAIN = frozenset(("shared", "shared::cta", "weak", "v2", "v4"))
 
 
 def may_change_memory(op: Instruction) -> bool:
     """As this thread sees it."""
-    name = op.opcode.name
-    ordered = name == "ld" and op.opcode.which("acquire", "volatile")
-    return bool(not op.results or name in _ORDERING or ordered)
+    does = effects(op.opcode)
+    return does.writes or does.orders
+
+
+def is_zero(operand: Operand) -> bool:
+    """Not -0.0, which compares equal."""
+    return type(operand) is Immediate and repr(operand.value) in ("0", "0.0")
 
 
 def is_plain_load(op: Instruction) -> bool:
@@ -43,12 +48,12 @@ def results_of(op: Instruction) -> Held:
 
 
 class Contents:
-    def __init__(self, block: Block, defined: Definitions) -> None:
+    def __init__(self, block: Block, values: Values) -> None:
         self.products: dict[Instruction, tuple[Held, Held, Held]] = {}  # their A, B and C
         self.observed: set[Content] = set()  # read, other than by a copy or as a product's C
         # Of loads and products: the position, and how often memory may have changed before it.
         self.times: dict[Instruction, tuple[int, int]] = {}
-        self._defined = defined
+        self._values = values
         self._held: dict[Operand, Content] = {}
         self._permuted: dict[Instruction, Held] = {}
         epoch = 0
@@ -75,7 +80,7 @@ class Contents:
     def of(self, operands: Iterable[Operand]) -> Held:
         """Once the block is read, what they hold at its end."""
         return tuple(
-            self._held.get(x) or (ZERO if is_zero(original(x, self._defined)) else x)
+            self._held.get(x) or (ZERO if is_zero(self._values.original(x)) else x)
             for x in operands
         )
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 
+from ptxc.ir.builder import Builder
+from ptxc.ir.editing import substitute
 from ptxc.ir.flow import Flow
 from ptxc.ir.matrix_units import Unit, unit_of
-from ptxc.ir.nodes import Block, Function, Instruction, Register
-from ptxc.ir.registers import definitions, read, written
+from ptxc.ir.nodes import Block, Function, Instruction, Operand
+from ptxc.ir.registers import read
+from ptxc.passes.analysis.values import Values
 from ptxc.passes.matrix import waves
 from ptxc.passes.matrix.addresses import Addresses, split_off_offsets
-from ptxc.passes.matrix.contents import is_copy, is_plain_load
+from ptxc.passes.matrix.contents import ZERO, is_copy, is_plain_load, is_zero
 from ptxc.passes.matrix.loops import Survey, convert_at_edges, find_carriers
 from ptxc.passes.matrix.pairing import pair_products
 from ptxc.passes.matrix.products import Tiles, tile_of
 from ptxc.passes.matrix.rewrite import Rewriter
-from ptxc.passes.matrix.writer import Names
+from ptxc.passes.prepare.ssa import outside_ssa
 from ptxc.passes.traversal import instructions
 from ptxc.targets import Target
 
@@ -24,9 +27,26 @@ from ptxc.targets import Target
 def convert_products(function: Function, target: Target) -> None:
     unit = unit_of(target)
     if unit and _hosts(function.blocks, unit):
-        _convert(function, unit, target.wave_size)
+        _show_zeros(function)
+        paths = waves.Paths(function, target.wave_size)
+        with outside_ssa(function):
+            _convert(function, unit, target.wave_size, paths)
+        _sweep(function)
     elif any(op.opcode.name == "ldmatrix" for op in instructions(function)):
-        split_off_offsets(function)
+        with outside_ssa(function):
+            split_off_offsets(function)
+
+
+def _show_zeros(function: Function) -> None:
+    """Sums that start at zero need no change of layout. Only SSA form tells which they are."""
+    values = Values(function)
+
+    def shown(operand: Operand) -> Operand:
+        return ZERO if is_zero(values.original(operand)) else operand
+
+    for op in instructions(function):
+        if is_copy(op) or op.opcode.name == "mma":
+            op.operands = (*op.operands[:-1], substitute(op.operands[-1], shown))
 
 
 def _hosts(blocks: Iterable[Block], unit: Unit) -> list[Block]:
@@ -39,9 +59,9 @@ def _hosts(blocks: Iterable[Block], unit: Unit) -> list[Block]:
     ]
 
 
-def _convert(function: Function, unit: Unit, wave: int) -> None:
+def _convert(function: Function, unit: Unit, wave: int, paths: waves.Paths) -> None:
     flow = Flow(function)
-    hosts, paths = _hosts(flow.order, unit), waves.Paths(function, flow, wave)
+    hosts = _hosts(flow.order, unit)
     guarded = []
     for index, block in enumerate(hosts):
         if block in paths.partial:
@@ -49,16 +69,13 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
             hosts[index] = guarded[-1].body
     paths.apart |= set(function.blocks) - set(flow.order)
     tiles: Tiles = {}
-    names = Names()
+    names = Builder(function)
     for block in hosts:
         block.instructions = pair_products(block.instructions, unit, tiles, names)
 
-    flow, defined = Flow(function), definitions(function)
-    for parameter in function.parameters:
-        if isinstance(parameter, Register):
-            defined.pop(parameter, None)
-    addresses = Addresses(function, flow, defined, paths.apart, wave)
-    rewriter = Rewriter(unit, tiles, flow, defined, addresses, paths.partial, names)
+    values = Values(function)
+    flow, addresses = values.flow, Addresses(values, paths.uniform, wave)
+    rewriter = Rewriter(unit, tiles, values, addresses, paths.partial)
     for block in hosts:
         rewriter.plan(block)
 
@@ -74,33 +91,27 @@ def _convert(function: Function, unit: Unit, wave: int) -> None:
             block.instructions = rewriter.rewrite(block, carried.get(block, {}))
         else:
             block.instructions = addresses.with_copies(block.instructions)
-    convert_at_edges(function, carriers, names)
+    convert_at_edges(function, carriers)
     for part in guarded:
         part.add_fallback(function, addresses.with_copies(part.originals))
-    stale = {block: {r for s in sums for r in s.registers} for block, sums in carried.items()}
-    _sweep(function, {block: stale.get(block, set()) for block in rewriter.blocks})
     if paths.fills:
         waves.fill_waves(function)
 
 
-def _sweep(function: Function, blocks: dict[Block, set[Register]]) -> None:
-    """Drop the copies, loads and changes of layout that nothing reads. Each block comes with
-    registers that are known to be dead at its end."""
-    shared: set[Register] = set()  # read in a block that has not written them yet
+def _sweep(function: Function) -> None:
+    """Drop the copies, loads and changes of layout that nothing reads."""
+
+    def may_go(op: Instruction) -> bool:
+        moves = op.opcode.name in ("relayout", "ldmatrix", "phi", "undefined")
+        return moves or is_copy(op) or is_plain_load(op)
+
+    sources = Values(function).sources
+    found = [op for op in instructions(function) if not may_go(op)]
+    needed = set(found)
+    for op in found:
+        for register in read(op):
+            if (source := sources.get(register)) and source not in needed:
+                needed.add(source)
+                found.append(source)
     for block in function.blocks:
-        own: set[Register] = set()
-        for op in block.instructions:
-            shared.update(r for r in read(op) if r not in own)
-            own.update(written(op))
-    shared.update(r for r in function.results if isinstance(r, Register))
-    for block, dead in blocks.items():
-        live, kept = shared - dead, list[Instruction]()
-        for op in reversed(block.instructions):
-            results = written(op)
-            idle = op.opcode.name in ("relayout", "ldmatrix") or is_copy(op) or is_plain_load(op)
-            if idle and live.isdisjoint(results):
-                continue
-            live.difference_update(results)
-            live.update(read(op))
-            kept.append(op)
-        block.instructions = kept[::-1]
+        block.instructions = [op for op in block.instructions if op in needed]

@@ -13,7 +13,7 @@ from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Address, Immediate, Operand, Register, Variable, Vector
 from ptxc.ir.types import B8, B16, B32, B64, PRED, Type
 from ptxc.passes.matrix.addresses import Place, mixed
-from ptxc.passes.matrix.writer import Registers, Writer, numbers
+from ptxc.passes.matrix.writer import Registers, Writer, fragment, numbers
 
 _HALF = "h"  # which 16 bits of a register
 
@@ -42,14 +42,14 @@ def load_operand(
     native = layouts[1]
     w.order("load")
     loaders = [_Loader(w, part, layouts, mode) for part in sources]
-    words, run = w.names.fragment(native, B32), 1
+    words, run = fragment(w, native, B32), 1
     if mode is Mode.ROWS and native.registers[0] == "k0":
         run = 4 if native.registers[1:2] == ("k1",) else 2
 
     @cache
     def load(type: Type, address: Address) -> Register:
-        result = w.names.register(B32 if type is B32 else B16)
-        w.add(f"ld.shared.{type.name}", result, address)
+        result = w.register(B32 if type is B32 else B16)
+        w.write(f"ld.shared.{type.name}", result, address)
         return result
 
     for index in range(0, len(words), run):
@@ -57,18 +57,18 @@ def load_operand(
         if mode is Mode.COLUMNS and "r0" in fixed:
             places = (loaders[0].address(fixed | {"r0": 0, _HALF: half}) for half in (0, 1))
             rows = (load(B32, place) for place in places)
-            w.add("prmt.b32", word, *rows, 0x7632 if fixed["r0"] else 0x5410)
+            w.write("prmt.b32", word, *rows, 0x7632 if fixed["r0"] else 0x5410)
         elif mode is Mode.COLUMNS:
             halves = (load(B16, loaders[0].address(fixed | {_HALF: half})) for half in (0, 1))
-            w.add("mov.b32", word, Vector(tuple(halves)))
+            w.write("mov.b32", word, Vector(tuple(halves)))
         elif len(loaders) > 1:
             a, b, c, d = (w.value("cvt.u32.u16", load(B8, x.address(fixed))) for x in loaders)
             low, high = w.value("prmt.b32", a, b, 0x3340), w.value("prmt.b32", c, d, 0x3340)
-            w.add("prmt.b32", word, low, high, 0x5410)
+            w.write("prmt.b32", word, low, high, 0x5410)
         elif run == 1:
-            w.add("ld.shared.b32", word, loaders[0].address(fixed))
+            w.write("ld.shared.b32", word, loaders[0].address(fixed))
         else:
-            w.add(
+            w.write(
                 f"ld.shared.v{run}.b32",
                 Vector(words[index : index + run]),
                 loaders[0].address(fixed),

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from ptxc.ir.editing import perform, substitute
+from ptxc.ir.builder import Builder
+from ptxc.ir.editing import redirect
 from ptxc.ir.flow import Flow, successors
 from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Block, Function, Instruction, Operand, Register
 from ptxc.ir.registers import items, read, written
 from ptxc.ir.types import Type
-from ptxc.passes.matrix.contents import Contents, Held, results_of
-from ptxc.passes.matrix.writer import Names, Registers, Writer
-from ptxc.passes.zeros import ZERO
+from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
+from ptxc.passes.matrix.writer import Registers, Writer, fragment
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Survey:
     stays_whole: Callable[[Block], bool]  # the wave enters and leaves this header's loop as one
 
 
-def find_carriers(survey: Survey, names: Names) -> list[Carrier]:
+def find_carriers(survey: Survey, names: Builder) -> list[Carrier]:
     """Each tile goes to the outermost loop in which only products touch it."""
     flow, carriers = survey.flow, list[Carrier]()
 
@@ -55,7 +55,7 @@ def find_carriers(survey: Survey, names: Names) -> list[Carrier]:
 
     for header, body in flow.loops.items():
         hosts = sorted(body & survey.hosts, key=flow.position.__getitem__)
-        reducible = all(flow.dominated[b].start in flow.dominated[header] for b in body)
+        reducible = all(flow.dominates(header, b) for b in body)
         if not hosts or not reducible or header is flow.order[0] or not survey.stays_whole(header):
             continue
         taken = {r for c in carriers if header in c.body for s in c.native for r in s.registers}
@@ -66,7 +66,7 @@ def find_carriers(survey: Survey, names: Names) -> list[Carrier]:
                 _only_summed(survey, b, sums) for b in hosts
             ):
                 taken.update(sums.registers)
-                carrier.native[sums] = names.fragment(sums.layouts[1], sums.word)
+                carrier.native[sums] = fragment(names, sums.layouts[1], sums.word)
                 zeros = (_enters_as_zero(survey, carrier, r) for r in sums.registers)
                 carrier.starts[sums] = (
                     (ZERO,) * len(sums.registers) if all(zeros) else sums.registers
@@ -112,15 +112,13 @@ def _enters_as_zero(survey: Survey, loop: Carrier, register: Register) -> bool:
     return True
 
 
-def convert_at_edges(function: Function, carriers: list[Carrier], names: Names) -> None:
+def convert_at_edges(function: Function, carriers: list[Carrier]) -> None:
     def insert(sources: list[Block], target: Block, w: Writer) -> Block:
-        block = Block(f".sums{len(function.blocks)}", [*w.ops, perform(w.at, "bra", target)])
+        w.do("bra", target)
+        block = w.block()
+        block.instructions = w.ops
         for source in sources:
-            last = source.instructions[-1]
-            last.operands = tuple(
-                substitute(x, lambda leaf: block if leaf is target else leaf) for x in last.operands
-            )
-        function.blocks.append(block)
+            redirect(source, target, block)
         return block
 
     # Inner loops come first, and what is put around one belongs to the loops that hold it.
@@ -129,13 +127,13 @@ def convert_at_edges(function: Function, carriers: list[Carrier], names: Names) 
         inside = [block for block in function.blocks if block in loop.body]
         edges = [(b, to) for b in inside for to in successors(b) if to not in loop.body]
         for source, target in edges:
-            w = Writer(names, source.instructions[-1])
+            w = Writer(function, source.instructions[-1])
             for sums, native in loop.native.items():
                 w.relayout(sums.registers, native, sums.layouts[1], sums.layouts[0], sums.word)
             block = insert([source], target, w)
             for other in outer:
                 other.body = other.body | {block}
-        w = Writer(names, loop.header.instructions[0])
+        w = Writer(function, loop.header.instructions[0])
         for sums, native in loop.native.items():
             w.relayout(native, loop.starts[sums], *sums.layouts, sums.word)
         entries = [

@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ptxc.ir.editing import compute, substitute
+from ptxc.grammar.effects import effects
+from ptxc.ir.builder import Builder, compute
+from ptxc.ir.editing import renamed
 from ptxc.ir.matrix_units import Tile, Unit
 from ptxc.ir.nodes import Instruction, Operand, Register, Vector
 from ptxc.ir.registers import items, read, written
 from ptxc.passes.matrix.contents import is_plain_load, may_change_memory
 from ptxc.passes.matrix.products import Tiles, cut, tile_of
-from ptxc.passes.matrix.writer import Names
 
-_REPEATABLE = frozenset(("mov", "add", "offset", "xor", "or", "and", "shl", "prmt", "ldmatrix"))
 _DEEPEST = 4
 _FARTHEST = 16  # products that one may pass; its sums then wait in registers
 
@@ -37,9 +37,11 @@ class _Repeat:
 
 
 def pair_products(
-    ops: list[Instruction], unit: Unit, tiles: Tiles, names: Names
+    ops: list[Instruction], unit: Unit, tiles: Tiles, names: Builder
 ) -> list[Instruction]:
-    tiled = (cut(op, tile, tiles) if (tile := tile_of(op.opcode, unit)) else (op,) for op in ops)
+    tiled = (
+        cut(op, tile, tiles, names) if (tile := tile_of(op.opcode, unit)) else (op,) for op in ops
+    )
     ops = _doubled(
         [op for group in tiled for op in group], tiles, names, lambda op: not tiles[op].doublings
     )
@@ -55,7 +57,7 @@ def pair_products(
 
 
 def _doubled(
-    ops: list[Instruction], tiles: Tiles, names: Names, wanted: Callable[[Instruction], bool]
+    ops: list[Instruction], tiles: Tiles, names: Builder, wanted: Callable[[Instruction], bool]
 ) -> list[Instruction]:
     halves = {op for op in ops if op in tiles and wanted(op)}
     if not halves:
@@ -70,7 +72,7 @@ def _doubled(
 
 
 class _Pairing:
-    def __init__(self, tiles: Tiles, names: Names) -> None:
+    def __init__(self, tiles: Tiles, names: Builder) -> None:
         self.placed: list[list[Instruction]] = []  # each position's last is the one first put there
         self._tiles, self._names = tiles, names
         self._writes: dict[Operand, list[int]] = defaultdict(list)
@@ -145,7 +147,7 @@ class _Pairing:
         self, op: Instruction, at: int, target: int, repeats: dict[int, _Repeat], depth: int
     ) -> tuple[Operand, ...] | None:
         """Operands that have, just before `target`, the values which `op` reads at `at`."""
-        renamed: dict[Operand, Register] = {}
+        names: dict[Operand, Register] = {}
         for register in read(op):
             position = self._writer(register, at)
             if position < target:
@@ -155,8 +157,8 @@ class _Pairing:
                 known = self._repeat(position, target, repeats, depth)
             if known is None:
                 return None
-            renamed[register] = known.results[register]
-        return tuple(substitute(x, lambda leaf: renamed.get(leaf, leaf)) for x in op.operands[1:])
+            names[register] = known.results[register]
+        return renamed(op.operands[1:], names)
 
     def _repeat(
         self, position: int, target: int, repeats: dict[int, _Repeat], depth: int
@@ -165,7 +167,7 @@ class _Pairing:
             return None
         op = self.placed[position][-1]
         loads = op.opcode.name == "ldmatrix" or is_plain_load(op)
-        if not loads and (op.opcode.name not in _REPEATABLE or "cc" in op.opcode.modifiers):
+        if not loads and not _is_worth_repeating(op):
             return None
         if loads and self._changed_at > target:
             return None
@@ -175,9 +177,15 @@ class _Pairing:
         results: dict[Operand, Register] = {
             r: self._names.register(r.type, r.pointer) for r in written(op)
         }
-        result = substitute(op.operands[0], lambda leaf: results.get(leaf, leaf))
+        (result,) = renamed(op.operands[:1], results)
         repeats[position] = _Repeat(replace(op, operands=(result, *sources)), target, results)
         return repeats[position]
+
+
+def _is_worth_repeating(op: Instruction) -> bool:
+    """Copies, and the integer arithmetic of addresses."""
+    cheap = op.opcode.name == "mov" or all(type.kind != "f" for type in op.opcode.types)
+    return cheap and effects(op.opcode).is_pure
 
 
 def _joined(first: Instruction, second: tuple[Operand, ...]) -> Instruction:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from ptxc.ir.editing import compute
+from ptxc.ir.builder import Builder, compute
 from ptxc.ir.fragments import COPY, product
 from ptxc.ir.matrix_units import Tile, Unit, can_multiply
-from ptxc.ir.nodes import Instruction, Register, Vector
+from ptxc.ir.nodes import Instruction, Vector
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.registers import items
 from ptxc.ir.types import B32
@@ -34,7 +34,7 @@ def tile_of(opcode: Opcode, unit: Unit) -> Tile | None:
     return Tile(a, b, form.d.type, ("k2", "k3")[:count], max(m, n) > 8, int(n == 16), saturates)
 
 
-def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
+def cut(op: Instruction, tile: Tile, tiles: Tiles, names: Builder) -> Iterator[Instruction]:
     """A `wmma` of 32 rows is two tiles, and one of 32 columns is the transpose of that."""
     m, n, _ = product(op.opcode).shape
     d, a, b, c = map(items, op.operands)
@@ -44,7 +44,7 @@ def cut(op: Instruction, tile: Tile, tiles: Tiles) -> Iterator[Instruction]:
     rows, sums = depth << tile.tall, len(d) // count
     # The first tile must not overwrite what the second reads.
     clash = count > 1 and not set(d[:sums]).isdisjoint(a + b + c[sums:])
-    spare = [Register(f"%.tile.{len(tiles)}.{k}", B32) for k in range(sums * clash)]
+    spare = [names.register(B32) for _ in range(sums * clash)]
     results = (*spare, *d[len(spare) :])
     for k in range(count):
         own = slice(k * sums, (k + 1) * sums)

@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from ptxc.ir.flow import Flow
+from ptxc.ir.builder import Builder
 from ptxc.ir.matrix_units import Layouts, Unit, operand_layouts, sum_layouts
 from ptxc.ir.nodes import Block, Instruction, Operand, Register, Vector
-from ptxc.ir.registers import Definitions, items
+from ptxc.ir.registers import definitions, items
 from ptxc.ir.types import B32, B64, F64, Type
+from ptxc.passes.analysis.values import Values
 from ptxc.passes.matrix.addresses import Addresses
-from ptxc.passes.matrix.contents import Contents, Held, results_of
+from ptxc.passes.matrix.contents import ZERO, Contents, Held, results_of
 from ptxc.passes.matrix.loads import Mode, Source, load_operand
 from ptxc.passes.matrix.loops import Sums
 from ptxc.passes.matrix.products import Tiles
-from ptxc.passes.matrix.writer import Names, Registers, Writer
-from ptxc.passes.zeros import ZERO
+from ptxc.passes.matrix.writer import Registers, Writer, fragment
 
 _Key = tuple[Held, Layouts]
 
@@ -52,19 +52,20 @@ class Rewriter:
         self,
         unit: Unit,
         tiles: Tiles,
-        flow: Flow,
-        defined: Definitions,
+        values: Values,
         addresses: Addresses,
         partial: set[Block],
-        names: Names,
     ) -> None:
         """`partial` are the blocks that may run with only some of the lanes that the unit needs."""
-        self.names = names
-        self.contents = cache(lambda block: Contents(block, defined))
+        self._names, self._defined = Builder(values.function), definitions(values.function)
+        for parameter in values.function.parameters:
+            if isinstance(parameter, Register):
+                self._defined.pop(parameter, None)
+        self.contents = cache(lambda block: Contents(block, values))
         self.blocks: dict[Block, None] = {}  # those to rewrite
-        self._unit, self._tiles, self._defined = unit, tiles, defined
+        self._unit, self._tiles = unit, tiles
         self._addresses, self._partial = addresses, partial
-        self._home = {op: block for block in flow.order for op in block.instructions}
+        self._home = values.home
         self._layouts: dict[Instruction, list[Layouts]] = {}  # of each product's A and B
         self._shadows: dict[_Key, Registers] = {}
         self._planned: set[_Key] = set()
@@ -93,7 +94,7 @@ class Rewriter:
     def _plan_loads(self, user: Instruction, key: _Key, loads: list[_Loaded]) -> None:
         shadow: Registers = ()
         if isinstance(key[0][0], Register):
-            shadow = self._shadows[key] = self.names.fragment(key[1][1], B32)
+            shadow = self._shadows[key] = fragment(self._names, key[1][1], B32)
         for loaded in loads:
             times = self.contents(loaded.block).times
             epoch = times[loaded.last][1]
@@ -154,13 +155,13 @@ class Rewriter:
         return [[source(*x) for x in piece] for piece in loaded.pieces]
 
     def rewrite(self, block: Block, carried: dict[Sums, Registers]) -> list[Instruction]:
-        contents, w = self.contents(block), Writer(self.names, block.instructions[0])
+        contents, w = self.contents(block), Writer(self._names.function, block.instructions[0])
         native: dict[_Key, Sequence[Operand]] = {}
 
         def as_native(operands: Sequence[Operand], key: _Key, word: Type) -> Sequence[Operand]:
             held, layouts = key
             if key not in native:
-                native[key] = self.names.fragment(layouts[1], word)
+                native[key] = fragment(self._names, layouts[1], word)
                 if key in self._shadows:
                     native[key] = self._shadows[key]
                 else:
@@ -169,10 +170,10 @@ class Rewriter:
             return native[key]
 
         for sums, registers in carried.items():
-            native[sums.registers, sums.layouts] = start = self.names.fragment(
-                sums.layouts[1], sums.word
+            native[sums.registers, sums.layouts] = start = fragment(
+                self._names, sums.layouts[1], sums.word
             )
-            w.copy(start, registers)
+            w.copy_all(start, registers)
             w.relayout(sums.registers, start, sums.layouts[1], sums.layouts[0], sums.word)
         shadows = []
         for op in block.instructions[:-1]:
@@ -191,14 +192,14 @@ class Rewriter:
             given = [
                 as_native(items(x), key, word) for x, key in zip(op.operands[1:], keys, strict=True)
             ]
-            native[results_of(op), layouts] = result = self.names.fragment(layouts[1], word)
+            native[results_of(op), layouts] = result = fragment(self._names, layouts[1], word)
             spelling = f"mmaunit{'.satfinite' * tile.saturates}{tile.sums}{tile.a}{tile.b}"
-            w.add(spelling, *(Vector(tuple(x)) for x in (result, *given)))
+            w.write(spelling, *(Vector(tuple(x)) for x in (result, *given)))
             w.relayout(items(op.operands[0]), result, layouts[1], layouts[0], word)
         for sums, registers in carried.items():
             key = contents.of(sums.registers), sums.layouts
             shadows.append((registers, as_native(sums.registers, key, sums.word)))
         for registers, values in shadows:
-            w.copy(registers, values)
+            w.copy_all(registers, values)
         w.order("store")  # the next block may begin with one
         return [*w.ops, block.instructions[-1]]

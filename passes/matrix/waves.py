@@ -10,30 +10,35 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ptxc.ir.editing import compute, perform
+from ptxc.grammar.effects import effects
+from ptxc.ir.builder import Builder, perform
 from ptxc.ir.flow import Flow, reachable
-from ptxc.ir.nodes import Block, Function, Instruction, Register
-from ptxc.ir.registers import definitions
-from ptxc.ir.types import PRED, U32
+from ptxc.ir.nodes import Address, Block, Function, Instruction, Register
+from ptxc.ir.opcode import opcode
+from ptxc.passes.analysis.uniformity import Uniformity, row_width
+from ptxc.passes.analysis.values import Values
+from ptxc.passes.prepare.ssa import webs
 from ptxc.passes.traversal import instructions
-from ptxc.passes.uniformity import Uniformity
 
 WAVE = 64
-# What would show if two lanes did the work of one thread, or could tell them apart.
-_COUNTED = frozenset(("atom", "red", "sured", "call", "mbarrier", "named"))
-_COUNTING = frozenset(("popc", "mbarrier", "bulk", "volatile", "mmio", "relaxed", "acquire"))
 
 
 class Paths:
-    """Where the lanes of a wave may not all be together."""
+    """Where the lanes of a wave may not all be together. It is made from SSA form."""
 
-    def __init__(self, function: Function, flow: Flow, wave: int) -> None:
+    def __init__(self, function: Function, wave: int) -> None:
+        values = Values(function)
+        flow = values.flow
+        self.uniform: set[Register] = set()  # of those that shared addresses are made from
         self._two_warps, self._scheduled = wave == WAVE, bool(function.cooperative)
         may_lack_warp = self._two_warps and not _starts_whole(function)
         self.fills = may_lack_warp and _can_fill(function)
         self._diverging, self.apart = set(flow.order), set(flow.order)
         if not self._scheduled and (self.fills or not may_lack_warp):
-            self._diverging = Uniformity(function, flow, definitions(function), wave).diverging
+            waves = Uniformity(values, wave, row_width(function), _shared_addresses(function))
+            self._diverging, self.uniform = waves.diverging, waves.uniform_registers()
+            for web in webs(function):
+                self.uniform.difference_update(() if self.uniform.issuperset(web) else web)
             if function.is_kernel:
                 self.apart = _blocks_apart(flow, self._diverging)
 
@@ -51,6 +56,14 @@ class Paths:
         exits = [b for b in body for to in flow.successors[b] if to not in body]
         certain = all(any(spans[b].start in spans[h] for h in hosts if h in body) for b in exits)
         return certain and (len(exits) == 1 or self._diverging.isdisjoint(body))
+
+
+def _shared_addresses(function: Function) -> list[Register]:
+    """They can be worked out for another lane only if the block's shape is known."""
+    ops = instructions(function) if "reqntid" in function.directives else ()
+    loads = (op for op in ops if op.results and op.opcode.space == "shared")
+    bases = (x.base for op in loads for x in op.operands if type(x) is Address)
+    return [base for base in bases if type(base) is Register]
 
 
 def _blocks_apart(flow: Flow, diverging: set[Block]) -> set[Block]:
@@ -86,10 +99,9 @@ def _starts_whole(function: Function) -> bool:
 
 
 def _can_fill(function: Function) -> bool:
-    if not function.is_kernel or function.cooperative:
+    if not function.is_kernel or function.cooperative or function.fallback:
         return False
-    opcodes = {op.opcode for op in instructions(function)}
-    return not any(x.name in _COUNTED or x.modifiers & _COUNTING for x in opcodes)
+    return not any(effects(op.opcode).counts for op in instructions(function))
 
 
 def fill_waves(kernel: Function) -> None:
@@ -97,33 +109,26 @@ def fill_waves(kernel: Function) -> None:
 
     Both halves then take the same branches and store the same values to the same addresses.
     """
-    first, at = kernel.blocks[0], kernel.blocks[0].instructions[0]
-    model, needed = Register("%.model", U32), Register("%.needed", PRED)
-    entry = Block(".fill", [compute(at, "lanes.fill.b32", model)])
+    b, first, ops = Builder(kernel), kernel.blocks[0], list(instructions(kernel))
+    idle, entry = b.block(), b.block()
+    idle.instructions.append(perform(b.at, "ret"))
+    kernel.blocks.insert(0, kernel.blocks.pop())
+    b.enter(entry)
+    model = b.make("lanes.fill.b32")
     if "reqntid" in kernel.directives:
         # Given the block's shape, LLVM takes lane numbers from thread numbers that idle lanes lack.
         kernel.directives = kernel.directives.copy()
         kernel.directives["maxntid"] = kernel.directives.pop("reqntid")
     most = math.prod(kernel.directives.get("maxntid", (1024,)))
     known: dict[str, Register] = {}
-    for op in instructions(kernel):
+    for op in ops:
         if op.opcode.name == "sreg" and op.opcode.words[0] == "tid":
             axis = op.opcode.words[1]
             if axis not in known:
-                own, copied, known[axis] = (Register(f"%.tid.{axis}.{k}", U32) for k in range(3))
-                entry.instructions += (
-                    compute(op, op.opcode.spelling, own),
-                    compute(op, "lanes.copy.b32", copied, own, model),
-                    compute(op, "and.b32", known[axis], copied, (1 << (most - 1).bit_length()) - 1),
-                )
-            copy = compute(op, "mov.u32", op.operands[0], known[axis])
-            op.opcode, op.operands = copy.opcode, copy.operands
-    idle = Block(".idle", [perform(at, "ret")])
-    entry.instructions += (
-        compute(at, "setp.ge.s32", needed, model, 0),
-        perform(at, "branch", needed, first, idle),
-    )
-    kernel.blocks[:] = [entry, *kernel.blocks, idle]
+                copied = b.make("lanes.copy.b32", b.make(op.opcode.spelling), model)
+                known[axis] = b.make("and.b32", copied, (1 << (most - 1).bit_length()) - 1)
+            op.opcode, op.operands = opcode("mov.u32"), (op.operands[0], known[axis])
+    b.do("branch", b.test("ge.s32", model, 0), first, idle)
 
 
 @dataclass
@@ -136,16 +141,11 @@ class Guarded:
 
     def add_fallback(self, function: Function, ops: list[Instruction]) -> None:
         """Run copies of these instructions unless the wave turns out to be whole."""
-        ops = [replace(op) for op in ops]
-        fallback, whole = (
-            Block(f"{self.head.name}.half", ops),
-            Register(f"%.{self.body.name}", PRED),
-        )
-        self.head.instructions[-1:] = (
-            compute(ops[0], "lanes.whole.pred", whole),
-            perform(ops[0], "branch", whole, self.body, fallback),
-        )
-        function.blocks.append(fallback)
+        b = Builder(function, ops[0], self.head)
+        fallback = b.block()
+        fallback.instructions = [replace(op) for op in ops]
+        b.ops.pop()
+        b.do("branch", b.make("lanes.whole.pred"), self.body, fallback)
 
 
 def cut_out(
@@ -154,8 +154,9 @@ def cut_out(
     ops = block.instructions
     first = next(k for k, op in enumerate(ops) if op.opcode.name == "ldmatrix" or is_product(op))
     end = max(k for k, op in enumerate(ops) if is_product(op)) + 1
-    tail = Block(f"{block.name}.rest", ops[end:])
-    body = Block(f"{block.name}.whole", [*ops[first:end], perform(ops[end - 1], "bra", tail)])
+    b = Builder(function)
+    body, tail = b.block(), b.block()
+    body.instructions = [*ops[first:end], perform(ops[end - 1], "bra", tail)]
+    tail.instructions = ops[end:]
     block.instructions = [*ops[:first], perform(ops[first], "bra", body)]
-    function.blocks += (body, tail)
     return Guarded(block, body, list(body.instructions))

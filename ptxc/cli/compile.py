@@ -104,13 +104,15 @@ def _passes_to_dump(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
         return ()
     from ptxc.driver.stages import pass_names
+    from ptxc.passes import FORMER_NAMES
 
     known = pass_names()
     wanted = {name.replace("-", "_") for name in names}
-    if unknown := wanted - {"all", *known}:
+    if unknown := wanted - {"all", *known, *FORMER_NAMES}:
         message = f"there is no pass {min(unknown)!r}; choose from all, {', '.join(known)}"
         raise click.BadParameter(message, param_hint="--dump-after")
-    return tuple(name for name in known if wanted & {name, "all"})
+    former = wanted.intersection(FORMER_NAMES)
+    return (*(name for name in known if wanted & {name, "all"}), *sorted(former))
 
 
 class _Batch:

@@ -63,6 +63,7 @@ class Kernel:
     resources: Resources | None = None
     small_block: Resources | None = None  # of the kernel `name + SMALL_BLOCK_SUFFIX`, if it exists
     cooperative: str = ""  # why it runs under the cooperative schedule, if it does
+    fallback: str = ""  # why it does so only in blocks whose rows are not whole warps
     overflow: int | None = None  # its static shared memory, if it keeps some in device memory
 
     @property

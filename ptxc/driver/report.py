@@ -52,6 +52,7 @@ def _kernel(kernel: Kernel, path: str) -> dict[str, Any]:
         "errors": [error_entry(error) for error in kernel.errors],
         **_resources(kernel.resources),
         "cooperative": kernel.cooperative or None,
+        "cooperative_in_odd_blocks": kernel.fallback or None,
         "small_block_variant": variant
         and {"name": kernel.name + SMALL_BLOCK_SUFFIX, **_resources(variant)},
     }

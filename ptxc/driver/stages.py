@@ -22,7 +22,7 @@ PARSE = "parse"  # the name under which the IR is dumped before any pass
 
 
 def pass_names() -> list[str]:
-    return [PARSE, *(each.__name__ for each in passes.PIPELINE)]
+    return [PARSE, *(each.name for each in passes.PIPELINE)]
 
 
 class UnitCompiler:
@@ -60,6 +60,7 @@ class UnitCompiler:
                 resources.get(name),
                 small.get(name),
                 emitted.cooperative.get(name, ""),
+                emitted.fallbacks.get(name, ""),
             )
             for name in unit.kernels
         )
@@ -94,10 +95,11 @@ class UnitCompiler:
 
     def _after(self, name: str, module: Module) -> None:
         from ptxc.ir.printer import print_module
-        from ptxc.ir.verifier import verify
+        from ptxc.passes.verifier import verify
 
-        if name in self._options.dump_after:
-            self._dumps.append((name, print_module(module)))
+        for wanted in self._options.dump_after:
+            if passes.FORMER_NAMES.get(wanted, wanted) == name:
+                self._dumps.append((wanted, print_module(module)))
         verify(module)
 
     def _generate(self, module: Module, emitted: Emitted) -> tuple[bytes, ...]:

@@ -53,6 +53,11 @@ def _count(b: Code, vote: Value) -> Value:
     return b.sub(b.emit(I32, f"load volatile i32, {tally}"), before)
 
 
+@lowers("converge")
+def converge(b: Builder, op: Instruction) -> None:
+    b.call("llvm.amdgcn.wave.barrier", VOID)
+
+
 @lowers("nanosleep")
 def sleep(b: Builder, op: Instruction) -> None:
     # PTX allows any sleep from none to twice the time asked for.

@@ -14,7 +14,6 @@ from ptxc.emit.values import (
     HALF,
     I32,
     LLVM_TYPES,
-    LOCAL,
     POINTERS,
     Value,
     constant,
@@ -37,7 +36,7 @@ from ptxc.ir.nodes import (
     Vector,
 )
 from ptxc.ir.opcode import Opcode
-from ptxc.ir.registers import definitions, items, read
+from ptxc.ir.registers import items, leaves, read
 from ptxc.ir.types import PRED, U64, Type
 
 Lowering = Callable[["Builder", Instruction], "Value | None"]
@@ -92,10 +91,10 @@ def unsupported(message: str, help: str = "") -> PtxError:
 
 
 class Builder(Code):
-    """Registers become SSA values where that is plain, and stack slots for LLVM to promote else.
+    """A register holds a value of whatever LLVM type was written; reading casts it.
 
-    A register holds a value of whatever LLVM type was written; reading casts it. The value is as
-    wide as the register, except that a 64-bit register may hold a 32-bit pointer.
+    The value is as wide as the register, except that a 64-bit register may hold a 32-bit pointer.
+    A phi takes the type of its first reader.
     """
 
     def __init__(
@@ -108,17 +107,12 @@ class Builder(Code):
         super().__init__(symbols)
         self.module = module
         self.function = function
-        self.definitions = definitions(function)
         self.addresses: dict[Variable | Function, Value] = {}
-        self.slots: dict[Register, tuple[Value, str]] = {}  # its address, and the type it holds
-        self.written: dict[Register, Value] = {}  # in this block
+        self.joined: list[tuple[Register, Value]] = []  # the results of the phis that are read
         self.labels: dict[Block, str] = {}
-        self.carry = Register("%carry", PRED)
         self.postponed: list[tuple[Value, Value]] = []  # stores of asynchronous copies
         self._locate = locate
         self._current: dict[Register, Value] = {}
-        self._sole: dict[Register, tuple[Value, range]] = {}
-        self._dominated = range(0)
         self._memo: dict[str, Value] = {}
 
     @cached_property
@@ -127,10 +121,9 @@ class Builder(Code):
         ops = (op for block in self.function.blocks for op in block.instructions)
         return {*self.function.results, *(register for op in ops for register in read(op))}
 
-    def enter(self, dominated: range) -> None:
-        """Start a block, given its entry in `Flow.dominated`."""
-        self.lines, self.written, self._current, self._memo = [], {}, {}, {}
-        self._dominated = dominated
+    def enter(self) -> None:
+        """Start a block."""
+        self.lines, self._memo = [], {}
 
     def once(self, key: str, make: Callable[[], Value]) -> Value:
         """A value that need be computed only once a block."""
@@ -172,18 +165,18 @@ class Builder(Code):
             return self.offset(self.address_of(operand.base), operand.offset)
         raise unsupported("this instruction cannot read an operand of that kind")
 
+    def joining(self, register: Register, want: str) -> Value:
+        """A register's value, for a phi of that LLVM type."""
+        return self._current.get(register) or self._fetch(register, want)
+
     def _fetch(self, register: Register, want: str) -> Value:
-        sole = self._sole.get(register)
-        if sole is not None and self._dominated.start in sole[1]:
-            return sole[0]
-        if register not in self.slots:
-            if register.pointer is not None:
-                want = POINTERS[register.pointer]
-            elif width(want) != register.type.bits:
-                want = f"i{register.type.bits}"
-            self.slots[register] = Value(LOCAL, f"%{self.fresh('slot')}"), want
-        slot, type = self.slots[register]
-        value = self._current[register] = self.emit(type, f"load {type}, {slot}")
+        """The result of a phi. Every other register is written before it is read."""
+        if register.pointer is not None:
+            want = POINTERS[register.pointer]
+        elif width(want) != register.type.bits:
+            want = f"i{register.type.bits}"
+        value = self._current[register] = Value(want, f"%{self.fresh('phi')}")
+        self.joined.append((register, value))
         return value
 
     def address_of(self, symbol: Variable | Function) -> Value:
@@ -200,7 +193,7 @@ class Builder(Code):
             return constant(want, offset)
         if type(base) is Register:
             value = self._current.get(base) or self._fetch(base, f"i{base.type.bits}")
-            if space in ("const", "param") and self._is_short(base):
+            if space in ("const", "param") and base.pointer is None:
                 value = self._completed(value, space)
         elif isinstance(base, Variable):
             value = self.address_of(base)
@@ -212,22 +205,24 @@ class Builder(Code):
             value = self.convert("addrspacecast", value, want) if same else self.cast(value, want)
         return self.offset(value, offset) if offset else value
 
-    def _is_short(self, address: Register) -> bool:
-        """Whether an address has been held in 32 bits, which is all that NVIDIA needs for these."""
-        widened = (
-            op.opcode.name == "cvt" and op.opcode.types[1].bits == 32
-            for op in self.definitions.get(address, ())
-        )
-        return address.type.bits == 32 or any(widened)
+    def _completed(self, address: Value, space: str) -> Value:
+        """The whole address of a constant or an argument, which is near any other of its space.
 
-    def _completed(self, low: Value, space: str) -> Value:
-        """The whole address of a constant or an argument: it is near any other of its space."""
-        declared = (*self.function.parameters, *self.function.variables, *self.module.variables)
+        The program may have kept it in 32 bits, since that is all that NVIDIA's GPUs need.
+        """
+        declared = (*self._named, *self.function.parameters, *self.module.variables)
         near = next((v for v in declared if isinstance(v, Variable) and v.space == space), None)
+        if near is None and width(address.type) == 64:
+            return address
         if near is None:
             raise unsupported(f"this 32-bit address names no .{space} variable that is known here")
         anchor = self.address_of(near)
-        return self.offset(anchor, self.sub(self.cast(low, I32), self.cast(anchor, I32)))
+        return self.offset(anchor, self.sub(self.cast(address, I32), self.cast(anchor, I32)))
+
+    @cached_property
+    def _named(self) -> list[Operand]:
+        ops = (op for block in self.function.blocks for op in block.instructions)
+        return [leaf for op in ops for leaf in leaves(op.operands) if type(leaf) is Variable]
 
     # Writing
 
@@ -242,9 +237,7 @@ class Builder(Code):
         bits = operand.type.bits
         if width(value.type) != bits and value.type[0] != "p":
             value = self.resize(self.cast(value, f"i{width(value.type)}"), f"i{bits}", signed)
-        self._current[operand] = self.written[operand] = value
-        if len(self.definitions.get(operand, ())) == 1:
-            self._sole[operand] = value, self._dominated
+        self._current[operand] = value
 
     def write_all(self, operand: Operand, values: list[Value], signed: bool = False) -> None:
         targets = items(operand)
@@ -252,15 +245,6 @@ class Builder(Code):
             raise unsupported(f"expected {len(values)} result registers, not {len(targets)}")
         for target, value in zip(targets, values, strict=True):
             self.write(target, value, signed)
-
-    def receive(self, register: Register, value: Value) -> None:
-        """Give a parameter's register the value it has on entry."""
-        self.write(register, value)
-        if register in self.definitions:
-            self.definitions[register].append(self.function.blocks[0].instructions[0])
-            self._sole.pop(register, None)
-        else:
-            self._sole[register] = self.written[register], self._dominated
 
     def complete_copies(self) -> None:
         for value, pointer in self.postponed:

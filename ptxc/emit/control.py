@@ -42,7 +42,8 @@ def indexed_branch(b: Builder, op: Instruction) -> None:
 
 @lowers("ret")
 def return_(b: Builder, op: Instruction) -> None:
-    values = [_outgoing(b, result, result) for result in b.function.results]
+    results = b.function.results
+    values = [_outgoing(b, *pair) for pair in zip(op.operands or results, results, strict=True)]
     if len(values) > 1:
         values = [aggregate(b, returned_as(b.function.results), values)]
     b.do(f"ret {values[0] if values else VOID}")

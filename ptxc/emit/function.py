@@ -10,7 +10,8 @@ from ptxc.emit.debug_info import DebugInfo
 from ptxc.emit.signatures import frame_size, from_passed, passed_as
 from ptxc.emit.values import CONSTANT, LOCAL, Value, identifier
 from ptxc.ir.flow import Flow
-from ptxc.ir.nodes import Instruction, Register, Variable
+from ptxc.ir.nodes import Block, Instruction, Register, Variable
+from ptxc.ir.registers import incoming, leaves, phis
 
 _MOST_ERRORS = 20
 
@@ -30,13 +31,13 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
     errors: list[Diagnostic] = []
     frame = _frame(b)
     parameters = ""
-    blocks = []
+    blocks: dict[Block, list[str]] = {}
     for block in flow.order:
-        b.enter(flow.dominated[block])
+        b.enter()
         if block is flow.order[0]:
             parameters = _kernel_parameters(b) if function.is_kernel else _parameters(b)
         line = 0
-        for op in block.instructions:
+        for op in block.instructions[len(phis(block)) :]:
             if op is block.instructions[-1]:
                 b.complete_copies()
             if annotate and op.line != line:
@@ -50,25 +51,37 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
             if debug:
                 location = debug.location(function, op)
                 b.lines[start:] = [f"{text}, !dbg {location}" for text in b.lines[start:]]
-        blocks.append((block, b.lines, b.written))
+        blocks[block] = b.lines
     if errors:
         return Body(parameters, [], b.uses, errors[:_MOST_ERRORS])
 
-    # Only now is it known which registers some other block loads from their slots.
-    for slot, type in b.slots.values():
-        # A register that was never written holds some value, which `undef` is not.
-        frame.append(f"  {slot.name} = alloca {type}, addrspace(5)")
-        frame.append(f"  store {type} zeroinitializer, {slot}")
+    heads = _phis(b, blocks)
+    heads[flow.order[0]] = frame
     lines: list[str] = []
-    for block, b.lines, written in blocks:
-        terminator = b.lines.pop()
-        for register, value in written.items():
-            if register in b.slots:
-                slot, type = b.slots[register]
-                b.do(f"store {b.cast(value, type)}, {slot}")
-        lines += (f"{b.labels[block][1:]}:", *frame, *b.lines, terminator)
-        frame = []
+    for block, own in blocks.items():
+        lines += (f"{b.labels[block][1:]}:", *heads.get(block, ()), *own)
     return Body(parameters, lines, b.uses, [])
+
+
+def _phis(b: Builder, blocks: dict[Block, list[str]]) -> dict[Block, list[str]]:
+    """The phis that are read. Each predecessor casts its values before it branches."""
+    homes = {phi.operands[0]: (block, phi) for block in blocks for phi in phis(block)}
+    found: dict[Block, list[str]] = {}
+    for register, result in b.joined:  # it grows as phis read other phis
+        block, phi = homes[register]
+        entries = []
+        for arriving, source in incoming(phi):
+            b.lines = blocks[source]
+            terminator = b.lines.pop()
+            value = b.cast(b.joining(arriving, result.type), result.type)
+            b.lines.append(terminator)
+            # LLVM wants an entry for each edge.
+            edges = leaves(source.instructions[-1].operands).count(block)
+            entries += [f"[ {value.name}, {b.labels[source]} ]"] * edges
+        found.setdefault(block, []).append(
+            f"  {result.name} = phi {result.type} {', '.join(entries)}"
+        )
+    return found
 
 
 def _lower(b: Builder, op: Instruction) -> None:
@@ -98,7 +111,7 @@ def _kernel_parameters(b: Builder) -> str:
     declared = []
     for index, parameter in enumerate(b.function.parameters):
         if isinstance(parameter, Register):
-            b.receive(parameter, value := Value(f"i{parameter.type.bits}", f"%p{index}"))
+            b.write(parameter, value := Value(f"i{parameter.type.bits}", f"%p{index}"))
             declared.append(str(value))
             continue
         b.addresses[parameter] = Value(CONSTANT, f"%p{index}")
@@ -112,7 +125,7 @@ def _parameters(b: Builder) -> str:
     values = [Value(passed_as(p), f"%p{k}") for k, p in enumerate(b.function.parameters)]
     for parameter, value in zip(b.function.parameters, values, strict=True):
         if isinstance(parameter, Register):
-            b.receive(parameter, from_passed(b, value))
+            b.write(parameter, from_passed(b, value))
         else:
             b.store(value, b.addresses[parameter], 4)
     return ", ".join(map(str, values))

@@ -8,7 +8,7 @@ from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.lanes import FALSE
 from ptxc.emit.values import FLOAT, I1, I8, I16, I32, I64, Value, constant, signed, width
-from ptxc.ir.nodes import Instruction
+from ptxc.ir.nodes import Instruction, Pair
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import PRED, TYPES, U32
 
@@ -75,11 +75,11 @@ def _carries(opcode: Opcode) -> bool:
 
 @lowers("addc", "subc", "madc")
 @lowers("add", "sub", "mad", when=_carries)
-def add_with_carry(b: Builder, op: Instruction) -> Value:
+def add_with_carry(b: Builder, op: Instruction) -> None:
     """As on NVIDIA's hardware, the flag after a subtraction is the borrow's complement."""
     name, type = op.opcode.name, op.opcode.types[0]
     x = _product(b, op) if name.startswith("mad") else b.read(op.operands[1], type)
-    y = b.read(op.operands[-1], type)
+    y = b.read(op.operands[3 if name.startswith("mad") else 2], type)
     subtracts = name.startswith("sub")
     intrinsic = f"llvm.u{'sub' if subtracts else 'add'}.with.overflow.{x.type}"
 
@@ -89,12 +89,14 @@ def add_with_carry(b: Builder, op: Instruction) -> Value:
 
     result, out = step(x, y)
     if name.endswith("c"):
-        flag = b.read(b.carry, PRED)
+        flag = b.read(op.operands[-1], PRED)
         result, again = step(result, b.resize(b.not_(flag) if subtracts else flag, x.type))
         out = b.or_(out, again)
-    if _carries(op.opcode):
-        b.write(b.carry, b.not_(out) if subtracts else out)
-    return result
+    target = op.operands[0]
+    if isinstance(target, Pair):
+        b.write(target.second, b.not_(out) if subtracts else out)
+        target = target.first
+    b.write(target, result)
 
 
 @lowers("div", "rem")

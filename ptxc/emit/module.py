@@ -31,7 +31,8 @@ _HEADER = (
 class Emitted:
     text: str
     refused: dict[str, list[Diagnostic]]  # by kernel; these are not in `text`
-    cooperative: dict[str, str]  # the kernels under the cooperative schedule, and why
+    cooperative: dict[str, str]  # why each kernel is under the cooperative schedule, if it is
+    fallbacks: dict[str, str]  # the same, for blocks whose rows are not whole warps
     libraries: frozenset[str]  # the device libraries that `text` calls
 
 
@@ -55,7 +56,7 @@ class _Emitter:
         self.errors: dict[str, list[Diagnostic]] = {}
 
     def run(self) -> Emitted:
-        refused, cooperative = {}, {}
+        refused, cooperative, fallbacks = {}, {}, {}
         roots = []
         for kernel in (f for f in self.module.functions if f.is_kernel and (f.blocks or f.errors)):
             name = self.locate(kernel).name
@@ -68,9 +69,10 @@ class _Emitter:
                 ]
                 continue
             roots.append(name)
-            functions = (kernel, *self.calls.below(kernel))
-            if reason := next((f.cooperative for f in functions if f.cooperative), ""):
-                cooperative[kernel.name] = reason
+            cooperative[kernel.name], fallbacks[kernel.name] = (
+                kernel.cooperative,
+                kernel.fallback_reason,
+            )
         # The host may look up a variable that no kernel uses.
         for variable in self.module.variables:
             if variable.space in ("global", "const") and not variable.elsewhere:
@@ -79,7 +81,7 @@ class _Emitter:
                     roots.append(name)
         kept = self.reach(roots)
         libraries = {lib for lib in ("ocml", "ockl") for n in kept if n.startswith(f"@__{lib}_")}
-        return Emitted(self.assemble(kept), refused, cooperative, frozenset(libraries))
+        return Emitted(self.assemble(kept), refused, cooperative, fallbacks, frozenset(libraries))
 
     def locate(self, entity: Variable | Function) -> Value:
         if isinstance(entity, Function):

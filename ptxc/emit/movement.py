@@ -6,6 +6,7 @@ from ptxc.emit.attributes import PRIVATE_WINDOW
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.floats import flush_input
 from ptxc.emit.values import (
+    CONSTANT,
     GENERIC,
     HALF,
     I1,
@@ -22,6 +23,7 @@ from ptxc.ir.registers import read
 from ptxc.ir.types import F32, PRED, TYPES, U32
 
 _FAKE_USE = "@llvm.fake.use"
+_KERNARG_ADDRESS = 40  # its offset in HSA's dispatch packet
 
 
 @lowers("mov")
@@ -49,6 +51,12 @@ def move(b: Builder, op: Instruction) -> Value | None:
             b.write_all(target, b.split(whole, f"i{type.bits // count}"))
         return None
     return value
+
+
+@lowers("undefined")
+def unwritten(b: Builder, op: Instruction) -> Value:
+    """Such a register holds some one value, which LLVM's `undef` does not."""
+    return constant(LLVM_TYPES[op.opcode.types[0]], 0)
 
 
 @lowers("selp")
@@ -101,9 +109,7 @@ def convert_address(b: Builder, op: Instruction) -> Value:
 def is_in_space(b: Builder, op: Instruction) -> Value:
     pointer, space = b.pointer(op.operands[1], ""), op.opcode.space
     if space == "param":
-        if not b.function.is_kernel:
-            raise op.error("isspacep.param is supported in kernels only")
-        return _inside(b, pointer, [p for p in b.function.parameters if isinstance(p, Variable)])
+        return _among_arguments(b, pointer)
     constants = [variable for variable in b.module.variables if variable.space == "const"]
     if space == "const":
         return _inside(b, pointer, constants)
@@ -114,8 +120,15 @@ def is_in_space(b: Builder, op: Instruction) -> Value:
     return shared if space == "shared" else local
 
 
+def _among_arguments(b: Builder, pointer: Value) -> Value:
+    """They start where the dispatch packet says, and the hidden arguments follow them."""
+    packet, end = (b.call(f"llvm.amdgcn.{x}.ptr", CONSTANT) for x in ("dispatch", "implicitarg"))
+    start = b.load(I64, b.offset(packet, _KERNARG_ADDRESS), invariant=True)
+    return b.icmp("ult", b.sub(b.cast(pointer, I64), start), b.sub(b.cast(end, I64), start))
+
+
 def _inside(b: Builder, pointer: Value, variables: list[Variable]) -> Value:
-    """Constants and arguments have no window of their own on AMD."""
+    """Constants have no window of their own on AMD."""
     found = constant(I1, 0)
     for variable in variables:
         distance = b.sub(b.cast(pointer, I64), b.cast(b.address_of(variable), I64))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.printf import print_formatted, report_assertion
 from ptxc.emit.values import I64, VOID, Value, constant
-from ptxc.ir.editing import compute, perform
+from ptxc.ir.builder import compute, perform
 from ptxc.ir.nodes import Block, Function, Instruction, Register, Sink
 from ptxc.ir.opcode import opcode
 from ptxc.ir.types import U32, U64, Type

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from ptxc.ir.nodes import Block, Function, Vector
-
-TERMINATORS = frozenset(("bra", "branch", "brx", "ret", "exit", "trap"))
 
 
 def successors(block: Block) -> list[Block]:
@@ -69,8 +67,7 @@ class Flow:
         """
         found = {}
         for header in self.order:
-            latches = [b for b in self.predecessors[header] if self.goes_back(b, header)]
-            if latches:
+            if latches := self.latches(header):
                 found[header] = self._loop(header, latches)
         return found
 
@@ -94,9 +91,46 @@ class Flow:
         return reachable([header], lambda block: leading.intersection(self.successors[block]))
 
     @cached_property
+    def is_reducible(self) -> bool:
+        """Whether every loop is entered at its header alone."""
+        return all(
+            self.dominates(header, latch) for header in self.loops for latch in self.latches(header)
+        )
+
+    def latches(self, header: Block) -> list[Block]:
+        return [block for block in self.predecessors[header] if self.goes_back(block, header)]
+
+    def exits(self, header: Block) -> list[tuple[Block, Block]]:
+        """The edges that leave a loop."""
+        body = self.loops[header]
+        blocks = sorted(body, key=self.position.__getitem__)
+        return [(block, to) for block in blocks for to in self.successors[block] if to not in body]
+
+    def rounds(self) -> Iterator[tuple[Block, bool]]:
+        """An order in which a wave may run a reducible graph: each loop's blocks lie together.
+
+        After them comes its header again, with True, which stands for all later rounds.
+        """
+
+        def place(step: tuple[Block, bool]) -> list[int]:
+            block, again = step
+            around = [self.position[header] for header in self.enclosing.get(block, ())]
+            return [*around, len(self.order) if again else self.position[block]]
+
+        steps = [(block, False) for block in self.order] + [(each, True) for each in self.loops]
+        return iter(sorted(steps, key=place))
+
+    def dominates(self, first: Block, second: Block) -> bool:
+        return self.dominated[second].start in self.dominated[first]
+
+    def dominator(self, block: Block) -> Block:
+        """The nearest block that every path to this one passes; the entry is its own."""
+        return self.order[self._parents[self.position[block]]]
+
+    @cached_property
     def dominated(self) -> dict[Block, range]:
         """Block `a` dominates `b` when `dominated[b].start in dominated[a]`."""
-        parents = self._immediate_dominators()
+        parents = self._parents
         sizes = [1] * len(parents)
         for index in range(len(parents) - 1, 0, -1):
             sizes[parents[index]] += sizes[index]
@@ -107,7 +141,8 @@ class Flow:
             free[index] = starts[index] + 1
         return {b: range(starts[i], starts[i] + sizes[i]) for i, b in enumerate(self.order)}
 
-    def _immediate_dominators(self) -> list[int]:
+    @cached_property
+    def _parents(self) -> list[int]:
         # Cooper, Harvey and Kennedy's iteration, on positions in `order`.
         sources = [[self.position[p] for p in self.predecessors[block]] for block in self.order]
         parents = [0] + [-1] * (len(sources) - 1)

@@ -1,7 +1,7 @@
 """The IR's data: modules, functions, blocks, instructions and operands.
 
 Names are resolved: an operand is the register, variable, block or function itself, and these
-compare by identity. Registers may be written many times; the IR is not in SSA form.
+compare by identity. As read, a register may be written many times; `convert_to_ssa` ends that.
 """
 
 from __future__ import annotations
@@ -124,7 +124,7 @@ class Instruction:
     """The first `results` operands (0 or 1) are written and the rest are read.
 
     A `call` is always `(Vector(results), callee, Vector(arguments))` with `results` 1; the callee
-    is a Function or a Register.
+    is a Function or a Register. A `phi` is `(result, Vector(values), Vector(blocks))`.
     """
 
     opcode: Opcode
@@ -165,6 +165,11 @@ class Function:
     line: int = 0
     errors: list[Diagnostic] = field(default_factory=list)  # any error refuses each kernel using it
     normalized: bool = False  # no guards, and each block ends in its one terminator
+    ssa: bool = False  # each register is written once, before all that read it
+    made: int = 0  # the registers and blocks that passes have numbered
+    # A copy that runs in its place, cooperatively, in blocks whose rows are not whole warps.
+    fallback: Function | None = None
+    fallback_reason: str = ""  # it stays when the copy has been joined to the kernel
     cooperative: str = ""  # why the kernel runs under the cooperative schedule, if it does
     flushes: bool = False  # the GPU's mode register flushes f32 subnormals while it runs
 

@@ -37,13 +37,15 @@ def print_function(function: Function) -> str:
     lines += [f"// refused: {error.message}" for error in function.errors]
     if function.cooperative:
         lines.append(f"// cooperative schedule: {function.cooperative}")
+    if function.fallback_reason:
+        lines.append(f"// cooperative unless rows are whole warps: {function.fallback_reason}")
     if function.flushes:
         lines.append("// flushes f32 subnormals")
     if not function.blocks:
         return "\n".join(lines) + ";"
     lines.append("{")
     lines += [f"    {_declaration(variable)};" for variable in function.variables]
-    for block in function.blocks:
+    for block in function.blocks + (function.fallback.blocks if function.fallback else []):
         lines.append(f"{block.name}:")
         lines += [f"    {print_instruction(op):<59} // line {op.line}" for op in block.instructions]
     return "\n".join([*lines, "}"])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import cast
 
 from ptxc.ir.nodes import (
     Address,
@@ -84,23 +86,12 @@ def definitions(function: Function) -> Definitions:
     return found
 
 
-def original(operand: Operand, defined: Definitions) -> Operand:
-    """Follow plain copies between registers that are written once."""
-    seen = set()
-    while type(operand) is Register and operand not in seen:
-        seen.add(operand)
-        ops = defined.get(operand, ())
-        if len(ops) != 1 or ops[0].opcode.name != "mov" or ops[0].operands[0] is not operand:
-            break
-        if not isinstance(ops[0].operands[1], Register | Immediate):
-            break
-        operand = ops[0].operands[1]
-    return operand
+def phis(block: Block) -> list[Instruction]:
+    """They come first in their block."""
+    return list(takewhile(lambda op: op.opcode.name == "phi", block.instructions))
 
 
-def constant(operand: Operand, defined: Definitions) -> int | None:
-    """The low 32 bits of an integer that the operand always holds."""
-    source = original(operand, defined)
-    if type(source) is Immediate and isinstance(source.value, int):
-        return source.value & 0xFFFFFFFF
-    return None
+def incoming(phi: Instruction) -> list[tuple[Register, Block]]:
+    """The register that a phi reads at the end of each predecessor."""
+    pairs = zip(items(phi.operands[1]), items(phi.operands[2]), strict=True)
+    return cast(list[tuple[Register, Block]], list(pairs))

@@ -107,12 +107,15 @@ FIRST_LINE = 7
 def live(text, has_result):
     """The statement after loads of its sources and before stores of its results.
 
-    Generic addresses stay generic, because the kernel makes one of local memory.
+    Generic addresses stay generic, because the kernel stores one of local memory.
     """
     first = re.match(r"\S+ (\{.*?\}\S*|\S+)", text)
     results = re.findall(r"%\w+", first[1]) if has_result and first else []
     before = ["cvta.local.u64 %b64_62, stack;", "ld.param.b64 %b64_63, [parameter];"]
+    before.append("st.volatile.global.b64 [%b64_63], %b64_62;")
     after = []
+    if text.startswith(("addc", "subc", "madc")):
+        after.append("addc.u32 %b32_61, 0, 0; st.volatile.global.b32 [%b64_63], %b32_61;")
     if text.startswith("stackrestore"):
         after.append("stacksave.u64 %b64_61; st.volatile.global.b64 [%b64_63], %b64_61;")
     for name, kind in dict.fromkeys(re.findall(r"(%(pred|b\d+)_\d+)", text)):

@@ -1,5 +1,5 @@
 from ptxc.ir.flow import Flow
-from ptxc.passes.normalize import normalize
+from ptxc.passes.prepare.normalize import normalize
 from tests.passes.running import after
 
 NESTED = """

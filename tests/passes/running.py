@@ -1,10 +1,12 @@
 """Run passes on a few lines of PTX, and give back the lines that come out."""
 
+import re
 import textwrap
 
 from ptxc import grammar, passes
 from ptxc.ir.printer import print_instruction
-from ptxc.ir.verifier import verify
+from ptxc.ir.registers import written
+from ptxc.passes.verifier import verify
 from ptxc.targets import parse_target
 
 REGISTERS = """
@@ -22,17 +24,32 @@ def after(last, body, arch="gfx1100", **parts):
     """The kernel `k` once the pipeline has run as far as the pass `last`."""
     module = grammar.read(grammar.outline(source(body, **parts), "test.ptx"))
     assert [error for function in module.functions for error in function.errors] == []
-    for transform in passes.PIPELINE[: passes.PIPELINE.index(last) + 1]:
+    pipeline = [step.run for step in passes.PIPELINE]
+    for transform in pipeline[: pipeline.index(last) + 1]:
         transform(module, parse_target(arch))
         verify(module)
     return next(function for function in module.functions if function.name == "k")
 
 
 def listing(function, labels=False):
-    """Its instructions; without `labels`, plain jumps and returns are left out too."""
+    """Its instructions, with the numbers that passes gave counted from 1 as they appear.
+
+    Without `labels`, plain jumps, returns and unwritten registers are left out too.
+    """
     lines = []
     for block in function.blocks:
         lines += [f"{block.name}:"] if labels else []
-        shown = (op for op in block.instructions if labels or op.opcode.name not in ("bra", "ret"))
-        lines += map(print_instruction, shown)
-    return lines
+        plain = () if labels else ("bra", "ret", "undefined")
+        lines += (print_instruction(op) for op in block.instructions if op.opcode.name not in plain)
+    numbers = {}
+
+    def renumbered(match):
+        return str(numbers.setdefault(match[0], len(numbers) + 1))
+
+    return [re.sub(r"(?<=[#~])\d+|\d+(?=@)", renumbered, line) for line in lines]
+
+
+def register(function, name):
+    """The last version of a register."""
+    made = (each for block in function.blocks for op in block.instructions for each in written(op))
+    return [each for each in made if each.name.partition("~")[0] == name][-1]

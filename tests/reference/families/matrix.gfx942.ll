@@ -1,4 +1,4 @@
-; Written by ptxc 0.1.0 for gfx942 (reference format 1)
+; Written by ptxc 0.2.0 for gfx942 (reference format 1)
 target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
 target triple = "amdgcn-amd-amdhsa"
 
@@ -11,7 +11,7 @@ declare i32 @llvm.amdgcn.update.dpp.i32(i32, i32, i32, i32, i32, i1)
 declare i64 @llvm.amdgcn.ballot.i64(i1)
 
 define protected amdgpu_kernel void @matrix(i64 %p0, i32 %p1, i32 %p2) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-implicitarg-ptr" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-bb..fill:
+"bb.#22":
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   %v1 = call i1 @llvm.amdgcn.init.whole.wave()
   %v2 = call i64 @llvm.amdgcn.ballot.i64(i1 %v1)
@@ -22,8 +22,8 @@ bb..fill:
   %v7 = select i1 %v3, i32 %v6, i32 -1
   %v8 = select i1 %v1, i32 %v5, i32 %v7
   %v9 = icmp sge i32 %v8, 0
-  br i1 %v9, label %bb..entry, label %bb..idle
-bb..idle:
+  br i1 %v9, label %bb..entry, label %"bb.#21"
+"bb.#21":
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   ret void
 bb..entry:

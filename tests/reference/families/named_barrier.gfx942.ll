@@ -1,4 +1,4 @@
-; Written by ptxc 0.1.0 for gfx942 (reference format 1)
+; Written by ptxc 0.2.0 for gfx942 (reference format 1)
 target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
 target triple = "amdgcn-amd-amdhsa"
 
@@ -14,23 +14,7 @@ declare void @llvm.amdgcn.s.barrier()
 declare void @llvm.amdgcn.wave.barrier()
 
 define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-bb..start:
-  %slot.31 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.31
-  %slot.34 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.34
-  %slot.57 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.57
-  %slot.60 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.60
-  %slot.62 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.62
-  %slot.64 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.64
-  %slot.71 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.71
-  %slot.85 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.85
+"bb.#12.start":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v1 = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %v2 = getelementptr i8, ptr addrspace(4) %v1, i64 12
@@ -82,133 +66,127 @@ bb..start:
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
-  store i32 0, ptr addrspace(5) %slot.31
-  store i32 0, ptr addrspace(5) %slot.34
-  store i1 true, ptr addrspace(5) %slot.85
-  br label %bb..schedule12
-bb..schedule12:
+  br label %"bb.#19"
+"bb.#19":
+  %phi.31 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.95, %"bb.#41" ]
+  %phi.33 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.96, %"bb.#41" ]
+  %phi.76 = phi i1 [ true, %"bb.#12.start" ], [ %phi.104, %"bb.#41" ]
+  %phi.97 = phi i1 [ false, %"bb.#12.start" ], [ %phi.55, %"bb.#41" ]
+  %phi.98 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.57, %"bb.#41" ]
+  %phi.99 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.58, %"bb.#41" ]
+  %phi.100 = phi i1 [ false, %"bb.#12.start" ], [ %phi.59, %"bb.#41" ]
+  %phi.102 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.63, %"bb.#41" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v32 = load i32, ptr addrspace(5) %slot.31
-  %v33 = icmp eq i32 %v32, 0
-  br i1 %v33, label %bb..schedule13, label %bb..meet
-bb..schedule13:
+  %v32 = icmp eq i32 %phi.31, 0
+  br i1 %v32, label %"bb.#20", label %"bb.#6.meet"
+"bb.#20":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v35 = load i32, ptr addrspace(5) %slot.34
-  switch i32 %v35, label %bb..schedule5 [i32 0, label %bb..entry]
-bb..schedule5:
+  switch i32 %phi.33, label %"bb.#11" [i32 0, label %bb..entry]
+"bb.#11":
   ; ptx:11  ret;
-  store i32 1, ptr addrspace(5) %slot.31
-  br label %bb..meet
+  br label %"bb.#6.meet"
 bb..entry:
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   br label %bb.entry.0
 bb.entry.0:
   ; ptx:9  ld.param.u64 %a0, [out];
   ; ptx:10  bar.arrive 1, 64;
-  store i1 false, ptr addrspace(5) %slot.57
-  store i32 1, ptr addrspace(5) %slot.60
-  store i32 64, ptr addrspace(5) %slot.62
-  store i1 false, ptr addrspace(5) %slot.64
-  store i32 3, ptr addrspace(5) %slot.31
-  store i32 1, ptr addrspace(5) %slot.34
-  br label %bb..meet
-bb..meet:
+  br label %"bb.#6.meet"
+"bb.#6.meet":
+  %phi.34 = phi i32 [ %phi.31, %"bb.#19" ], [ 1, %"bb.#11" ], [ 3, %bb.entry.0 ]
+  %phi.55 = phi i1 [ %phi.97, %"bb.#19" ], [ %phi.97, %"bb.#11" ], [ false, %bb.entry.0 ]
+  %phi.57 = phi i32 [ %phi.98, %"bb.#19" ], [ %phi.98, %"bb.#11" ], [ 1, %bb.entry.0 ]
+  %phi.58 = phi i32 [ %phi.99, %"bb.#19" ], [ %phi.99, %"bb.#11" ], [ 64, %bb.entry.0 ]
+  %phi.59 = phi i1 [ %phi.100, %"bb.#19" ], [ %phi.100, %"bb.#11" ], [ false, %bb.entry.0 ]
+  %phi.96 = phi i32 [ %phi.33, %"bb.#19" ], [ %phi.33, %"bb.#11" ], [ 1, %bb.entry.0 ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v36 = load i32, ptr addrspace(5) %slot.31
-  %v37 = icmp ne i32 %v36, 1
-  %v38 = call i64 @llvm.amdgcn.ballot.i64(i1 %v37)
-  %v39 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %v40 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v39)
-  %v41 = and i32 %v40, 32
-  %v42 = zext i32 %v41 to i64
-  %v43 = lshr i64 %v38, %v42
-  %v44 = trunc i64 %v43 to i32
-  %v45 = and i32 %v44, -1
-  %v46 = icmp eq i32 %v36, 3
-  br i1 %v46, label %bb..schedule18, label %bb..schedule19
-bb..schedule18:
+  %v35 = icmp ne i32 %phi.34, 1
+  %v36 = call i64 @llvm.amdgcn.ballot.i64(i1 %v35)
+  %v37 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %v38 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v37)
+  %v39 = and i32 %v38, 32
+  %v40 = zext i32 %v39 to i64
+  %v41 = lshr i64 %v36, %v40
+  %v42 = trunc i64 %v41 to i32
+  %v43 = and i32 %v42, -1
+  %v44 = icmp eq i32 %phi.34, 3
+  br i1 %v44, label %"bb.#25", label %"bb.#26"
+"bb.#25":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v47 = call i64 @llvm.amdgcn.ballot.i64(i1 true)
-  %v48 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %v49 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v48)
-  %v50 = and i32 %v49, 32
-  %v51 = zext i32 %v50 to i64
-  %v52 = lshr i64 %v47, %v51
-  %v53 = trunc i64 %v52 to i32
-  %v54 = xor i32 %v53, -1
-  %v55 = and i32 %v45, %v54
-  %v56 = icmp eq i32 %v55, 0
-  br i1 %v56, label %bb..schedule24, label %bb..schedule25
-bb..schedule24:
+  %v45 = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+  %v46 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %v47 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v46)
+  %v48 = and i32 %v47, 32
+  %v49 = zext i32 %v48 to i64
+  %v50 = lshr i64 %v45, %v49
+  %v51 = trunc i64 %v50 to i32
+  %v52 = xor i32 %v51, -1
+  %v53 = and i32 %v43, %v52
+  %v54 = icmp eq i32 %v53, 0
+  br i1 %v54, label %"bb.#31", label %"bb.#32"
+"bb.#31":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v58 = load i1, ptr addrspace(5) %slot.57
-  %v59 = select i1 %v58, i32 2, i32 0
+  %v56 = select i1 %phi.55, i32 2, i32 0
   ; ptx:10  bar.arrive 1, 64;
-  %v61 = load i32, ptr addrspace(5) %slot.60
-  %v63 = load i32, ptr addrspace(5) %slot.62
-  %v65 = load i1, ptr addrspace(5) %slot.64
-  %v66 = call i32 @ptxc.barrier.arrive(i32 %v61, i32 %v63, i1 %v65)
+  %v60 = call i32 @ptxc.barrier.arrive(i32 %phi.57, i32 %phi.58, i1 %phi.59)
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  store i32 %v66, ptr addrspace(5) %slot.71
-  store i32 %v59, ptr addrspace(5) %slot.31
-  br label %bb..schedule25
-bb..schedule25:
+  br label %"bb.#32"
+"bb.#32":
+  %phi.101 = phi i32 [ %phi.34, %"bb.#25" ], [ %v56, %"bb.#31" ]
+  %phi.103 = phi i32 [ %phi.102, %"bb.#25" ], [ %v60, %"bb.#31" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %bb..schedule19
-bb..schedule19:
+  br label %"bb.#26"
+"bb.#26":
+  %phi.61 = phi i32 [ %phi.34, %"bb.#6.meet" ], [ %phi.101, %"bb.#32" ]
+  %phi.63 = phi i32 [ %phi.102, %"bb.#6.meet" ], [ %phi.103, %"bb.#32" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v67 = load i32, ptr addrspace(5) %slot.31
-  %v68 = icmp eq i32 %v67, 2
-  br i1 %v68, label %bb..schedule28, label %bb..schedule29
-bb..schedule28:
+  %v62 = icmp eq i32 %phi.61, 2
+  br i1 %v62, label %"bb.#35", label %"bb.#36"
+"bb.#35":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v69 = load i32, ptr addrspace(5) %slot.60
-  %v70 = load i32, ptr addrspace(5) %slot.62
-  %v72 = load i32, ptr addrspace(5) %slot.71
-  %v73 = call i64 @ptxc.barrier.poll(i32 %v69, i32 %v70, i32 %v72)
-  %v74 = lshr i64 %v73, 56
-  %v75 = trunc i64 %v74 to i32
-  %v76 = lshr i64 %v73, 32
-  %v77 = trunc i64 %v76 to i32
-  %v78 = lshr i64 %v73, 44
-  %v79 = trunc i64 %v78 to i32
-  %v80 = icmp ne i32 %v75, %v72
-  %v81 = and i32 %v77, 4095
-  %v82 = and i32 %v79, 4095
-  %v83 = select i1 %v80, i32 0, i32 2
-  store i32 %v83, ptr addrspace(5) %slot.31
-  br label %bb..schedule29
-bb..schedule29:
+  %v64 = call i64 @ptxc.barrier.poll(i32 %phi.57, i32 %phi.58, i32 %phi.63)
+  %v65 = lshr i64 %v64, 56
+  %v66 = trunc i64 %v65 to i32
+  %v67 = lshr i64 %v64, 32
+  %v68 = trunc i64 %v67 to i32
+  %v69 = lshr i64 %v64, 44
+  %v70 = trunc i64 %v69 to i32
+  %v71 = icmp ne i32 %v66, %phi.63
+  %v72 = and i32 %v68, 4095
+  %v73 = and i32 %v70, 4095
+  %v74 = select i1 %v71, i32 0, i32 2
+  br label %"bb.#36"
+"bb.#36":
+  %phi.95 = phi i32 [ %phi.61, %"bb.#26" ], [ %v74, %"bb.#35" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v84 = icmp eq i32 %v45, 0
-  %v86 = load i1, ptr addrspace(5) %slot.85
-  %v87 = and i1 %v84, %v86
-  br i1 %v87, label %bb..schedule33, label %bb..schedule34
-bb..schedule33:
+  %v75 = icmp eq i32 %v43, 0
+  %v77 = and i1 %v75, %phi.76
+  br i1 %v77, label %"bb.#40", label %"bb.#41"
+"bb.#40":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v88 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %v89 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v88)
-  %v90 = and i32 %v89, 31
-  %v91 = call i64 @llvm.amdgcn.ballot.i64(i1 true)
-  %v92 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %v93 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v92)
-  %v94 = and i32 %v93, 32
-  %v95 = zext i32 %v94 to i64
-  %v96 = lshr i64 %v91, %v95
-  %v97 = trunc i64 %v96 to i32
-  %v98 = call i32 @llvm.cttz.i32(i32 %v97, i1 true)
-  %v99 = icmp eq i32 %v90, %v98
-  %v100 = zext i1 %v99 to i32
-  %v101 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
-  %v102 = atomicrmw sub ptr addrspace(3) %v101, i32 %v100 syncscope("workgroup") release
-  store i1 false, ptr addrspace(5) %slot.85
-  br label %bb..schedule34
-bb..schedule34:
+  %v78 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %v79 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v78)
+  %v80 = and i32 %v79, 31
+  %v81 = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+  %v82 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %v83 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v82)
+  %v84 = and i32 %v83, 32
+  %v85 = zext i32 %v84 to i64
+  %v86 = lshr i64 %v81, %v85
+  %v87 = trunc i64 %v86 to i32
+  %v88 = call i32 @llvm.cttz.i32(i32 %v87, i1 true)
+  %v89 = icmp eq i32 %v80, %v88
+  %v90 = zext i1 %v89 to i32
+  %v91 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
+  %v92 = atomicrmw sub ptr addrspace(3) %v91, i32 %v90 syncscope("workgroup") release
+  br label %"bb.#41"
+"bb.#41":
+  %phi.104 = phi i1 [ %phi.76, %"bb.#36" ], [ false, %"bb.#40" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v103 = call i64 @llvm.amdgcn.ballot.i64(i1 %v37)
-  %v104 = icmp ne i64 %v103, 0
-  br i1 %v104, label %bb..schedule12, label %bb..schedule35
-bb..schedule35:
+  %v93 = call i64 @llvm.amdgcn.ballot.i64(i1 %v35)
+  %v94 = icmp ne i64 %v93, 0
+  br i1 %v94, label %"bb.#19", label %"bb.#42"
+"bb.#42":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   ret void
 }

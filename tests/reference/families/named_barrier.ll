@@ -1,4 +1,4 @@
-; Written by ptxc 0.1.0 for gfx1100 (reference format 1)
+; Written by ptxc 0.2.0 for gfx1100 (reference format 1)
 target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
 target triple = "amdgcn-amd-amdhsa"
 
@@ -13,23 +13,7 @@ declare void @llvm.amdgcn.s.barrier()
 declare void @llvm.amdgcn.wave.barrier()
 
 define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-bb..start:
-  %slot.31 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.31
-  %slot.34 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.34
-  %slot.45 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.45
-  %slot.48 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.48
-  %slot.50 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.50
-  %slot.52 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.52
-  %slot.59 = alloca i32, addrspace(5)
-  store i32 zeroinitializer, ptr addrspace(5) %slot.59
-  %slot.73 = alloca i1, addrspace(5)
-  store i1 zeroinitializer, ptr addrspace(5) %slot.73
+"bb.#12.start":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v1 = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %v2 = getelementptr i8, ptr addrspace(4) %v1, i64 12
@@ -81,114 +65,108 @@ bb..start:
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
-  store i32 0, ptr addrspace(5) %slot.31
-  store i32 0, ptr addrspace(5) %slot.34
-  store i1 true, ptr addrspace(5) %slot.73
-  br label %bb..schedule12
-bb..schedule12:
+  br label %"bb.#19"
+"bb.#19":
+  %phi.31 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.76, %"bb.#41" ]
+  %phi.33 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.77, %"bb.#41" ]
+  %phi.64 = phi i1 [ true, %"bb.#12.start" ], [ %phi.85, %"bb.#41" ]
+  %phi.78 = phi i1 [ false, %"bb.#12.start" ], [ %phi.43, %"bb.#41" ]
+  %phi.79 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.45, %"bb.#41" ]
+  %phi.80 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.46, %"bb.#41" ]
+  %phi.81 = phi i1 [ false, %"bb.#12.start" ], [ %phi.47, %"bb.#41" ]
+  %phi.83 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.51, %"bb.#41" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v32 = load i32, ptr addrspace(5) %slot.31
-  %v33 = icmp eq i32 %v32, 0
-  br i1 %v33, label %bb..schedule13, label %bb..meet
-bb..schedule13:
+  %v32 = icmp eq i32 %phi.31, 0
+  br i1 %v32, label %"bb.#20", label %"bb.#6.meet"
+"bb.#20":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v35 = load i32, ptr addrspace(5) %slot.34
-  switch i32 %v35, label %bb..schedule5 [i32 0, label %bb..entry]
-bb..schedule5:
+  switch i32 %phi.33, label %"bb.#11" [i32 0, label %bb..entry]
+"bb.#11":
   ; ptx:11  ret;
-  store i32 1, ptr addrspace(5) %slot.31
-  br label %bb..meet
+  br label %"bb.#6.meet"
 bb..entry:
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   br label %bb.entry.0
 bb.entry.0:
   ; ptx:9  ld.param.u64 %a0, [out];
   ; ptx:10  bar.arrive 1, 64;
-  store i1 false, ptr addrspace(5) %slot.45
-  store i32 1, ptr addrspace(5) %slot.48
-  store i32 64, ptr addrspace(5) %slot.50
-  store i1 false, ptr addrspace(5) %slot.52
-  store i32 3, ptr addrspace(5) %slot.31
-  store i32 1, ptr addrspace(5) %slot.34
-  br label %bb..meet
-bb..meet:
+  br label %"bb.#6.meet"
+"bb.#6.meet":
+  %phi.34 = phi i32 [ %phi.31, %"bb.#19" ], [ 1, %"bb.#11" ], [ 3, %bb.entry.0 ]
+  %phi.43 = phi i1 [ %phi.78, %"bb.#19" ], [ %phi.78, %"bb.#11" ], [ false, %bb.entry.0 ]
+  %phi.45 = phi i32 [ %phi.79, %"bb.#19" ], [ %phi.79, %"bb.#11" ], [ 1, %bb.entry.0 ]
+  %phi.46 = phi i32 [ %phi.80, %"bb.#19" ], [ %phi.80, %"bb.#11" ], [ 64, %bb.entry.0 ]
+  %phi.47 = phi i1 [ %phi.81, %"bb.#19" ], [ %phi.81, %"bb.#11" ], [ false, %bb.entry.0 ]
+  %phi.77 = phi i32 [ %phi.33, %"bb.#19" ], [ %phi.33, %"bb.#11" ], [ 1, %bb.entry.0 ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v36 = load i32, ptr addrspace(5) %slot.31
-  %v37 = icmp ne i32 %v36, 1
-  %v38 = call i32 @llvm.amdgcn.ballot.i32(i1 %v37)
-  %v39 = and i32 %v38, -1
-  %v40 = icmp eq i32 %v36, 3
-  br i1 %v40, label %bb..schedule18, label %bb..schedule19
-bb..schedule18:
+  %v35 = icmp ne i32 %phi.34, 1
+  %v36 = call i32 @llvm.amdgcn.ballot.i32(i1 %v35)
+  %v37 = and i32 %v36, -1
+  %v38 = icmp eq i32 %phi.34, 3
+  br i1 %v38, label %"bb.#25", label %"bb.#26"
+"bb.#25":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v41 = call i32 @llvm.amdgcn.ballot.i32(i1 true)
-  %v42 = xor i32 %v41, -1
-  %v43 = and i32 %v39, %v42
-  %v44 = icmp eq i32 %v43, 0
-  br i1 %v44, label %bb..schedule24, label %bb..schedule25
-bb..schedule24:
+  %v39 = call i32 @llvm.amdgcn.ballot.i32(i1 true)
+  %v40 = xor i32 %v39, -1
+  %v41 = and i32 %v37, %v40
+  %v42 = icmp eq i32 %v41, 0
+  br i1 %v42, label %"bb.#31", label %"bb.#32"
+"bb.#31":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v46 = load i1, ptr addrspace(5) %slot.45
-  %v47 = select i1 %v46, i32 2, i32 0
+  %v44 = select i1 %phi.43, i32 2, i32 0
   ; ptx:10  bar.arrive 1, 64;
-  %v49 = load i32, ptr addrspace(5) %slot.48
-  %v51 = load i32, ptr addrspace(5) %slot.50
-  %v53 = load i1, ptr addrspace(5) %slot.52
-  %v54 = call i32 @ptxc.barrier.arrive(i32 %v49, i32 %v51, i1 %v53)
+  %v48 = call i32 @ptxc.barrier.arrive(i32 %phi.45, i32 %phi.46, i1 %phi.47)
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  store i32 %v54, ptr addrspace(5) %slot.59
-  store i32 %v47, ptr addrspace(5) %slot.31
-  br label %bb..schedule25
-bb..schedule25:
+  br label %"bb.#32"
+"bb.#32":
+  %phi.82 = phi i32 [ %phi.34, %"bb.#25" ], [ %v44, %"bb.#31" ]
+  %phi.84 = phi i32 [ %phi.83, %"bb.#25" ], [ %v48, %"bb.#31" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %bb..schedule19
-bb..schedule19:
+  br label %"bb.#26"
+"bb.#26":
+  %phi.49 = phi i32 [ %phi.34, %"bb.#6.meet" ], [ %phi.82, %"bb.#32" ]
+  %phi.51 = phi i32 [ %phi.83, %"bb.#6.meet" ], [ %phi.84, %"bb.#32" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v55 = load i32, ptr addrspace(5) %slot.31
-  %v56 = icmp eq i32 %v55, 2
-  br i1 %v56, label %bb..schedule28, label %bb..schedule29
-bb..schedule28:
+  %v50 = icmp eq i32 %phi.49, 2
+  br i1 %v50, label %"bb.#35", label %"bb.#36"
+"bb.#35":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v57 = load i32, ptr addrspace(5) %slot.48
-  %v58 = load i32, ptr addrspace(5) %slot.50
-  %v60 = load i32, ptr addrspace(5) %slot.59
-  %v61 = call i64 @ptxc.barrier.poll(i32 %v57, i32 %v58, i32 %v60)
-  %v62 = lshr i64 %v61, 56
-  %v63 = trunc i64 %v62 to i32
-  %v64 = lshr i64 %v61, 32
-  %v65 = trunc i64 %v64 to i32
-  %v66 = lshr i64 %v61, 44
-  %v67 = trunc i64 %v66 to i32
-  %v68 = icmp ne i32 %v63, %v60
-  %v69 = and i32 %v65, 4095
-  %v70 = and i32 %v67, 4095
-  %v71 = select i1 %v68, i32 0, i32 2
-  store i32 %v71, ptr addrspace(5) %slot.31
-  br label %bb..schedule29
-bb..schedule29:
+  %v52 = call i64 @ptxc.barrier.poll(i32 %phi.45, i32 %phi.46, i32 %phi.51)
+  %v53 = lshr i64 %v52, 56
+  %v54 = trunc i64 %v53 to i32
+  %v55 = lshr i64 %v52, 32
+  %v56 = trunc i64 %v55 to i32
+  %v57 = lshr i64 %v52, 44
+  %v58 = trunc i64 %v57 to i32
+  %v59 = icmp ne i32 %v54, %phi.51
+  %v60 = and i32 %v56, 4095
+  %v61 = and i32 %v58, 4095
+  %v62 = select i1 %v59, i32 0, i32 2
+  br label %"bb.#36"
+"bb.#36":
+  %phi.76 = phi i32 [ %phi.49, %"bb.#26" ], [ %v62, %"bb.#35" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v72 = icmp eq i32 %v39, 0
-  %v74 = load i1, ptr addrspace(5) %slot.73
-  %v75 = and i1 %v72, %v74
-  br i1 %v75, label %bb..schedule33, label %bb..schedule34
-bb..schedule33:
+  %v63 = icmp eq i32 %v37, 0
+  %v65 = and i1 %v63, %phi.64
+  br i1 %v65, label %"bb.#40", label %"bb.#41"
+"bb.#40":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v76 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %v77 = and i32 %v76, 31
-  %v78 = call i32 @llvm.amdgcn.ballot.i32(i1 true)
-  %v79 = call i32 @llvm.cttz.i32(i32 %v78, i1 true)
-  %v80 = icmp eq i32 %v77, %v79
-  %v81 = zext i1 %v80 to i32
-  %v82 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
-  %v83 = atomicrmw sub ptr addrspace(3) %v82, i32 %v81 syncscope("workgroup") release
-  store i1 false, ptr addrspace(5) %slot.73
-  br label %bb..schedule34
-bb..schedule34:
+  %v66 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %v67 = and i32 %v66, 31
+  %v68 = call i32 @llvm.amdgcn.ballot.i32(i1 true)
+  %v69 = call i32 @llvm.cttz.i32(i32 %v68, i1 true)
+  %v70 = icmp eq i32 %v67, %v69
+  %v71 = zext i1 %v70 to i32
+  %v72 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
+  %v73 = atomicrmw sub ptr addrspace(3) %v72, i32 %v71 syncscope("workgroup") release
+  br label %"bb.#41"
+"bb.#41":
+  %phi.85 = phi i1 [ %phi.64, %"bb.#36" ], [ false, %"bb.#40" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  %v84 = call i32 @llvm.amdgcn.ballot.i32(i1 %v37)
-  %v85 = icmp ne i32 %v84, 0
-  br i1 %v85, label %bb..schedule12, label %bb..schedule35
-bb..schedule35:
+  %v74 = call i32 @llvm.amdgcn.ballot.i32(i1 %v35)
+  %v75 = icmp ne i32 %v74, 0
+  br i1 %v75, label %"bb.#19", label %"bb.#42"
+"bb.#42":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   ret void
 }

@@ -42,7 +42,7 @@ KERNEL(u32, u32) {
   out[TID] = *(u8*)(u64(digits + TID) + away + u64(s) + 1) + 256 * *(u8*)(u64(s + TID) + back + u64(l) + 1);
 }
 
-//# list linked by xor through three spaces
+//# list linked by xor through three spaces builds=O
 struct Node { u64 both; u32 v; };
 KERNEL(u32, u32) {
   __shared__ Node s[64][2]; Node l[2];

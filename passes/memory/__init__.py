@@ -1,0 +1,1 @@
+"""Pointers and state spaces, recovered from PTX's integer addresses."""

@@ -1,0 +1,109 @@
+"""Inline the functions that wait for other threads, end the thread or use `alloca`.
+
+Needs normalized functions with their call parameters lowered. Afterwards a kernel's barriers, warp
+operations, polls and exits are all in its own body, where the cooperative schedule can see them,
+except for those in functions that are recursive or called by address. Other inlining is LLVM's.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ptxc.grammar.effects import effects
+from ptxc.ir.builder import Builder, perform
+from ptxc.ir.calls import CallGraph
+from ptxc.ir.editing import Copier
+from ptxc.ir.flow import Flow
+from ptxc.ir.nodes import Address, Function, Instruction, Module, Operand, Register, Variable
+from ptxc.ir.opcode import opcode
+from ptxc.ir.registers import items
+from ptxc.passes.traversal import instructions, sound_functions
+from ptxc.targets import Target
+
+_MOST_INSTRUCTIONS = 1_000_000  # that inlining may add to a function
+
+
+def inline_waiting_functions(module: Module, target: Target) -> None:
+    sound = list(sound_functions(module))
+    waiting = {f for f in sound if not f.is_kernel and any(map(_must_be_seen, instructions(f)))}
+    if not waiting:
+        return
+    calls = CallGraph(module)
+    below = {function: set(calls.below(function)) for function in sound}
+    chosen = {
+        f for f in sound if not f.is_kernel and f not in below[f] and waiting & {f, *below[f]}
+    }
+    # A callee has fewer functions below it than its caller, and so is finished first.
+    for function in sorted(sound, key=lambda f: len(below[f] | {f})):
+        if chosen & below[function]:
+            _Inliner(function).run(chosen)
+
+
+def _must_be_seen(op: Instruction) -> bool:
+    does = effects(op.opcode)
+    return does.waits or does.polls or does.fences or does.exits or does.stack
+
+
+class _Inliner(Builder):
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.added = 0
+        self.frames: dict[Variable, Variable] = {}  # calls never overlap, so they share one frame
+
+    def run(self, chosen: set[Function]) -> None:
+        function = self.function
+        for op in (op for block in list(function.blocks) for op in self.reopen(block)):
+            callee = op.operands[1] if effects(op.opcode).calls else None
+            if type(callee) is Function and callee in chosen and self.added < _MOST_INSTRUCTIONS:
+                self.expand(op, callee)
+            else:
+                self.ops.append(op)
+        reached = Flow(function).position
+        function.blocks = [block for block in function.blocks if block in reached]
+
+    def expand(self, call: Instruction, callee: Function) -> None:
+        tag = f"{self.number()}@"
+        copier = Copier(tag, lambda variable: self.frame(variable, tag))
+        body = copier.blocks(callee.blocks)
+        self.function.blocks += body
+        after = self.block()
+        for ops in (block.instructions for block in body):
+            if ops[-1].opcode.name == "ret":
+                ops[-1] = perform(ops[-1], "bra", after)
+            elif effects(ops[-1].opcode).exits and self.function.is_kernel:
+                ops[-1].opcode = opcode("ret")
+            self.added += len(ops)
+        for formal, actual in zip(callee.parameters, items(call.operands[2]), strict=True):
+            move(self, copier.leaf(formal), actual)
+        self.do("bra", body[0])
+        self.enter(after)
+        for actual, formal in zip(items(call.operands[0]), callee.results, strict=True):
+            move(self, actual, copier.leaf(formal))
+
+    def frame(self, variable: Variable, tag: str) -> Variable:
+        if variable not in self.frames:
+            self.frames[variable] = replace(variable, name=tag + variable.name)
+            self.function.variables.append(self.frames[variable])
+        return self.frames[variable]
+
+
+def move(b: Builder, target: Operand, source: Operand) -> None:
+    """Copy an argument or a result between registers and frames."""
+    sizes = [
+        x.size if isinstance(x, Variable) else x.type.size
+        for x in (target, source)
+        if isinstance(x, Register | Variable)
+    ]
+    type = f"b{8 * min(sizes)}"
+    if isinstance(target, Variable) and isinstance(source, Variable):
+        for offset in range(0, min(sizes), 4):
+            word = b.make("ld.local.b32", Address(source, offset))
+            b.do("st.local.b32", Address(target, offset), word)
+    elif isinstance(target, Variable):
+        b.do(f"st.local.{type}", Address(target), source)
+    elif isinstance(source, Variable):
+        b.write(f"ld.local.{type}", target, Address(source))
+    elif isinstance(target, Register) and target.type.kind in ("pred", "f"):
+        b.copy(target, source)
+    else:
+        b.write(f"mov.{type}", target, source)

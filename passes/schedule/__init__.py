@@ -1,0 +1,1 @@
+"""Independent threads on waves that run in lockstep."""

@@ -1,0 +1,26 @@
+import ptxc
+from ptxc.passes.tuning.sums import keep_sums_in_place
+from tests.passes.running import after, listing, source
+
+STEP = "ld.shared.f32 %g, [%r+{}]; fma.rn.f32 %f, %g, %g, %f;"
+
+
+def unrolled(steps):
+    sums = "".join(STEP.format(4 * k) + "bar.sync 0;" * (k % 16 == 15) for k in range(steps))
+    start = "mov.u32 %t, %tid.x; mov.u32 %s, box; mad.lo.u32 %r, %t, 4, %s; mov.f32 %f, 0f00000000;"
+    end = "setp.eq.u32 %p, %t, 0; @%p ret; ld.param.u64 %a, [out]; st.global.f32 [%a], %f; ret;"
+    return f".shared .align 4 .b8 box[8192]; {start} {sums} {end}"
+
+
+def test_only_a_long_block_keeps_its_sum():
+    def keeps(steps):
+        lines = listing(after(keep_sums_in_place, unrolled(steps)))
+        return sum(line.startswith("keep %f") for line in lines)
+
+    assert (keeps(16), keeps(400)) == (0, 1)
+
+
+def test_a_sum_that_is_used_only_after_a_branch_spills_nothing():
+    kernel = ptxc.compile(source(unrolled(400)), "gfx1100").kernels["k"]
+    assert kernel.scratch == 0
+    assert kernel.vgprs < 64
