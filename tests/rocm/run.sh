@@ -1,0 +1,26 @@
+#!/bin/sh
+# Runs a command with ROCm 7 and a simulated card in place. `make rocm` puts this in build/rocm.
+set -eu
+if [ $# -lt 2 ]; then
+    echo "usage: $0 ARCH[,ARCH...] COMMAND [ARGUMENT...]" >&2
+    exit 2
+fi
+build=$(dirname "$(dirname "$(readlink -f "$0")")")
+rocm=$build/tools/rocm
+if [ ! -e "$build/simulator/hsa/libhsa-runtime64.so.1" ] || [ ! -e "$rocm/installed" ]; then
+    echo "$0: ROCm or the simulator is missing: run \`make rocm\`" >&2
+    exit 2
+fi
+export PTXC_SIM_ARCH="$1"
+shift
+
+export ROCM_PATH="$rocm"
+export PTXC_HIP_LIBRARY="$rocm/lib/libamdhip64.so.7"
+export PTXC_HIPBLAS_LIBRARY="$rocm/lib/libhipblas.so.3"
+export LD_LIBRARY_PATH="$build/simulator/hsa:$rocm/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+# What Debian's builds would look for under /usr, or keep in the home folder.
+export LLVM_PATH="$rocm/usr/lib/llvm-22"
+export MIOPEN_SYSTEM_DB_PATH="$rocm/usr/share/miopen/db"
+export MIOPEN_USER_DB_PATH="$rocm/cache/miopen" MIOPEN_CUSTOM_CACHE_DIR="$rocm/cache/miopen"
+export AMD_COMGR_CACHE_DIR="$rocm/cache/comgr"
+exec "$@"
