@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/capability.h"
 #include "store/store.h"
 
 static void append_word(struct bytes *command, const char *word) {
@@ -23,9 +24,9 @@ static char *precompile_command(const struct request *request, const char *targe
                            target, "--store",    store_path()};
     struct bytes command = {0};
     for (size_t i = 0; i < LENGTH(words); i++) append_word(&command, words[i]);
+    /* The store records the flag, which then overrules what every other program needs. */
+    if (needs_cc_flag(request->image)) append_word(&command, "--cc"), append_word(&command, cc);
     if (always_cooperative()) append_word(&command, "--cooperative=always");
-    /* The store would record it, and its other programs could no longer choose their own. */
-    if (store_cc_is_given()) append_word(&command, "--cc"), append_word(&command, cc);
     if (request->overflow)
         append_word(&command, "--large-shared"), append_word(&command, request->kernel);
     return (char *)command.data;
@@ -37,29 +38,41 @@ static const char *note_on_file(const struct request *request) {
            "links, run it once without --no-jit";
 }
 
+/* What ends a message that code is being compiled. To be freed. */
+static char *way_beforehand(const struct request *request, const char *target) {
+    /* Code that a program makes as it runs has no file to name. */
+    if (!request->image->file) return strdup(", and keeping them for later runs");
+    char *command = precompile_command(request, target), *text;
+    if (asprintf(&text, "\n  help: to do that beforehand, run%s", command) < 0) text = NULL;
+    free(command);
+    return text;
+}
+
 void report_miss(const struct request *request, const char *target) {
     static atomic_bool announced;
     const char *name = image_name(request->image);
-    char *command = precompile_command(request, target);
-    if (!compiles_misses())
+    char *advice = NULL;
+    if (!compiles_misses()) {
+        advice = precompile_command(request, target);
         ptxc_say("the store lacks code from %s for %s, and compiling at run time is off\n"
                  "  help: run%s%s",
-                 name, target, command, note_on_file(request));
-    else if (!atomic_exchange(&announced, true))
-        ptxc_say("the store lacks code from %s for %s: compiling kernels as they are needed\n"
-                 "  help: to do that beforehand, run%s",
-                 name, target, command);
-    free(command);
+                 name, target, advice, note_on_file(request));
+    } else if (!atomic_exchange(&announced, true)) {
+        advice = way_beforehand(request, target);
+        ptxc_say("the store lacks code from %s for %s: compiling kernels as they are needed%s",
+                 name, target, advice ?: "");
+    }
+    free(advice);
 }
 
 void report_rebuilding(const struct request *request, const struct entry *outdated) {
     static atomic_bool announced;
     if (atomic_exchange(&announced, true)) return;
-    char *command = precompile_command(request, text_of(field(&outdated->manifest, "target")));
+    char *advice = way_beforehand(request, text_of(field(&outdated->manifest, "target")));
     ptxc_say("the store has code from %s that an older ptxc compiled: rebuilding modules as they "
-             "are needed\n  help: to do that beforehand, run%s",
-             image_name(request->image), command);
-    free(command);
+             "are needed%s",
+             image_name(request->image), advice ?: "");
+    free(advice);
 }
 
 void warn_of_outdated(const struct request *request, const struct entry *outdated,

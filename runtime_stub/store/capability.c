@@ -61,12 +61,24 @@ static int median(const unsigned *counts) {
     return 0;
 }
 
+static bool chooses_alike(const struct census *census, int usual, int higher) {
+    for (int cc = usual + 1; cc <= higher; cc++)
+        if (census->chooses_anew[cc]) return false;
+    return true;
+}
+
 int needed_cc(const struct census *census, int usual) {
     /* Code for one architecture alone is an optional fast path, unless there is no other. */
     int needed = median(census->lowest[false]) ?: median(census->lowest[true]);
-    for (int cc = usual + 1; cc <= needed; cc++)
-        if (census->chooses_anew[cc]) return usual;
-    return needed > usual ? needed : usual;
+    return needed > usual && chooses_alike(census, usual, needed) ? needed : usual;
+}
+
+bool needs_cc_flag(const struct image *image) {
+    if (store_cc_is_given()) return true;
+    if (image->kind != SINGLE) return store_cc() != DEFAULT_CC;
+    struct census census = {0};
+    if (image_is_fatbin(image)) count_container(&census, image->bytes.data);
+    return !chooses_alike(&census, DEFAULT_CC, store_cc());
 }
 
 /* What the names of a program's files tell, since such programs choose their code by name. */

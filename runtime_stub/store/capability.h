@@ -15,6 +15,8 @@ struct census {
 void count_targets(struct census *census, const void *registered);
 /* The one that half of the modules need, if that is above the usual and picks the same PTX. */
 int needed_cc(const struct census *census, int usual);
+/* Whether `precompile` must be given the reported one to store the PTX that the stub will want. */
+bool needs_cc_flag(const struct image *image);
 
 /* Says that the image is a cubin, and with which --cc its program would take its PTX. */
 void report_cubin(const struct image *image, const void *header);

@@ -9,8 +9,6 @@
 
 #include "store/store.h"
 
-enum { DEFAULT_CC = 89 };
-
 static char store[PATH_MAX], writable[PATH_MAX];
 static int cc, format;
 static bool cc_is_given;

@@ -23,6 +23,7 @@ struct request {
     bool overflow;            /* the kernel's variant for more shared memory than the card's */
 };
 
+enum { DEFAULT_CC = 89 };
 /* The compute capability to report, such as 89. */
 int store_cc(void);
 /* Whether the user chose it. If not, it may be set until the cards are described. */

@@ -17,8 +17,8 @@ def container(targets, number=0):
     return s.fatbin(s.machine_code(75), *entries)
 
 
-def reported(machine, containers, **options):
-    script = f"""
+def registering(containers):
+    return f"""
         import struct
         runtime = C.CDLL("libcudart.so.12")
         kept = [C.create_string_buffer(each) for each in {containers!r}]
@@ -27,8 +27,11 @@ def reported(machine, containers, **options):
             kept.append(C.create_string_buffer(wrapper))
             getattr(runtime, "__cudaRegisterFatBinary")(kept[-1])
         start()
-        print(10 * attribute(75) + attribute(76))
     """
+
+
+def reported(machine, containers, **options):
+    script = registering(containers) + "    print(10 * attribute(75) + attribute(76))"
     return int(machine.script(script, **options).stdout)
 
 
@@ -60,6 +63,23 @@ def test_a_choice_of_the_users_goes_first(machine, tmp_path):
     assert reported(machine, newer) == 89
     machine.precompile(path)
     assert reported(machine, newer) == 120
+
+
+@pytest.mark.parametrize(
+    ("registered", "loaded", "cc", "flag"),
+    [
+        ("75", "75 120", None, []),
+        ("120", "120", None, []),
+        ("120", "75 120", None, ["12.0"]),
+        ("75", "75", 86, ["8.6"]),
+    ],
+)
+def test_advice_makes_the_store_record_a_cc_only_if_it_must(registered, loaded, cc, flag, machine):
+    script = registering([container(registered)])
+    script += f"    cuda.cuModuleLoadData(C.byref(C.c_void_p()), {container(loaded, 1)!r})"
+    said = machine.script(script, jit=False, cc=cc).stderr
+    assert "run ptxc precompile" in said
+    assert re.findall(r"--cc (\S+)", said) == flag
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ def test_a_cubin_from_nvrtc_is_nvidias_own_and_its_ptx(script, machine, tmp_path
     """
     variables = {"NAME": "plain", "MAKERS": nvidia.cubin_makers()}
     machine.plain(sys.executable, "-c", f"{MAKING}\nif True:{making}", cwd=tmp_path, **variables)
-    script(making + "    start(); assert stored(load(cubin)) == 42", NAME="ours")
+    done = script(making + "    start(); assert stored(load(cubin)) == 42", NAME="ours")
+    assert done.stderr.endswith("as they are needed, and keeping them for later runs\n")
     plain, ours, ptx = ((tmp_path / name).read_bytes() for name in ("plain", "ours", "ptx"))
     assert sections(ours) == sections(plain)
     assert ours.startswith(plain[64:], 64)
