@@ -33,6 +33,7 @@ class Findings:
     libraries: list[Library]
     inspections: list[Inspection]
     errors: list[Diagnostic]
+    barren: tuple[str, ...]  # the inputs, if they hold nothing at all to judge
     cc: int  # as the device will report it
     allows_kernel: Callable[[str], bool]
     allows_module: Callable[[Module], bool]
@@ -149,6 +150,7 @@ def _refused(findings: Findings) -> Iterator[Obstacle]:
 def _unread(findings: Findings) -> Iterator[Obstacle]:
     names = tuple(dict.fromkeys(error.path for error in findings.errors))
     yield Obstacle("unread", "input that could not be read", names)
+    yield Obstacle("nothing", "input with no program, library or module in it", findings.barren)
 
 
 def _unimplemented(findings: Findings) -> Iterator[Obstacle]:

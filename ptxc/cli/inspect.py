@@ -70,6 +70,7 @@ def command(
         brought.libraries,
         [own, others],
         [*own.errors, *others.errors],
+        tuple(map(str, paths)) if contents == Contents() else (),
         cc if shared.is_given("cc") else needed_cc(modules, cc),
         allowed.kernel,
         allowed.module,

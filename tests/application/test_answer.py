@@ -151,3 +151,11 @@ def test_nvidias_libraries_that_the_stub_replaces_do_not_count(inspect, file):
     file("in/app", programs.application(1))
     file("in/libcublas.so.12.9.1", BARE)
     assert inspect("in", status=1)["answer"] == "yes"
+
+
+def test_a_gate_does_not_pass_a_folder_with_nothing_to_judge(inspect, file):
+    file("in/notes.txt", b"to be built")
+    assert verdict(inspect("in", "--strict", status=1)) == ("no", {"nothing": ["in"]})
+    assert inspect("in")["passed"]
+    file("in/app", program())
+    assert verdict(inspect("in", "--strict")) == ("yes", {})
