@@ -11,17 +11,17 @@ from ptxc.binaries.region import Region
 from ptxc.runtime import layouts
 from ptxc.runtime.elf_functions import DYNSYM
 from ptxc.runtime.static import static_runtimes
-from tests.runtime_stub.building import PROGRAMS, ROOT, built, cc, static_runtime
+from tests.runtime_stub.building import PROGRAMS, RECORDED, ROOT, built, cc, static_runtime
 from tests.runtime_stub.static_files import as_new_release, by_name, foretold, written_by_loader
 from tests.runtime_stub.update_layouts import wheel_folders
 from tests.tools import nvidia
 
 CORPUS = Path(os.environ.get("CORPUS", ROOT / "build" / "corpus"))
 LOADER = "/lib64/ld-linux-x86-64.so.2"
-# The other programs use the driver alone, or are `copies`.
+# `make test` has the other two: `copies` as it is, and CUDA 11, with no static library to link.
 WITH_RUNTIME = [
-    *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
-    *("faults", "setup", "versions.12", "versions.13", "archive_user", "hello", "runtime_api"),
+    *(name for name in RECORDED if name not in ("copies", "versions.11")),
+    "archive_user",
 ]
 
 
@@ -31,10 +31,13 @@ def test_built_with_nvccs_defaults_it_prints_its_recording(name, machine, nvidia
     recorded = recorded.replace("ptxVersion = 80", "ptxVersion = 75")  # nvcc's default target
     if name == "faults":  # HIP has one error for a trap and a failed assertion.
         recorded = recorded.replace("= 710", "= 719")
+    if name == "driver":
+        built("kernels.ptx"), built("kernels.fatbin")
     for program in (built(f"{name}.static"), built(f"{name}.static.stripped")):
         done = machine.run(program, cwd=program.parent, PTXC_SHOW_STATIC=1)
         assert done.stdout == recorded, done.stderr
-        assert "redirected the static CUDA runtime" in done.stderr
+        # The linker leaves the runtime out of a program that calls only the driver.
+        assert ("static CUDA runtime" in done.stderr) == (not name.startswith("driver"))
 
 
 def test_each_release_with_a_static_library_is_told_when_stripped(machine, tmp_path):

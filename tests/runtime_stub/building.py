@@ -48,6 +48,11 @@ def static_runtime(major):
     return [f"{nvidia.runtime(int(major))}/lib/libcudart_static.a", "-ldl", "-lrt"]
 
 
+def _source(name):
+    folders = (PROGRAMS, ROOT / "examples")
+    return next(path for folder in folders for path in folder.glob(f"{name}.c*"))
+
+
 def _recipe(name):
     """The command that makes the file, less its `-o`. Its inputs are the words that are paths.
 
@@ -59,6 +64,10 @@ def _recipe(name):
             return ["strip", built(".".join(original))]
         case ["versions", major, "static"]:
             return cc(PROGRAMS / "versions.c", *static_runtime(major), major=int(major))
+        case ["shared_user", "static"]:
+            return cc(user, built("libcopy.13.so.stripped"))
+        case ["driver" | "driver_api" as original, "static"]:
+            return nvcc(_source(original), "-lcuda", cudart="static")
         case [*original, "static"]:
             chosen = ("-O1", "-arch=compute_80", "-cudart=shared")
             return [word for word in _recipe(".".join(original)) if word not in chosen]
@@ -97,8 +106,7 @@ def _recipe(name):
             return cc(user, built("kernels.o"), *static_runtime(13), "-lstdc++")
         case ["machine_code_only"]:
             return nvcc(user, kernels, "-code=sm_80")
-    folders = (PROGRAMS, ROOT / "examples")
-    source = next(path for folder in folders for path in folder.glob(f"{name}.c*"))
+    source = _source(name)
     return nvcc(source) if source.suffix == ".cu" else cc(source, "-lcuda")
 
 
