@@ -14,7 +14,8 @@ from ptxc.toolchain.bindings import Machine
 
 # From the enumerations of llvm-c/Core.h, Analysis.h and TargetMachine.h.
 _INTERNAL_LINKAGE, _RETURN_STATUS, _PIC, _DEFAULT_CODE_MODEL = 8, 2, 2, 0
-_ASSEMBLY, _OBJECT = 0, 1
+_ASSEMBLY, _OBJECT, _ERROR = 0, 1, 0
+_HANDLER = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 # These are given what llvmlite gives them.
 _PASSES = {
     "instcombine": "function(instcombine<no-verify-fixpoint>)",
@@ -34,6 +35,8 @@ class SharedLibrary:
                 "PTXC_LLVM=llvmlite"
             ) from error
         self._machines: dict[Machine, c_void_p] = {}
+        self._errors: list[str] = []
+        self._handler = _HANDLER(self._note)
         for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"):
             self.call(f"InitializeAMDGPU{part}")
 
@@ -41,6 +44,22 @@ class SharedLibrary:
         function = getattr(self._library, f"LLVM{name}")
         function.restype = result
         return function(*arguments)
+
+    def context(self) -> c_void_p:
+        context = self.make("ContextCreate")
+        self.call("ContextSetDiagnosticHandler", context, self._handler, None)
+        return context
+
+    def _note(self, diagnostic: int, _: object) -> None:
+        if self.call("GetDiagInfoSeverity", c_void_p(diagnostic), result=c_int) == _ERROR:
+            description = self.make("GetDiagInfoDescription", c_void_p(diagnostic))
+            self._errors.append(self.take_text(description))
+
+    def raise_errors(self) -> None:
+        """LLVM 23 reports an error, such as too large a frame, and goes on to make broken code."""
+        errors, self._errors = self._errors, []
+        if errors:
+            raise RuntimeError(errors[0])
 
     def make(self, name: str, *arguments: object) -> c_void_p:
         return c_void_p(self.call(name, *arguments, result=c_void_p))
@@ -50,6 +69,7 @@ class SharedLibrary:
         message = c_void_p()
         failed = self.call(name, *arguments, byref(message), *after, result=c_int)
         said = self.take_text(message)
+        self.raise_errors()
         if failed:
             raise RuntimeError(said)
 
@@ -87,7 +107,7 @@ class SharedLibrary:
 
 class _Program:
     def __init__(self, llvm: SharedLibrary, text: str) -> None:
-        self._llvm, self._context, self._module = llvm, llvm.make("ContextCreate"), c_void_p()
+        self._llvm, self._context, self._module = llvm, llvm.context(), c_void_p()
         buffer = llvm.buffer(text.encode())
         try:
             llvm.check("ParseIRInContext2", self._context, buffer, byref(self._module))
@@ -111,7 +131,9 @@ class _Program:
             llvm.check("ParseIRInContext2", self._context, buffer, byref(other))
         finally:
             llvm.call("DisposeMemoryBuffer", buffer)
-        if llvm.call("LinkModules2", self._module, other, result=c_int):
+        failed = llvm.call("LinkModules2", self._module, other, result=c_int)
+        llvm.raise_errors()
+        if failed:
             raise RuntimeError("LLVM could not link two modules")
 
     def make_internal(self, functions: Iterable[str]) -> None:
@@ -134,6 +156,7 @@ class _Program:
         made = llvm.machine(machine)
         error = llvm.make("RunPasses", self._module, pipeline.encode(), made, options)
         llvm.call("DisposePassBuilderOptions", options)
+        llvm.raise_errors()
         if error:
             raise RuntimeError(llvm.call("GetErrorMessage", error, result=c_char_p).decode())
 
