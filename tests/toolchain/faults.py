@@ -212,8 +212,8 @@ _FLAG_AFTER_DATA = case(
 )
 _DATA_AFTER_A_FLAG = case(
     "data after a flag",
-    """WAIT: ld.volatile.global.u32 %r, [%c+4]; setp.eq.u32 %p, %r, 0; @%p bra WAIT;
-    fence.acq_rel.gpu; ld.global.u32 %r, [%c+0x70];""",
+    """ld.volatile.global.u32 %r, [%c+4]; setp.eq.u32 %p, %r, 0; @%p bra END;
+    fence.acq_rel.gpu; ld.global.u32 %r, [%c+0x70]; END:""",
     np.full(THREADS, _WORDS[7, 0]),
 )
 

@@ -69,7 +69,8 @@ entry:
 yes:
   br label %join
 no:
-  %bits = trunc i64 %wide to i32
+  %sum = add i64 %wide, 1
+  %bits = VALUE
   br label %join
 join:
   %r = phi i32 [ 1, %yes ], [ %bits, %no ]
@@ -78,10 +79,20 @@ join:
 """
 
 
-def test_a_free_value_is_guarded_only_in_a_shape_other_than_if_else():
-    tangled = DIAMOND.replace("yes:\n  br label %join", "yes:\n  br i1 %c, label %join, label %no")
-    plain, other = (Module(text).defined[0] for text in (DIAMOND, tangled))
+@pytest.mark.parametrize(
+    ("value", "is_free"),
+    [
+        ("trunc i64 %wide to i32", True),
+        ("trunc i64 %sum to i32", True),  # the back end may take the sum out of the block
+        ("call i32 @llvm.amdgcn.workitem.id.x()", True),
+        ("select i1 %c, i32 2, i32 3", False),
+    ],
+)
+def test_a_free_value_is_guarded_only_in_a_shape_other_than_if_else(value, is_free):
+    text = DIAMOND.replace("VALUE", value)
+    tangled = text.replace("yes:\n  br label %join", "yes:\n  br i1 %c, label %join, label %no")
+    plain, other = (Module(each).defined[0] for each in (text, tangled))
     for function in (plain, other):
         free_values.guard(function, TARGETS["gfx1100"])
     assert not plain.is_changed
-    assert "[ 1, %yes ], [ %guard.3, %no ]" in str(other)
+    assert ("[ 1, %yes ], [ %guard.3, %no ]" in str(other)) == is_free

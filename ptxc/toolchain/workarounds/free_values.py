@@ -9,15 +9,18 @@ goes through a `select`, which has a cost until instruction selection folds it a
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 
 from ptxc.targets import Target
 from ptxc.toolchain.text import Block, Function, Operand
 
-# The back end moves casts to their uses, and makes loads and arguments into parts of vectors.
-_FREE = {
-    *("bitcast", "ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast", "trunc", "sext", "zext"),
-    *("freeze", "fneg", "getelementptr", "load", "extractelement", "insertelement"),
-    *("extractvalue", "insertvalue", "shufflevector"),
+_Edges = Mapping[str, Sequence[str]]
+# Nothing else is safe. The back end moves casts away from their operands, makes loads, arguments
+# and vectors into parts of vectors, and counts many intrinsics as free.
+_NEVER_FREE = {
+    *("add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "icmp", "fcmp", "select"),
+    *("fadd", "fsub", "fmul", "@llvm.fma.f32", "@llvm.fma.f64", "phi"),
 }
 
 
@@ -25,29 +28,30 @@ def guard(function: Function, target: Target) -> None:
     if not function.find("phi"):
         return
     function.commit()
-    blocks = {block.label: block for block in function.blocks}
+    successors = {block.label: block.successors for block in function.blocks}
     predecessors = defaultdict(list)
     for block in function.blocks:
         for successor in block.successors:
             predecessors[successor].append(block.label)
-    for block in function.blocks:
-        if not _is_exposed(block, blocks, predecessors):
-            continue
-        join = blocks[block.successors[0]]
-        own = {each.result for each in block.instructions}
-        for phi in join.instructions[: join.head]:
-            value = phi.operands[phi.labels.index(block.label)]
-            if value.is_local and _may_be_hoisted(function, value, own):
-                phi.set_incoming(block.label, _selected(function, block, value, target).value)
+    blocks = {block.label: block for block in function.blocks}
+    for join in function.blocks:
+        phis = join.instructions[: join.head]
+        for label in dict.fromkeys(predecessors[join.label]) if phis else ():
+            if _is_exposed(label, join.label, successors, predecessors):
+                selected = cache(partial(_selected, function, blocks[label], target))
+                # An entry block may go by a number that stands nowhere else.
+                name = label or next(each for each in phis[0].labels if each not in blocks)
+                for phi in phis:
+                    value = phi.operands[phi.labels.index(name)]
+                    if _may_be_free(function, value):
+                        phi.set_incoming(name, selected(value).value)
 
 
-def _is_exposed(block: Block, blocks: dict[str, Block], predecessors: dict[str, list[str]]) -> bool:
-    """Whether a block may be the second side of a branch that is no plain if or if-else."""
-    if len(block.successors) != 1:
-        return False
-    name, (join,) = block.label, block.successors
-    before = predecessors[name]
-    others = {side for each in before for side in blocks[each].successors} - {name, join}
+def _is_exposed(name: str, join: str, successors: _Edges, predecessors: _Edges) -> bool:
+    """Whether an edge may leave the second side of a branch that is no plain if or if-else."""
+    is_split = len(successors[name]) > 1  # the back end may give such an edge a block of its own
+    before = [name] if is_split else predecessors[name]
+    others = {side for each in before for side in successors[each]} - {name, join}
     if len(others) == 1 and len(before) == 1:
         (other,) = others
         is_twin = predecessors[other] == before
@@ -55,17 +59,14 @@ def _is_exposed(block: Block, blocks: dict[str, Block], predecessors: dict[str, 
     return bool(others)
 
 
-def _may_be_hoisted(function: Function, value: Operand, own: set[str]) -> bool:
-    """What is computed from the block's `own` results has to stay in it."""
+def _may_be_free(function: Function, value: Operand) -> bool:
+    if not value.is_local:
+        return "@" in value.value  # an address in shared memory becomes instructions
     made = function.definitions.get(value.value)
-    if made is None:
-        return True
-    if made.opcode not in _FREE and not made.callee.startswith("@llvm.fabs"):
-        return False
-    return own.isdisjoint([value.value] if made.opcode == "load" else made.locals())
+    return made is None or value.type[0] == "<" or (made.callee or made.opcode) not in _NEVER_FREE
 
 
-def _selected(function: Function, block: Block, value: Operand, target: Target) -> Operand:
+def _selected(function: Function, block: Block, target: Target, value: Operand) -> Operand:
     end, type = block.instructions[-1], value.type
     size = function.insert(end, "i32", "call i32 @llvm.amdgcn.wavefrontsize()")
     true = function.insert(end, "i1", f"icmp eq {size}, {target.wave_size}")
