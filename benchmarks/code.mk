@@ -1,7 +1,7 @@
 # ptxc's code beside a native compiler's. ARGS go to `python -m benchmarks.code` (see its --help).
 .PHONY: bench-code bench-spills
 
-bench-code: $(INSTALLED) simulator ## Count ptxc's instructions over clang's and Triton's; PTX=DIR adds bench-spills
+bench-code: $(INSTALLED) simulator build/tools/llvm/installed build/tools/hip7/include ## Count ptxc's instructions over clang's and Triton's; PTX=DIR adds bench-spills
 	$(BIN)/python -m benchmarks.code $(ARGS)
 	$(if $(PTX),$(BIN)/python -m benchmarks.code.spills "$(PTX)")
 

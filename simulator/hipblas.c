@@ -1,10 +1,15 @@
-/* A plain hipBLAS for tests, with the interface of ROCm 7. It computes on the CPU, in host
- * functions on the handle's stream, and reads the simulator's device memory directly. */
-#include <hip/hip_runtime_api.h>
-#include <hip/library_types.h>
-#include <hipblas-common/hipblas-common.h>
+/* A plain hipBLAS, with the interface of ROCm 7. It computes on the CPU, in host functions on the
+ * handle's stream, and reads the simulator's device memory directly. */
 #include <stdlib.h>
 #include <string.h>
+
+#include "../runtime_stub/abi/blas.h"
+
+/* conda-forge has no headers of HIP's. */
+typedef int hipDataType, hipblasStatus_t, hipblasComputeType_t;
+typedef void *hipStream_t;
+int hipStreamIsCapturing(hipStream_t, int *status);
+int hipLaunchHostFunc(hipStream_t, void (*)(void *), void *);
 
 enum { UPPER = 121, LOWER, NON_UNIT = 131, UNIT, LEFT = 141, RIGHT, GEMM_DEFAULT = 160 };
 
@@ -124,14 +129,14 @@ static void keep(Scalar *scalar, const Handle *handle, hipDataType type) {
 }
 
 static hipblasStatus_t submit(Handle *handle, Work given) {
-    hipStreamCaptureStatus capture;
+    int capture;
     if (!given.alpha.at || given.m < 0 || given.n < 0 || given.k < 0 || given.count < 0)
         return HIPBLAS_STATUS_INVALID_VALUE;
     if (hipStreamIsCapturing(handle->stream, &capture)) return HIPBLAS_STATUS_INTERNAL_ERROR;
     Work *work = malloc(sizeof *work);
     if (!work) return HIPBLAS_STATUS_ALLOC_FAILED;
     *work = given;
-    work->replayed = capture != hipStreamCaptureStatusNone;
+    work->replayed = capture;
     keep(&work->alpha, handle, work->scalar_type);
     keep(&work->beta, handle, work->scalar_type);
     return hipLaunchHostFunc(handle->stream, run, work) ? HIPBLAS_STATUS_INTERNAL_ERROR

@@ -14,7 +14,7 @@ LAYERS = (
     {"__main__"},
     {"cli"},
     {"trace"},
-    {"application"},
+    {"application", "simulation"},
     {"driver", "runtime"},
     {"passes", "emit", "toolchain", "binaries", "store", "reference"},
     {"grammar"},

@@ -31,12 +31,12 @@ exec "${PTXC_PYTHON:?ptxas works only under ptxc run}" -E -P -m ptxc.cli.ptxas "
 """
 
 
-def portable_compiler() -> list[str]:
-    """zig's, whose output needs no newer C library than `OLDEST_GLIBC`."""
+def portable_compiler(glibc: str = OLDEST_GLIBC) -> list[str]:
+    """zig's, whose output needs no newer C library than `glibc`."""
     spec = find_spec("ziglang")
     if spec is None or spec.origin is None:
         raise ToolchainError("building the runtime stub needs a C compiler: `pip install ziglang`")
-    target = f"{platform.machine()}-linux-gnu.{OLDEST_GLIBC}"
+    target = f"{platform.machine()}-linux-gnu.{glibc}"
     return [str(Path(spec.origin).with_name("zig")), "cc", "-target", target, "-g0"]
 
 
@@ -90,13 +90,16 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
         (work / "out").rename(folder)
 
 
+def compiler_environment(work: Path) -> dict[str, str]:
+    kept = {"ZIG_GLOBAL_CACHE_DIR": str(cache_home() / "zig")}
+    return kept | os.environ | {"ZIG_LOCAL_CACHE_DIR": str(work)}
+
+
 def run_compiler(compiler: Sequence[str], arguments: Sequence[str], work: Path) -> None:
-    environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(work)}
-    environment.setdefault("ZIG_GLOBAL_CACHE_DIR", str(cache_home() / "zig"))
     done = subprocess.run(
         [*compiler, *_FLAGS, f'-DPTXC_VERSION="{__version__}"', f"-I{SOURCES}", *arguments],
         cwd=work,
-        env=environment,
+        env=compiler_environment(work),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding=sys.getfilesystemencoding(),

@@ -94,6 +94,10 @@ def pinned_digest() -> str:
     return _FILES[next(iter(_FILES))].sha256
 
 
+def package_of(library: str) -> Package:
+    return next(package for (name, _), package in _FILES.items() if name == library)
+
+
 def _folder(retry: bool) -> Path:
     """Never in /tmp, where another user could put a library of their own."""
     if (sys.platform, os.uname().machine) != ("linux", "x86_64"):

@@ -1,0 +1,1 @@
+"""A simulated card for programs to run on: docs/simulator.md. Its C++ source is `simulator/`."""
