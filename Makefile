@@ -20,8 +20,9 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@
 
-example: setup ## Set up, then compile examples/vector_add.ptx into build/
+example: setup ## Set up, compile examples/vector_add.ptx into build/, and run it on a simulated card
 	$(BIN)/ptxc compile examples/vector_add.ptx --output-dir build
+	$(BIN)/ptxc run --simulate gfx942 -- $(BIN)/python examples/run_vector_add.py
 
 # A part adds what its tests need to TEST_NEEDS.
 TEST_NEEDS := setup

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from ptxc.cli import application_options as shared
-from ptxc.cli import stub_options
+from ptxc.cli import simulator_options, stub_options
 
 
 @click.command("env")
@@ -18,12 +18,20 @@ from ptxc.cli import stub_options
 @stub_options.no_jit
 @stub_options.cc
 @stub_options.shared_limit
+@simulator_options.simulate
 @click.option("--service", is_flag=True, help="Write a systemd EnvironmentFile, not a script.")
 def command(
-    store_path: Path | None, no_jit: bool, cc: int | None, shared_limit: int | None, service: bool
+    store_path: Path | None,
+    no_jit: bool,
+    cc: int | None,
+    shared_limit: int | None,
+    cards: simulator_options.Cards,
+    service: bool,
 ) -> None:
     """Print the settings of `ptxc run`, for `eval "$(ptxc env)"` or a service."""
-    for name, value in stub_options.stub_settings(store_path, no_jit, cc, shared_limit).items():
+    changes = simulator_options.use(cards)
+    changes |= stub_options.stub_settings(store_path, no_jit, cc, shared_limit)
+    for name, value in changes.items():
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)
         line = f'{name}="{escaped}"' if service else f"export {name}={shlex.quote(value)}"
         click.echo(os.fsencode(line))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from ptxc.cli import options, terminal
+from ptxc.cli import options, simulator_options, terminal
 from ptxc.cli.trace import launches, printable, warn_of_missed
 from ptxc.diagnostics import demangle
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.selection import matches
+from ptxc.targets import DEFAULT
 from ptxc.trace.comparison import TYPES, Difference, Tolerance
 from ptxc.trace.dump import Dump, DumpError, Launch
 from ptxc.trace.hip import Device
@@ -28,7 +30,17 @@ def _finite(ctx: click.Context, param: click.Parameter, value: float) -> float:
     return value
 
 
-@click.command("replay")
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """In `--simulate DUMP` the dump is not the card's name."""
+        if "--simulate" in args[:-1]:
+            at = args.index("--simulate") + 1
+            if not args[at].lower().startswith("gfx") and os.path.exists(args[at]):
+                args.insert(at, DEFAULT)
+        return super().parse_args(ctx, args)
+
+
+@click.command("replay", cls=_Command)
 @click.argument("folder", metavar="DUMP", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--tolerance",
@@ -73,6 +85,7 @@ def _finite(ctx: click.Context, param: click.Parameter, value: float) -> float:
     metavar="SECONDS",
     help="For each launch.",
 )
+@simulator_options.simulate
 @options.no_cache
 @options.toolchain
 def command(
@@ -85,6 +98,7 @@ def command(
     keep_going: bool,
     opt_level: int,
     timeout: int,
+    cards: simulator_options.Cards,
     no_cache: bool,
     linker: str | None,
     device_libs: str | None,
@@ -97,6 +111,7 @@ def command(
         dump = Dump(folder)
         warn_of_missed(dump.missed)
         chosen = _choose(dump, patterns, numbers)
+        simulator_options.use(cards)
         with compiler, Device(timeout) as device:
             replayer = Replayer(
                 dump, device, compiler, opt_level, Tolerance(relative, absolute), type

@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from ptxc.cli import application_options as shared
-from ptxc.cli import stub_options, terminal
+from ptxc.cli import simulator_options, stub_options, terminal
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -20,17 +20,20 @@ from ptxc.cli import stub_options, terminal
 @stub_options.no_jit
 @stub_options.cc
 @stub_options.shared_limit
+@simulator_options.simulate
 @click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
 def command(
     store_path: Path | None,
     no_jit: bool,
     cc: int | None,
     shared_limit: int | None,
+    cards: simulator_options.Cards,
     words: tuple[str, ...],
 ) -> None:
     """Run a CUDA program with the stub in place of NVIDIA's libraries."""
     if not words[0]:
         raise click.UsageError("the program's name is empty")
+    simulator_options.use(cards)
     become(words, stub_options.stub_settings(store_path, no_jit, cc, shared_limit))
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 from ptxc.cli import application_options as shared
-from ptxc.cli import stub_options, terminal
+from ptxc.cli import simulator_options, stub_options, terminal
 from ptxc.cli.run import cannot_run, program_environment
 from ptxc.driver.selection import spellings
 from ptxc.store import Store
@@ -65,6 +65,7 @@ def _size(ctx: click.Context, param: click.Parameter, text: str) -> int:
 @shared.store
 @stub_options.cc
 @stub_options.shared_limit
+@simulator_options.simulate
 @click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
 def command(
     folder: Path,
@@ -75,6 +76,7 @@ def command(
     store_path: Path | None,
     cc: int | None,
     shared_limit: int | None,
+    cards: simulator_options.Cards,
     words: tuple[str, ...],
 ) -> None:
     """Run a CUDA program, log its calls and save its PTX."""
@@ -82,9 +84,12 @@ def command(
         raise click.UsageError("the program's name is empty")
     if skip and not patterns:
         raise click.UsageError("--skip needs --capture")
+    if cards and driver == "nvidia":
+        raise click.UsageError("--simulate runs on the stub, not on NVIDIA's driver")
     if folder.exists() and any(folder.iterdir()):
         terminal.error(f"{folder} is not empty: name a new folder, or remove that one")
         sys.exit(1)
+    simulator_options.use(cards)
     on_stub = driver == "stub" if driver else not _has_nvidia_driver()
     changes = stub_options.stub_settings(store_path, False, cc, shared_limit) if on_stub else {}
     changes |= preloading(tracer_path(terminal.say), os.environ | changes)

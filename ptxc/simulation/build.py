@@ -167,7 +167,9 @@ class _Build:
     def _link_hipblas(self) -> None:
         front = self.front
         hip = front.hip.folder / "lib/libamdhip64.so.6" if front.hip else self.work / front.library
-        self._cc("-shared", str(SOURCES / "hipblas.c"), str(hip), "-Wl,-rpath,$ORIGIN", "-o", HIPBLAS)
+        self._cc(
+            "-shared", str(SOURCES / "hipblas.c"), str(hip), "-Wl,-rpath,$ORIGIN", "-o", HIPBLAS
+        )
 
     def _cc(self, *arguments: str) -> None:
         done = subprocess.run(

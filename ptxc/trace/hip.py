@@ -72,7 +72,8 @@ class Device:
             raise ToolchainError(
                 f"cannot start HIP: {error}\n"
                 "  help: replay needs an AMD GPU and ROCm 6 or 7; ROCM_PATH names its folder, and "
-                "PTXC_HIP_LIBRARY its libamdhip64.so"
+                "PTXC_HIP_LIBRARY its libamdhip64.so\n"
+                "  help: without them, --simulate gfx1100 uses a simulated card"
             ) from error
 
     def _reply(self, seconds: float) -> Any:

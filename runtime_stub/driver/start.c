@@ -8,6 +8,8 @@
 #include "common/identity.h"
 #include "driver/driver.h"
 
+#define OR_SIMULATE "\n  help: `ptxc run --simulate gfx1100 -- PROGRAM` needs no card and no ROCm"
+
 struct hip hip;
 struct device *cards, **devices;
 int card_count, device_count;
@@ -56,8 +58,8 @@ void *ptxc_open_rocm(const char *variable, const char *stem, const int *versions
                 snprintf(problem, sizeof problem, ": %s", dlerror());
         }
     ptxc_say("cannot find ROCm's lib%s.so%s\n"
-             "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file",
-             stem, problem, variable);
+             "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file%s",
+             stem, problem, variable, strcmp(stem, "amdhip64") ? "" : OR_SIMULATE);
     return NULL;
 }
 
@@ -83,7 +85,7 @@ static int list_cards(void) {
     if (!error) error = hip.hipGetDeviceCount(&count);
     if (error || count < 1) {
         ptxc_say("HIP finds no AMD GPU (error %d)\n  help: check that `rocminfo` lists the card, "
-                 "and that this user may open /dev/kfd",
+                 "and that this user may open /dev/kfd" OR_SIMULATE,
                  error);
         return CUDA_ERROR_NO_DEVICE;
     }

@@ -3,6 +3,7 @@
 As a script, it builds those that are recorded on NVIDIA's hardware, and prints their folder.
 """
 
+import contextlib
 import fcntl
 import hashlib
 import os
@@ -20,6 +21,10 @@ KEPT = ROOT / "build" / "stub-tests"
 
 
 def stub():
+    """In a cache folder that also has what `make simulator` keeps."""
+    (KEPT / "ptxc").mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        (KEPT / "ptxc/simulator").symlink_to("../../tools/cache/ptxc/simulator")
     with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(KEPT)):
         return build.stub_folder(announce=lambda text: None)
 
