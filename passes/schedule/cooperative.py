@@ -68,12 +68,7 @@ def _schedule_as_needed(waits: Waits, wave_size: int, watching: set[Function]) -
 def _copy(kernel: Function, reason: str) -> Function:
     copier = Copier("any@")
     copier.copies.update((parameter, parameter) for parameter in kernel.parameters)
-    copy = replace(kernel, blocks=copier.blocks(kernel.blocks), cooperative=reason)
-    kernel.made += _NAMES_OF_A_COPY
-    return copy
-
-
-_NAMES_OF_A_COPY = 10**8  # what later passes make in the two must not clash when they are joined
+    return replace(kernel, blocks=copier.blocks(kernel.blocks), cooperative=reason)
 
 
 @each_function

@@ -47,8 +47,7 @@ class Builder:
             yield self.at
 
     def number(self) -> int:
-        self.function.made += 1
-        return self.function.made
+        return next(self.function.numbers)
 
     def register(self, type: Type, pointer: str | None = None) -> Register:
         return Register(f"%#{self.number()}", type, pointer)

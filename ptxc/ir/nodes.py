@@ -6,7 +6,9 @@ compare by identity. As read, a register may be written many times; `convert_to_
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.ir.opcode import Opcode
@@ -166,7 +168,8 @@ class Function:
     errors: list[Diagnostic] = field(default_factory=list)  # any error refuses each kernel using it
     normalized: bool = False  # no guards, and each block ends in its one terminator
     ssa: bool = False  # each register is written once, before all that read it
-    made: int = 0  # the registers and blocks that passes have numbered
+    # For the registers and blocks that passes make. A copy shares it, so the two can be joined.
+    numbers: Iterator[int] = field(default_factory=count)
     # A copy that runs in its place, cooperatively, in blocks whose rows are not whole warps.
     fallback: Function | None = None
     fallback_reason: str = ""  # it stays when the copy has been joined to the kernel

@@ -183,6 +183,7 @@ def test_dumps_come_after_the_passes_asked_for_even_with_a_warm_cache():
 
     assert dumped("all") == dumped("all") == pass_names()
     assert dumped(pass_names()[1]) == pass_names()[1:2]
+    assert dumped("propagate_zeros") == ["propagate_zeros"]  # a name of version 0.1
 
 
 def test_the_bar_shows_on_a_terminal_only(monkeypatch, capsys):
