@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
-from ptxc.simulation import build
+from ptxc.simulation import build, packages
 
 
 def _link(path: Path, to: Path) -> None:
@@ -18,9 +18,10 @@ def _link(path: Path, to: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    for front, into in ((build.OWN_HIP, folder),):
+    for front, into in ((build.OWN_HIP, folder), (build.ROCR, folder / "hsa")):
         for library in build.built(front, print).iterdir():
             _link(into / library.name, library)
+    _link(folder / "hip6", packages.HIP.folder)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ ROCR = Front("hsa", "libhsa-runtime64.so.1", hip=packages.HIP)
 
 def folder_of(front: Front) -> Path:
     """Where the front's library and a hipBLAS are, once built."""
-    files = [*_sources(front), SOURCES / "exports.map", SOURCES / "hipblas.c", Path(__file__)]
+    files = [*_sources(front), _exports(front), SOURCES / "hipblas.c", Path(__file__)]
     kits = [kit.folder.name for kit in (front.headers, front.hip) if kit]
     return packages.home() / f"{front.folder}-{_digest(files, kits)}"
 
@@ -91,6 +91,10 @@ def _require_machine() -> None:
 def _sources(front: Front) -> list[Path]:
     folders = (*_MACHINE, front.folder)
     return [path for each in folders for path in sorted(SOURCES.glob(f"{each}/*.cpp"))]
+
+
+def _exports(front: Front) -> Path:
+    return SOURCES / front.folder / "exports.map"
 
 
 @cache
@@ -161,7 +165,7 @@ class _Build:
         """LLVM and the C++ library are linked in and hidden, so the result suits any process."""
         name, inputs = self.front.library, [*objects, *sorted((self.kit / "lib").iterdir())]
         flags = f"-Wl,--gc-sections,-z,defs,-z,nodelete,-Bsymbolic,-soname,{name}"
-        script = ("-Xlinker", "--version-script", "-Xlinker", str(SOURCES / "exports.map"))
+        script = ("-Xlinker", "--version-script", "-Xlinker", str(_exports(self.front)))
         self._cc("-shared", *map(str, inputs), flags, *script, "-o", name)
 
     def _link_hipblas(self) -> None:

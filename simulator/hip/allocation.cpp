@@ -21,8 +21,7 @@ void allocate(void **pointer, size_t size, Region::Kind kind, int device, unsign
   if (!size) return;
   require(size <= (kind == Region::Device ? freeBytes(device) : DEVICE_BYTES), hipErrorOutOfMemory);
   Memory &memory = runtime().memory;
-  require(*pointer = memory.allocate(size, kind, device, kind == Region::Device ? 256 : 4096),
-          hipErrorOutOfMemory);
+  require(*pointer = memory.allocate(size, kind, device, alignmentFor(size)), hipErrorOutOfMemory);
   memory.find(u64(*pointer))->flags = flags;
 }
 
@@ -201,8 +200,8 @@ hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, v
 hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   return api([&] {
     require(pointer && size);
-    require(runtime().memory.add(
-                {u64(pointer), size, Region::Registered, currentDevice, true, true, flags}),
+    require(runtime().memory.add({u64(pointer), size, Region::Registered, currentDevice,
+                                  EVERY_DEVICE, EVERY_DEVICE, flags}),
             hipErrorHostMemoryAlreadyRegistered);
   });
 }

@@ -1,9 +1,5 @@
-// HIP's launch calls: checking a launch, running it and counting what it ran.
-#include <fcntl.h>
-#include <unistd.h>
-
+// HIP's launch calls, and what they check.
 #include <algorithm>
-#include <numeric>
 
 #include "hip/runtime.h"
 
@@ -62,27 +58,6 @@ std::vector<u8> layOutArguments(const Kernel &kernel, void **parameters, void **
   return bytes;
 }
 
-void appendStatistics(const std::string &kernel, const u64 (&counts)[UNITS]) {
-  const char *path = getenv("PTXC_SIM_STATS");
-  if (!path || !*path) return;
-  std::string line = "{\"kernel\": \"";
-  for (const u8 c : kernel) {
-    char escaped[8];
-    snprintf(escaped, sizeof escaped, c < ' ' || c == '"' || c == '\\' ? "\\u%04x" : "%c", c);
-    line += escaped;
-  }
-  line +=
-      "\", \"instructions\": " + std::to_string(std::accumulate(counts, counts + UNITS, u64(0)));
-  for (unsigned unit = 0; unit < UNITS; unit++)
-    line += std::string(", \"") + UNIT_NAMES[unit] + "\": " + std::to_string(counts[unit]);
-  line += "}\n";
-  // One write, so that processes can share the file.
-  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file < 0 || write(file, line.data(), line.size()) < 0)
-    fprintf(stderr, "simulator: cannot write PTXC_SIM_STATS=%s: %s\n", path, strerror(errno));
-  if (file >= 0) close(file);
-}
-
 void launch(hipStream_t stream, Work work) {
   require(work.launch.kernel->module->device == streamOf(stream).device, hipErrorInvalidDevice);
   submit(stream, std::move(work));
@@ -96,20 +71,6 @@ Work kernelWork(hipFunction_t function, Extent grid, Extent block, u32 dynamicLd
   checkLimits(request);
   request.arguments = layOutArguments(*request.kernel, parameters, extra);
   return {.type = hipGraphNodeTypeKernel, .launch = std::move(request)};
-}
-
-// As on a GPU, a fault shows in the next call that waits. Until then, later launches do not run.
-void execute(const Request &request) {
-  Device &device = deviceAt(request.kernel->module->device);
-  if (device.failure != hipSuccess) return;
-  u64 counts[UNITS] = {};
-  try {
-    Dispatch dispatch(request, runtime().memory, device);
-    run(dispatch, counts);
-  } catch (const Fault &fault) {
-    device.failure = report(fault);
-  }
-  appendStatistics(request.kernel->name, counts);
 }
 
 }  // namespace sim

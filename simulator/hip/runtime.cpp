@@ -3,24 +3,10 @@
 
 #include <pthread.h>
 
-#include <ranges>
-
 namespace sim {
 
 Runtime::Runtime() {
-  const char *given = getenv("PTXC_SIM_ARCH");
-  std::string_view names = given && *given ? given : "gfx1100";
-  for (const auto part : std::views::split(names, ',')) {
-    const std::string name(part.begin(), part.end());
-    devices.emplace_back().target = findTarget(name);
-    if (devices.back().target && devices.size() <= 64) continue;
-    std::string known;
-    for (const Target &target : TARGETS) known += std::string(" ") + target.name;
-    fprintf(stderr, "simulator: PTXC_SIM_ARCH names \"%s\"; it takes up to 64 of:%s\n",
-            name.c_str(), known.c_str());
-    devices.clear();
-    break;
-  }
+  for (const Target *target : chosenTargets()) devices.emplace_back().target = target;
   pthread_atfork([] { runtime().lock.lock(); }, [] { runtime().lock.unlock(); },
                  [] { new (&runtime().lock) std::recursive_mutex; });
 }

@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "hip/hostcall.h"
 #include "machine/dispatch.h"
 
 namespace sim {
@@ -40,8 +41,20 @@ class Handles {
 struct Device : DeviceState {
   const Target *target = nullptr;
   unsigned flags = 0;
+  u32 stackBytes = 1024;
   u64 heapBytes = 8 << 20;
+  std::unique_ptr<Hostcalls> hostcalls;
+  std::unique_ptr<RuntimeBuffer> heap;
+  std::deque<Workgroup> groups;
   hipError_t failure = hipSuccess;  // of a launch, until a call that waits reports it
+};
+
+struct Request {
+  std::shared_ptr<const Kernel> kernel = {};  // keeps its module loaded
+  Extent grid = {}, block = {};
+  u32 dynamicLds = 0;
+  bool cooperative = false;
+  std::vector<u8> arguments = {};  // the explicit ones, laid out
 };
 
 // Something that a stream or a graph does.

@@ -105,7 +105,7 @@ hipError_t hipMemMap(void *pointer, size_t size, size_t offset,
             !flags && (address | size) % GRANULE == 0);
     --after;
     require(address + size <= after->first + after->second);
-    require(runtime().memory.add({address, size, Region::Mapped, physical.device, false, false}));
+    require(runtime().memory.add({address, size, Region::Mapped, physical.device, 0, 0}));
     if (mmap(pointer, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical.file, 0) ==
         MAP_FAILED)
       runtime().memory.remove(address), throw hipErrorOutOfMemory;
@@ -127,7 +127,7 @@ hipError_t hipMemSetAccess(void *pointer, size_t size, const hipMemAccessDesc *d
     for (size_t i = 0; i < count; i++) deviceAt(descriptions[i].location.id);
     const hipMemAccessFlags flags = descriptions[count - 1].flags;
     for (Region *region : mappingsIn(pointer, size))
-      region->readable = flags != hipMemAccessFlagsProtNone,
-      region->writable = flags == hipMemAccessFlagsProtReadWrite;
+      region->readers = flags != hipMemAccessFlagsProtNone ? EVERY_DEVICE : 0,
+      region->writers = flags == hipMemAccessFlagsProtReadWrite ? EVERY_DEVICE : 0;
   });
 }

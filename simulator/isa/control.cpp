@@ -131,8 +131,10 @@ Action bindControl(Statement &s) {
   if (name == "s_memtime") return [to = s.at(0)](Wave &w) { to.write(w, clock(w)); };
   if (name == "s_memrealtime" || (name.starts_with("s_sendmsg_rtn") && (s.word & 0xff) == 0x83))
     return s.take("sendmsg"), [to = s.at(0)](Wave &w) { to.write(w, clock(w)); };
-  if (name == "s_sendmsg" && (immediate == 1 || (immediate == 3 && s.target.generation >= 11)))
-    return s.take("sendmsg"), [](Wave &) {};  // an interrupt, or giving back the vector registers
+  if (name == "s_sendmsg" && immediate == 1)
+    return s.take("sendmsg"), [](Wave &w) { w.launch->interrupted = true; };
+  if (name == "s_sendmsg" && immediate == 3 && s.target.generation >= 11)
+    return s.take("sendmsg"), [](Wave &) {};  // giving back the vector registers
   if (name == "s_round_mode") return [=](Wave &w) { setMode(w, 0, 4, immediate); };
   if (name == "s_denorm_mode") return [=](Wave &w) { setMode(w, 4, 4, immediate); };
   if (name == "s_getreg_b32" || name.starts_with("s_setreg")) return bindHardwareRegister(s);

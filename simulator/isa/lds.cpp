@@ -149,6 +149,8 @@ Action bindGridBarrier(Statement &s) {
 Action bindLds(Statement &s) {
   std::string name = s.name.substr(3);
   if (name == "nop") return [](Wave &) {};
+  // Each wave names the barrier's count again as it arrives, so the first count is not kept.
+  if (name == "gws_init") return s.take("gds"), [](Wave &) {};
   if (name == "gws_barrier") return bindGridBarrier(s);
   if (name == "swizzle_b32" || name.starts_with("permute") || name.starts_with("bpermute"))
     return bindPermute(s);

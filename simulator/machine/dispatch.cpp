@@ -7,10 +7,6 @@ namespace {
 
 // Scratch has an address of its own, which only a buffer descriptor or FLAT_SCRATCH can use.
 constexpr u64 SCRATCH_BASE = 0xf00000000000;
-constexpr u64 HEAP_STATE_BYTES = 128 << 10;
-
-// LLVM reads the arguments in whole aligned blocks.
-u64 kernargBytes(const Kernel &kernel) { return roundUp(kernel.kernargSize + 1, 64); }
 
 }  // namespace
 
@@ -27,83 +23,29 @@ u32 occupancy(const Kernel &kernel, u32 threads, u64 dynamicLds) {
       {THREADS_PER_UNIT / kernel.lanes / waves, byRegisters, lds ? target.ldsBytes / lds : 32, 32});
 }
 
-Dispatch::Dispatch(const Request &request, Memory &memory, DeviceState &device)
-    : request(request),
-      kernel(*request.kernel),
-      device(device),
-      launch{kernel.module->target, memory, Random(setting("PTXC_SIM_SEED", 0)),
-             device.peers | 1ull << kernel.module->device, device.time},
-      kernarg(memory, kernargBytes(kernel)),
-      packet(memory, 64),
-      queue(memory, 256),
-      gridSync(memory, 48) {
-  const u32 fixed = kernel.descriptor.privateSegmentSize;
-  launch.scratchBytes =
-      roundUp(kernel.usesDynamicStack ? std::max(fixed, device.stackBytes) : fixed, 4);
-  launch.random.fill(kernarg.data, kernargBytes(kernel));
-  std::ranges::copy(request.arguments, kernarg.data);
-  for (const Kernel::Argument &argument : kernel.arguments)
-    if (argument.isHidden()) {
-      const u64 value = hiddenValue(argument.kind.substr(strlen("hidden_")));
-      memcpy(kernarg.data + argument.offset, &value, std::min(argument.size, 8u));
-    }
-  memory.find(kernarg.address())->writable = false;
-  fillPacketAndQueue();
-}
-
-u64 Dispatch::hiddenValue(const std::string &kind) {
-  const unsigned axis = kind.empty() ? 0 : (kind.back() - 'x' + 255u) % 3;
-  if (kind.starts_with("block_count_")) return request.grid[axis];
-  if (kind.starts_with("group_size_")) return request.block[axis];
-  if (kind == "grid_dims") return 3;
-  if (kind == "dynamic_lds_size") return request.dynamicLds;
-  if (kind == "private_base") return PRIVATE_APERTURE >> 32;
-  if (kind == "shared_base") return SHARED_APERTURE >> 32;
-  if (kind == "queue_ptr") return queue.address();
-  if (kind == "multigrid_sync_arg") return request.cooperative ? gridSync.address() : 0;
-  if (kind == "hostcall_buffer") {
-    if (!device.hostcalls)
-      device.hostcalls = std::make_unique<Hostcalls>(launch.memory, kernel.module->device);
-    return device.hostcalls->address();
-  }
-  if (kind == "heap_v1") {
-    // HIP's set-up kernel zeroes it. With no first slab given, malloc asks the host for each.
-    if (!device.heap)
-      device.heap = std::make_unique<RuntimeBuffer>(launch.memory, HEAP_STATE_BYTES);
-    return device.heap->address();
-  }
-  return 0;  // remainders and global offsets, and what only OpenCL fills
-}
-
-void Dispatch::fillPacketAndQueue() {
-  store<u16>(packet.data, 2);  // a kernel dispatch
-  store<u16>(packet.data + 2, 3);
-  for (unsigned axis = 0; axis < 3; axis++) {
-    store<u16>(packet.data + 4 + 2 * axis, request.block[axis]);
-    store<u32>(packet.data + 12 + 4 * axis, request.grid[axis] * request.block[axis]);
-  }
-  store<u32>(packet.data + 24, launch.scratchBytes);
-  store<u32>(packet.data + 28, kernel.descriptor.groupSegmentSize + request.dynamicLds);
-  store<u64>(packet.data + 32, kernel.descriptorAddress);
-  store<u64>(packet.data + 40, kernarg.address());
-  store<u32>(queue.data + 0x40, SHARED_APERTURE >> 32);
-  store<u32>(queue.data + 0x44, PRIVATE_APERTURE >> 32);
-  store<u32>(gridSync.data + 12, 1);  // grids, then their threads and this one's workgroups
-  store<u64>(gridSync.data + 24, volume(request.grid) * volume(request.block));
-  store<u32>(gridSync.data + 40, volume(request.grid));
+Dispatch::Dispatch(const Packet &given, Memory &memory, DeviceState &device)
+    : packet(given),
+      kernel(*packet.kernel),
+      launch{kernel.module->target,         memory,       Random(setting("PTXC_SIM_SEED", 0)),
+             1ull << kernel.module->device, device.peers, device.time} {
+  launch.scratchBytes = roundUp(packet.scratchBytes, 4);
+  for (unsigned axis = 0; axis < 3; axis++)
+    grid[axis] = roundUp(packet.threads[axis], packet.block[axis]) / packet.block[axis];
 }
 
 void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
   const Descriptor &d = kernel.descriptor;
   const unsigned lanes = kernel.lanes;
-  const u32 threads = volume(request.block), count = (threads + lanes - 1) / lanes;
-  const u64 rows = kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs,
-            scratch = u64(lanes) * launch.scratchBytes;
-  const Extent &grid = request.grid;
   const Extent id = {u32(number % grid[0]), u32(number / grid[0] % grid[1]),
                      u32(number / grid[0] / grid[1])};
+  Extent block = packet.block;
+  for (unsigned axis = 0; axis < 3; axis++)
+    block[axis] = std::min(block[axis], packet.threads[axis] - id[axis] * block[axis]);
+  const u32 threads = volume(block), count = (threads + lanes - 1) / lanes;
+  const u64 rows = kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs,
+            scratch = u64(lanes) * launch.scratchBytes;
   group.living = count, group.arrived = group.phase = 0;
-  group.lds.resize(roundUp(d.groupSegmentSize + request.dynamicLds, 4));
+  group.lds.resize(roundUp(packet.ldsBytes, 4));
   group.scratch.resize(std::max(group.scratch.size(), count * scratch));
   group.registers.resize(std::max(group.registers.size(), count * rows * lanes + 16));
   group.waves.assign(count, {});
@@ -129,7 +71,7 @@ void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
     wave.scc = wave.s[0] & 1;
     store(wave.s + EXEC, lowBits(std::min(lanes, threads - index * lanes)));
     setScalarRegisters(wave, id);
-    setThreadIds(wave);
+    setThreadIds(wave, block);
   }
 }
 
@@ -143,15 +85,15 @@ void Dispatch::setScalarRegisters(Wave &wave, const Extent &id) {
     push(0xffffffff | u64(1 << 23 | (wave.lanes == 64 ? 3 : 2) << 21)
                           << 32);  // with the lane as index
   }
-  if (field(d.properties, 1, 1)) push(packet.address());
-  if (field(d.properties, 2, 1)) push(queue.address());
-  if (field(d.properties, 3, 1)) push(kernarg.address());
-  if (field(d.properties, 4, 1)) push(0);  // the dispatch's number in its queue
+  if (field(d.properties, 1, 1)) push(packet.address);
+  if (field(d.properties, 2, 1)) push(packet.queue);
+  if (field(d.properties, 3, 1)) push(packet.arguments);
+  if (field(d.properties, 4, 1)) push(packet.number);
   if (field(d.properties, 5, 1)) push(SCRATCH_BASE);
   if (field(d.properties, 6, 1)) *next++ = launch.scratchBytes;
   for (u32 i = 0; i < std::min(field(d.preload, 0, 7), 16u); i++)
     *next++ =
-        load<u32>(launch.global(kernarg.address() + 4 * (field(d.preload, 7, 9) + i), 4, false));
+        load<u32>(launch.global(packet.arguments + 4 * (field(d.preload, 7, 9) + i), 4, false));
 
   next = wave.s + field(d.resources2, 1, 5);
   if (launch.target.generation >= 12) {
@@ -170,9 +112,8 @@ void Dispatch::setScalarRegisters(Wave &wave, const Extent &id) {
   }
 }
 
-void Dispatch::setThreadIds(Wave &wave) const {
+void Dispatch::setThreadIds(Wave &wave, const Extent &block) const {
   const unsigned axes = std::min(field(kernel.descriptor.resources2, 11, 2) + 1, 3u);
-  const Extent &block = request.block;
   const u32 first = wave.index * wave.lanes;
   Extent id = {first % block[0], first / block[0] % block[1], first / block[0] / block[1]};
   forEachLane(wave.exec(), [&](unsigned lane) {

@@ -1,9 +1,8 @@
-// One launch: what the runtime and the hardware set up before a wave's first instruction.
+// One launch: what the hardware sets up before a wave's first instruction.
 #pragma once
 
 #include <array>
 
-#include "machine/hostcall.h"
 #include "machine/module.h"
 
 namespace sim {
@@ -19,19 +18,16 @@ struct Workgroup : Group {
 
 // What a launch needs of its device.
 struct DeviceState {
-  u32 stackBytes = 1024;
   u64 peers = 0, time = 0;
-  std::unique_ptr<Hostcalls> hostcalls;
-  std::unique_ptr<RuntimeBuffer> heap;
-  std::deque<Workgroup> groups;  // kept between launches, to spare the host page faults
 };
 
-struct Request {
+// What a queue's packet says of a launch, and where that packet lies.
+struct Packet {
   std::shared_ptr<const Kernel> kernel = {};  // keeps its module loaded
-  Extent grid = {}, block = {};
-  u32 dynamicLds = 0;
-  bool cooperative = false;
-  std::vector<u8> arguments = {};  // the explicit ones, laid out
+  Extent threads = {}, block = {};            // the last workgroup along an axis may be short
+  u32 ldsBytes = 0, scratchBytes = 0;
+  bool cooperative = false;  // the runtime has found that all workgroups can be resident
+  u64 arguments = 0, address = 0, queue = 0, number = 0;
 };
 
 // How many such workgroups fit on one compute unit.
@@ -39,26 +35,18 @@ u32 occupancy(const Kernel &, u32 threads, u64 dynamicLds);
 
 class Dispatch {
  public:
-  Dispatch(const Request &, Memory &, DeviceState &);
+  Dispatch(const Packet &, Memory &, DeviceState &);
   // Makes `group` the workgroup of this number, about to start.
   void start(Workgroup &group, u64 number, u32 slot);
 
-  const Request &request;
+  const Packet packet;
   const Kernel &kernel;
-  DeviceState &device;
+  Extent grid;  // in workgroups
   Launch launch;
 
  private:
-  u64 hiddenValue(const std::string &kind);
-  void fillPacketAndQueue();
   void setScalarRegisters(Wave &, const Extent &id);
-  void setThreadIds(Wave &) const;
-
-  RuntimeBuffer kernarg, packet, queue, gridSync;
+  void setThreadIds(Wave &, const Extent &block) const;
 };
-
-// Runs every workgroup to its end, adding to `counts`. A fault names kernel, address and
-// instruction.
-void run(Dispatch &, u64 (&counts)[UNITS]);
 
 }  // namespace sim

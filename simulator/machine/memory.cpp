@@ -1,5 +1,7 @@
 #include "machine/memory.h"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 
 namespace sim {
@@ -44,7 +46,8 @@ void Memory::release(u64 base) {
 
 bool Memory::add(const Region &region) {
   auto after = regions.lower_bound(region.base);
-  if (find(region.base) || (after != regions.end() && after->first - region.base < region.size))
+  if ((after != regions.begin() && std::prev(after)->second.holds(region.base, 1)) ||
+      (after != regions.end() && after->first - region.base < region.size))
     return false;
   regions[region.base] = region;
   return true;
@@ -52,9 +55,12 @@ bool Memory::add(const Region &region) {
 
 Region *Memory::find(u64 address) {
   auto after = regions.upper_bound(address);
-  if (after == regions.begin()) return nullptr;
-  Region &region = std::prev(after)->second;
-  return region.holds(address, 1) ? &region : nullptr;
+  if (after != regions.begin() && std::prev(after)->second.holds(address, 1))
+    return &std::prev(after)->second;
+  for (Region &loan : loans)
+    if (loan.holds(address, 1) && msync((void *)(loan.base & -4096), 1, MS_ASYNC) == 0)
+      return &loan;
+  return nullptr;
 }
 
 bool Memory::covers(u64 address, u64 size) {

@@ -3,10 +3,13 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "machine/base.h"
 
 namespace sim {
+
+inline constexpr u64 EVERY_DEVICE = ~0ull;
 
 struct Region {
   enum Kind { Device, Pinned, Registered, Managed, Mapped, Module, Runtime };
@@ -14,15 +17,17 @@ struct Region {
   u64 size = 0;
   Kind kind = Device;
   int device = 0;
-  bool readable = true;
-  bool writable = true;
-  unsigned flags = 0;  // as given to the call that made it
+  u64 readers = EVERY_DEVICE, writers = EVERY_DEVICE;  // a bit for each device
+  unsigned flags = 0;                                  // as given to the call that made it
 
   bool holds(u64 address, u64 bytes) const {
     return address - base < size && bytes <= size - (address - base);
   }
   bool isFineGrained() const { return kind == Pinned || kind == Registered || kind == Managed; }
 };
+
+// What ROCm aligns an allocation of this size to.
+constexpr u64 alignmentFor(u64 size) { return size >= 2 << 20 ? 2 << 20 : 4096; }
 
 class Memory {
  public:
@@ -36,6 +41,10 @@ class Memory {
   // Whether adjoining regions cover all these bytes.
   bool covers(u64 address, u64 size);
   const std::map<u64, Region> &all() const { return regions; }
+
+  // The program's own memory, lent to the devices. Loans may overlap each other and any region,
+  // and one lapses when the program unmaps its first page.
+  std::vector<Region> loans;
 
  private:
   std::map<u64, Region> regions;

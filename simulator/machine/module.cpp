@@ -49,12 +49,13 @@ class Module::Image {
   std::span<const u8> all;
 };
 
-Module::Module(const Target &target, Memory &memory, int device, std::span<const u8> bytes)
+Module::Module(const Target &target, Memory &memory, int device, std::span<const u8> bytes,
+               const Externals &externals)
     : target(target), device(device), memory(memory) {
   const Image image(bytes);
   checkHeader(image);
   loadSegments(image);
-  link(image);
+  link(image, externals);
   readNotes(image);
   for (const Region &segment : segments) memory.add(segment);
 }
@@ -100,8 +101,8 @@ void Module::loadSegments(const Image &image) {
     u8 *start = loaded(segment.p_vaddr, segment.p_memsz);
     std::ranges::copy(image.bytes(segment.p_offset, segment.p_filesz), start);
     if (segment.p_memsz)
-      segments.push_back({u64(start), segment.p_memsz, Region::Module, device, true,
-                          bool(segment.p_flags & PF_W)});
+      segments.push_back({u64(start), segment.p_memsz, Region::Module, device, EVERY_DEVICE,
+                          segment.p_flags & PF_W ? EVERY_DEVICE : 0});
     if (segment.p_flags & PF_X) codeStart = u64(start), codeSize = segment.p_memsz;
   }
 }
@@ -111,7 +112,7 @@ u8 *Module::loaded(u64 offset, u64 count) const {
   return base + offset;
 }
 
-void Module::link(const Image &image) {
+void Module::link(const Image &image, const Externals &externals) {
   enum { ABS32_LO = 1, ABS32_HI = 2, ABS64 = 3, ABS32 = 6, RELATIVE64 = 13 };
   const u64 start = u64(base);
   for (unsigned i = 0; i < image.header.e_shnum; i++) {
@@ -119,8 +120,9 @@ void Module::link(const Image &image) {
     for (u64 n = 1; section.sh_type == SHT_DYNSYM && n < section.sh_size / sizeof(Elf64_Sym); n++) {
       const auto symbol = image.at<Elf64_Sym>(section.sh_offset, n);
       const std::string name = image.nameOf(symbol, section);
-      if (symbol.st_shndx == SHN_UNDEF) refuse("the symbol " + name + " is undefined");
-      if (symbol.st_shndx != SHN_ABS)
+      if (symbol.st_shndx == SHN_UNDEF && !externals.contains(name))
+        refuse("the symbol " + name + " is undefined");
+      if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
         symbols[name] = {u64(loaded(symbol.st_value, symbol.st_size)), symbol.st_size,
                          ELF64_ST_TYPE(symbol.st_info) == STT_FUNC};
     }
@@ -129,11 +131,14 @@ void Module::link(const Image &image) {
       const auto relocation = image.at<Elf64_Rela>(section.sh_offset, n);
       const u32 type = ELF64_R_TYPE(relocation.r_info);
       u64 value = start + relocation.r_addend;
-      if (type != RELATIVE64)
-        value += image
-                     .at<Elf64_Sym>(image.section(section.sh_link).sh_offset,
-                                    ELF64_R_SYM(relocation.r_info))
-                     .st_value;
+      if (type != RELATIVE64) {
+        const Elf64_Shdr table = image.section(section.sh_link);
+        const auto symbol = image.at<Elf64_Sym>(table.sh_offset, ELF64_R_SYM(relocation.r_info));
+        const auto external = symbol.st_shndx == SHN_UNDEF
+                                  ? externals.find(image.nameOf(symbol, table))
+                                  : externals.end();
+        value += external == externals.end() ? symbol.st_value : external->second - start;
+      }
       if (type == ABS64 || type == RELATIVE64) store(loaded(relocation.r_offset, 8), value);
       else if (type == ABS32_LO || type == ABS32) store<u32>(loaded(relocation.r_offset, 4), value);
       else if (type == ABS32_HI) store<u32>(loaded(relocation.r_offset, 4), value >> 32);

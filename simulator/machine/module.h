@@ -50,8 +50,10 @@ class Module {
     bool isFunction;
   };
 
+  using Externals = std::unordered_map<std::string, u64>;  // addresses for undefined symbols
+
   // An image in memory has no stated size: pass the most that it could be.
-  Module(const Target &, Memory &, int device, std::span<const u8> image);
+  Module(const Target &, Memory &, int device, std::span<const u8> image, const Externals & = {});
   Module(const Module &) = delete;
   ~Module();
 
@@ -68,12 +70,13 @@ class Module {
   const int device;
   std::unordered_map<std::string, Kernel> kernels;
   std::unordered_map<std::string, Symbol> symbols;
+  std::vector<Region> segments;
 
  private:
   class Image;
   void checkHeader(const Image &) const;
   void loadSegments(const Image &);
-  void link(const Image &);
+  void link(const Image &, const Externals &);
   void readNotes(const Image &);
   void addKernel(const Metadata &);
   u8 *loaded(u64 offset, u64 size) const;
@@ -83,7 +86,6 @@ class Module {
   std::unique_ptr<void, decltype(&free)> block{nullptr, free};
   u8 *base = nullptr;
   u64 size = 0, codeStart = 0, codeSize = 0;
-  std::vector<Region> segments;
   std::vector<const Instruction *> decoded[2];  // by wave size, then by dword
   std::deque<Instruction> instructions;
 };

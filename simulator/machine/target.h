@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "machine/base.h"
 
@@ -37,10 +38,7 @@ inline constexpr u32 THREADS_PER_UNIT = 2048;
 inline constexpr u64 DEVICE_BYTES = 4ull << 30;
 inline constexpr u32 MAX_SCRATCH_BYTES = 131056;  // for one lane
 
-inline const Target *findTarget(std::string_view name) {
-  for (const Target &target : TARGETS)
-    if (name == target.name) return &target;
-  return nullptr;
-}
+// One for each device that PTXC_SIM_ARCH names. None, and a message, when it is wrong.
+std::vector<const Target *> chosenTargets();
 
 }  // namespace sim

@@ -12,12 +12,14 @@ u8 *Launch::lookUp(u64 address, u64 size, bool write) {
   if (!region->holds(address, size) && !memory.covers(address, size))
     throw fail("runs outside the allocation of " + std::to_string(region->size) + " bytes at " +
                hex(region->base));
-  if (!region->readable) throw fail("is in mapped memory with no access granted");
-  if (region->kind == Region::Device && !(reachableDevices >> region->device & 1))
+  if (region->kind == Region::Mapped && !(region->readers & self))
+    throw fail("is in mapped memory with no access granted");
+  if (!(region->readers & self) ||
+      (region->kind == Region::Device && !((self | peers) >> region->device & 1)))
     throw fail("is on another device, with no peer access");
-  if (write && !region->writable) throw fail("is in read-only memory");
-  if (region->isFineGrained()) changes++;
-  else recent[nextRecent++ % std::size(recent)] = *region;
+  if (write && !(region->writers & self)) throw fail("is in read-only memory");
+  sawHostMemory |= region->isFineGrained();
+  (recent[nextRecent++ % std::size(recent)] = *region).writers &= self;
   return (u8 *)address;
 }
 

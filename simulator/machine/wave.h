@@ -27,11 +27,13 @@ struct Launch {
   const Target &target;
   Memory &memory;
   Random random;
-  u64 reachableDevices;  // a bit for the launch's own device and for each enabled peer
+  u64 self, peers;       // the bit of the launch's own device, and those of its enabled peers
   u64 &time;             // the instructions that the device has run
   u32 scratchBytes = 0;  // for one lane
-  // Counts whatever could end a spin loop: stores, clock reads and reads of the host's memory.
+  // Counts whatever could end a spin loop: stores and clock reads.
   u64 changes = 0;
+  bool sawHostMemory = false;  // set when a region that the host may write becomes a recent one
+  bool interrupted = false;    // a wave has sent the host an interrupt
   u32 gridBarrierArrived = 0, gridBarrierPhase = 0;
   Region recent[4] = {};  // the regions last touched
   unsigned nextRecent = 0;
@@ -39,10 +41,14 @@ struct Launch {
   // The host address of these bytes, or a fault.
   u8 *global(u64 address, u64 size, bool write) {
     for (const Region &region : recent)
-      if (region.holds(address, size) && (!write || region.writable)) return (u8 *)address;
+      if (region.holds(address, size) && (!write || region.writers)) return (u8 *)address;
     return lookUp(address, size, write);
   }
   u8 *lookUp(u64 address, u64 size, bool write);
+  // Needed whenever the map of memory may have changed.
+  void forgetRegions() {
+    for (Region &region : recent) region.size = 0;
+  }
 };
 
 struct Group {

@@ -23,9 +23,9 @@ class HipError(Exception):
 class Gpu:
     """Any HIP call is a method that raises on an error: `gpu.hipSetDevice(0)`."""
 
-    def __init__(self, folder, targets=TARGETS):
+    def __init__(self, folder, targets=TARGETS, library=None):
         # A copy has its own state, whatever else this process has loaded.
-        self.library = c.CDLL(shutil.copy(LIBRARY, folder))
+        self.library = c.CDLL(library or shutil.copy(LIBRARY, folder))
         self.library.ptxcSimLastFault.restype = c.c_char_p
         self.targets = targets
         with mock.patch.dict(os.environ, PTXC_SIM_ARCH=",".join(targets)):

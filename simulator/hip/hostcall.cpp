@@ -1,4 +1,4 @@
-#include "machine/hostcall.h"
+#include "hip/hostcall.h"
 
 #include <utility>
 

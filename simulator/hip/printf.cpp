@@ -1,7 +1,7 @@
 // Formats a kernel's printf as HIP does: with the host's printf, one conversion at a time.
 #include <algorithm>
 
-#include "machine/hostcall.h"
+#include "hip/hostcall.h"
 
 namespace sim {
 namespace {
