@@ -13,11 +13,11 @@ WIDTH = 256  # the smallest row that Q4_K can hold
 # With less, llama.cpp puts a fused product's result over its own input, which is right only if all
 # blocks run at the same time. The simulator's do not.
 HIDDEN = 3 * WIDTH
-HEADS, KEY_HEADS = 4, 2
+HEADS = 4
 VOCABULARY = 320
 
 
-def write_model(path: Path) -> None:
+def write_model(path: Path, head: int, key_heads: int) -> None:
     """F16 weights, scaled so that every activation, and so every logit, has a variance near 1."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(256)
@@ -25,7 +25,9 @@ def write_model(path: Path) -> None:
     writer.add_feed_forward_length(HIDDEN)
     writer.add_block_count(LAYERS)
     writer.add_head_count(HEADS)
-    writer.add_head_count_kv(KEY_HEADS)
+    writer.add_head_count_kv(key_heads)
+    writer.add_key_length(head)
+    writer.add_value_length(head)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     _add_tokens(writer)
@@ -43,13 +45,13 @@ def write_model(path: Path) -> None:
     for layer in range(LAYERS):
         for name in ("attn_norm", "ffn_norm"):
             norm(f"blk.{layer}.{name}")
-        for name in ("attn_q", "attn_output"):
-            matrix(f"blk.{layer}.{name}", WIDTH)
+        matrix(f"blk.{layer}.attn_q", HEADS * head)
+        matrix(f"blk.{layer}.attn_output", WIDTH, HEADS * head)
         for name in ("ffn_gate", "ffn_up"):
             matrix(f"blk.{layer}.{name}", HIDDEN)
         matrix(f"blk.{layer}.ffn_down", WIDTH, HIDDEN)
         for name in ("attn_k", "attn_v"):
-            matrix(f"blk.{layer}.{name}", WIDTH // HEADS * KEY_HEADS)
+            matrix(f"blk.{layer}.{name}", key_heads * head)
     norm("output_norm")
     matrix("output", VOCABULARY)
     writer.write_header_to_file()

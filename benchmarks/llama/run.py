@@ -15,7 +15,7 @@ import shutil
 import struct
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,27 +34,48 @@ TOLERANCE = {"F16": 0.003, "Q8_0": 0.03, "Q4_K": 0.08}
 @dataclass(frozen=True)
 class Case:
     weights: str
-    flash: str
+    flash: str  # "on", "off", or "default" for all of llama.cpp's default flags
     batch: int
+    head: int = 64
+    key_heads: int = 2
 
     def __str__(self) -> str:
-        return f"{self.weights:5} flash={self.flash:3} batch={self.batch:<2}"
+        return f"{self.weights:5} head={self.head:<3} flash={self.flash:7} batch={self.batch:<2}"
+
+    @property
+    def context(self) -> int:
+        return max(self.batch, CONTEXT)
+
+    def flags(self, on_gpu: bool) -> tuple[object, ...]:
+        shape = ("-c", self.context, "-b", self.context, "-ub", self.batch, "--chunks", 1, "-t", 1)
+        if self.flash == "default":
+            return shape
+        return (*shape, "-fa", self.flash, "-ngl", 99 * on_gpu, "--no-warmup", "--fit", "off")
 
     def kernels(self) -> list[str]:
         """Patterns of kernels that must have run."""
-        product = {
-            (True, True): "mul_mat_vec_f",
-            (True, False): "convert_unary",  # around cuBLAS
-            (False, True): "mul_mat_vec_q",
-            (False, False): "mul_mat_q",
-        }[self.weights == "F16", self.batch == 1]
-        return ["rms_norm", "rope", product, "flash_attn" if self.flash == "on" else "soft_max"]
+        if self.weights != "F16":
+            product = "mul_mat_vec_q" if self.batch == 1 else "mul_mat_q"
+        elif self.batch >= CONTEXT:
+            product = "convert_unary"  # around cuBLAS
+        else:
+            product = "mul_mat_vec_f" if self.batch == 1 else "mul_mat_"
+        return ["rms_norm", "rope", product, "soft_max" if self.flash == "off" else "flash_attn"]
+
+
+CASES = [
+    *itertools.starmap(Case, itertools.product(TOLERANCE, ("on", "off"), (CONTEXT, 1))),
+    # Shaped like Llama 3 and Gemma, whose attention asks for up to 96 KiB of shared memory.
+    *(Case("F16", "default", batch, head, 1) for head in (128, 256) for batch in (1, 2, 5, 40)),
+]
 
 
 class Llama:
     def __init__(self, package: Path) -> None:
         self.package = package
         self.store = WORK / "store"
+        self.log = ""  # of the last `logits`
+        self._written: set[Path] = set()
 
     def run(self, program: str, *arguments: object, **settings: str) -> str:
         """Its standard error."""
@@ -72,12 +93,16 @@ class Llama:
             raise RuntimeError(f"{program} exited with {done.returncode}:\n{done.stderr[-3000:]}")
         return done.stderr
 
-    def model(self, weights: str) -> Path:
-        path = WORK / f"{weights}.gguf"
-        if weights == "F16":
-            write_model(path)
+    def model(self, case: Case) -> Path:
+        path = WORK / f"{case.weights}.{case.head}.gguf"
+        if path in self._written:
+            return path
+        if case.weights == "F16":
+            write_model(path, case.head, case.key_heads)
         else:
-            self.run("llama-quantize", "--pure", self.model("F16"), path, weights, 1)
+            source = self.model(replace(case, weights="F16"))
+            self.run("llama-quantize", "--pure", source, path, case.weights, 1)
+        self._written.add(path)
         return path
 
     def logits(self, case: Case, arch: str | None) -> NDArray[np.float64]:
@@ -87,11 +112,10 @@ class Llama:
         saved.unlink(missing_ok=True)
         statistics.write_text("")
         device = {"PTXC_SIM_ARCH": arch} if arch else {"CUDA_VISIBLE_DEVICES": ""}
-        log = self.run(
+        log = self.log = self.run(
             "llama-perplexity",
-            *("-m", WORK / f"{case.weights}.gguf", "-f", text, "--save-all-logits", saved),
-            *("-c", CONTEXT, "-b", CONTEXT, "-ub", case.batch, "--chunks", 1, "-fa", case.flash),
-            *("-ngl", 99 if arch else 0, "-t", 1, "--no-warmup", "--fit", "off"),
+            *("-m", self.model(case), "-f", text, "--save-all-logits", saved),
+            *case.flags(bool(arch)),
             PTXC_SIM_STATS=str(statistics),
             **device,
         )
@@ -130,6 +154,7 @@ def compare(llama: Llama, case: Case, arch: str) -> bool:
         f"launches of {len(names):2} kernels, {sum(n for _, n in launches) / 1e6:6.1f} M",
         "instructions ",
         "ok" if passed else f"FAILED {' '.join(f'(no {name})' for name in absent)}",
+        *["(shared memory past the card's)"] * ("the rest in device memory" in llama.log),
         flush=True,
     )
     return passed
@@ -144,7 +169,7 @@ def first_token(llama: Llama, arch: str) -> None:
     """The CPU time of a first run, from an empty store and cache, less that of a second."""
     llama.store = WORK / "first-token" / "store"
     shutil.rmtree(llama.store.parent, ignore_errors=True)
-    arguments = ("-m", llama.model("Q4_K"), "-n", 1, "-ngl", 99, TEXT[:CONTEXT])
+    arguments = ("-m", llama.model(Case("Q4_K", "on", 1)), "-n", 1, "-ngl", 99, TEXT[:CONTEXT])
     seconds = []
     for _ in range(2):
         before = _cpu_seconds()
@@ -191,10 +216,7 @@ def main() -> None:
         return
     if not options.keep_store:
         shutil.rmtree(llama.store, ignore_errors=True)
-    for weights in TOLERANCE:
-        llama.model(weights)
-    cases = itertools.starmap(Case, itertools.product(TOLERANCE, ("on", "off"), (CONTEXT, 1)))
-    chosen = [case for case in cases if re.search(options.only, str(case))]
+    chosen = [case for case in CASES if re.search(options.only, str(case))]
     failures = 0
     for arch, case in itertools.product(targets, chosen):
         try:

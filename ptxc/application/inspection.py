@@ -22,7 +22,7 @@ from ptxc.ir.outline import Outline
 from ptxc.targets import Target
 
 THOROUGH_BYTES = 4 << 20  # up to this much PTX, every kernel is checked
-_VERDICTS = Options(emit="none")
+_VERDICTS = Options(emit="none", overflow="oversize")
 
 
 @dataclass

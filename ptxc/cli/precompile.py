@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import ptxc
+from ptxc.application.overflow import precompile_variants
 from ptxc.application.precompile import Precompilation, Result, shard
 from ptxc.application.runtimes import runtimes
 from ptxc.binaries import Contents, Module, no_ptx
@@ -55,6 +56,12 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, 
     help="Do the Kth of N parts of the work, counting from 1.",
 )
 @click.option("--report", "report_path", metavar="FILE", help="Write every kernel's fate as JSON.")
+@click.option(
+    "--large-shared",
+    metavar="PATTERN",
+    multiple=True,
+    help="Also compile these kernels for more dynamic shared memory than the card has.",
+)
 @shared.cc
 @shared.allow
 @options.cooperative
@@ -86,7 +93,12 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
             _record_cc(store, given_cc)
         with terminal.ProgressBar("precompiling", run.missing_bytes) as bar:
             run.run(bar.advance)
+        variants = precompile_variants(
+            store, compiler, run.results, flags["large_shared"], cc, flags["always_cooperative"]
+        )
     passed = _show_failures(run.results, cc, allowed) and bool(work) and not contents.errors
+    if flags["large_shared"]:
+        passed &= _show_variants(variants, allowed)
     if report_path != destinations.STANDARD and work:
         _summarise(run.results, targets, store)
     if report_path:
@@ -96,6 +108,10 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
             "arch": list(map(str, targets)),
             "cc": shared.dotted(cc),
             "shard": flags["share"],
+            "large_shared": [
+                {"name": each.name, "arch": str(target), "message": each.refused or None}
+                for target, each in variants
+            ],
             "wall_seconds": round(time.monotonic() - start, 4),
         }
         destinations.write(report_path, f"{listing.as_json(document)}\n".encode())
@@ -193,6 +209,19 @@ def _show_failures(results: list[Result], cc: int, allowed: shared.Allowed) -> b
             note = ", ".join([*map(str, where), *(["allowed"] if allowed.kernel(name) else [])])
             terminal.say(f"  {demangle(name)} ({note})")
     return passed
+
+
+def _show_variants(variants: list[tuple[Target, KernelRecord]], allowed: shared.Allowed) -> bool:
+    """Whether `allowed` covers those that were refused."""
+    refused = [kernel for _, kernel in variants if kernel.refused]
+    failures = [kernel.refused for kernel in refused if not allowed.kernel(kernel.name)]
+    for message in dict.fromkeys(failures):
+        terminal.say(message)
+    ready = terminal.count(len(variants) - len(refused), "variant")
+    terminal.say(f"for large shared memory: {ready} ready, {len(refused):,} refused")
+    if not variants:
+        terminal.warn("--large-shared fits no kernel here that uses dynamic shared memory")
+    return not failures
 
 
 def _summarise(results: list[Result], targets: list[Target], store: Store) -> None:

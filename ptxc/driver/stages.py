@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ptxc import grammar, passes
+from ptxc.diagnostics import Diagnostic
 from ptxc.driver import device_runtime
 from ptxc.driver.job import SMALL_BLOCK_SUFFIX, SMALL_BLOCK_THREADS, Kernel, ModuleVariable
 from ptxc.driver.tasks import CompileTask, Product
@@ -25,12 +26,25 @@ def pass_names() -> list[str]:
     return [PARSE, *(each.name for each in passes.PIPELINE)]
 
 
+def _refuse_own_variables(module: Module) -> None:
+    """A variant cannot import them from the ordinary kernel, and a second copy would differ."""
+    for function in module.functions:
+        for variable in (each for each in function.variables if each.space == "global"):
+            message = (
+                f"with more shared memory than the card has, a kernel cannot use {variable.name}, "
+                "which is declared in a function"
+            )
+            function.errors.append(Diagnostic(message, variable.line, help="move it to the module"))
+
+
 class UnitCompiler:
     def __init__(self, task: CompileTask, times: StageTimes, dumps: list[tuple[str, str]]) -> None:
         self._task, self._options, self._times, self._dumps = task, task.options, times, dumps
 
     def compile(self) -> Product:
-        unit = self._task.unit
+        return self._compile(self._task.unit, self._options.overflow)
+
+    def _compile(self, unit: Unit, overflow: str) -> Product:
         module = self._read(unit)
         if unit.unused:
             return Product(errors=tuple(e for each in module.functions for e in each.errors))
@@ -45,14 +59,17 @@ class UnitCompiler:
             for function in module.functions
             if not function.directives.keys() & {"maxntid", "reqntid"}
         }
-        emitted = self._lower(module)
+        if self._options.overflow == "all" and self._task.import_variables:
+            _refuse_own_variables(module)
+        emitted = self._lower(module, overflow)
         outputs = self._generate(module, emitted)
         objects = outputs if self._options.emit == "hsaco" else ()
         resources = {name: used for each in objects for name, used in read_kernels(each).items()}
         spilling = {
             name: used for name, used in resources.items() if used.vgpr_spills and name in unbounded
         }
-        extra, small = self._small_blocks(spilling) if self._options.small_blocks else ((), {})
+        wants_small = self._options.small_blocks and overflow != "all"
+        extra, small = self._small_blocks(spilling) if wants_small else ((), {})
         kernels = tuple(
             Kernel(
                 name,
@@ -61,13 +78,25 @@ class UnitCompiler:
                 small.get(name),
                 emitted.cooperative.get(name, ""),
                 emitted.fallbacks.get(name, ""),
+                emitted.static_shared,
             )
             for name in unit.kernels
         )
         missing = [each.name for each in kernels if not each.errors and not each.resources]
         if missing and self._options.emit == "hsaco":
             raise AssertionError(f"{missing[0]} was neither compiled nor refused")
-        return Product((*outputs, *extra), kernels, variables)
+        product = Product((*outputs, *extra), kernels, variables)
+        return self._with_overflow(product, emitted.oversize) if overflow == "oversize" else product
+
+    def _with_overflow(self, product: Product, oversize: list[str]) -> Product:
+        """Compile each of those kernels again, with its own copies of the functions it calls."""
+        splitter = Splitter(self._task.unit.outline)
+        outputs, kernels = product.outputs, {each.name: each for each in product.kernels}
+        for name in oversize:
+            if not splitter.uses_function_pointers(name):
+                alone = self._compile(splitter.unit([name]), "all")
+                outputs, (kernels[name],) = outputs + alone.outputs, alone.kernels
+        return replace(product, outputs=outputs, kernels=tuple(kernels.values()))
 
     def _read(self, unit: Unit) -> Module:
         with self._times.stage("parse"):
@@ -83,7 +112,7 @@ class UnitCompiler:
         device_runtime.supply(module)
         return module
 
-    def _lower(self, module: Module) -> Emitted:
+    def _lower(self, module: Module, overflow: str = "none") -> Emitted:
         options, target = self._options, self._task.target
         with self._times.stage("passes"):
             watched = self._task.verify or options.dump_after
@@ -91,7 +120,8 @@ class UnitCompiler:
                 self._after(PARSE, module)
             passes.run(module, target, self._after if watched else None)
         with self._times.stage("emit"):
-            return emit_module(module, target, debug=options.debug, annotate=options.emit == "llvm")
+            debug, annotate = options.debug, options.emit == "llvm"
+            return emit_module(module, target, debug=debug, annotate=annotate, overflow=overflow)
 
     def _after(self, name: str, module: Module) -> None:
         from ptxc.ir.printer import print_module

@@ -87,12 +87,13 @@ def update(b: Code, opcode: Opcode, type: Type, pointer: Value, value: Value) ->
 def _modify(
     c: Code, opcode: Opcode, name: str, pointer: Value, value: Value, note: str = ""
 ) -> Value:
+    pointer = c.accessed(pointer)
     tail = f'syncscope("{scope(opcode)}") {ordering(opcode)}{_never_local(pointer)}{note}'
     return c.emit(value.type, f"atomicrmw {name} {pointer}, {value} {tail}")
 
 
 def _exchange(c: Code, opcode: Opcode, pointer: Value, expected: Value, new: Value) -> Value:
-    order = ordering(opcode)
+    order, pointer = ordering(opcode), c.accessed(pointer)
     failing = {"release": "monotonic", "acq_rel": "acquire"}.get(order, order)
     tail = f'syncscope("{scope(opcode)}") {order} {failing}{_never_local(pointer)}'
     pair = c.emit(f"{{ {new.type}, i1 }}", f"cmpxchg {pointer}, {expected}, {new} {tail}")
@@ -104,7 +105,7 @@ def _retry(
 ) -> Value:
     """Any update, as a compare-and-swap loop."""
     bits = f"i{width(type)}"
-    load = f'load atomic {bits}, {pointer} syncscope("{scope(opcode)}") monotonic'
+    load = f'load atomic {bits}, {c.accessed(pointer)} syncscope("{scope(opcode)}") monotonic'
     seen = c.cell(c.emit(bits, f"{load}, align {width(type) // 8}"))
     with c.loop() as leave_if:
         old = c.load(bits, seen)

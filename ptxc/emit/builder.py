@@ -180,6 +180,8 @@ class Builder(Code):
         return value
 
     def address_of(self, symbol: Variable | Function) -> Value:
+        if self.symbols.overflow and type(symbol) is Variable and symbol.space == "shared":
+            return self.symbols.overflow.address(self, symbol)
         if symbol not in self.addresses:
             self.addresses[symbol] = self._locate(symbol)
             self.uses.add(self.addresses[symbol].name)

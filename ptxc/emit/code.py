@@ -9,10 +9,13 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ptxc.emit.values import (
+    GENERIC,
     I1,
     I32,
+    SHARED,
     VOID,
     Value,
     constant,
@@ -26,6 +29,9 @@ from ptxc.emit.values import (
     width,
 )
 from ptxc.targets import Target
+
+if TYPE_CHECKING:
+    from ptxc.emit.overflow import Overflow
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -44,6 +50,7 @@ class Symbols:
     """The top-level entities that the functions of one LLVM module share."""
 
     target: Target
+    overflow: Overflow | None = None  # if shared memory goes on in device memory
     text: dict[str, str] = field(default_factory=dict)  # by LLVM name, with its @
     uses: dict[str, set[str]] = field(default_factory=dict)  # the names that each one's text uses
 
@@ -54,6 +61,7 @@ class Code:
         self.target = symbols.target
         self.lines: list[str] = []
         self.uses: set[str] = set()
+        self.overflow_bases: tuple[Value, Value] | None = None
         self._count = 0
 
     # Text
@@ -242,20 +250,29 @@ class Code:
         distance = self.resize(distance, index, True)
         return self.emit(pointer.type, f"getelementptr i8, {pointer}, {distance}")
 
+    def accessed(self, pointer: Value) -> Value:
+        """The pointer to give to a load, a store or an atomic of this address."""
+        overflow = self.symbols.overflow
+        if overflow is None or pointer.type not in (SHARED, GENERIC):
+            return pointer
+        return overflow.redirect(self, pointer)
+
     def load(self, type: str, pointer: Value, align: int = 0, invariant: bool = False) -> Value:
+        pointer = self.accessed(pointer)
         note = ", !invariant.load !{}" if invariant else ""
         return self.emit(type, f"load {type}, {pointer}, align {align or width(type) // 8}{note}")
 
     def store(self, value: Value, pointer: Value, align: int = 0) -> None:
-        self.do(f"store {value}, {pointer}, align {align or width(value.type) // 8}")
+        self.do(f"store {value}, {self.accessed(pointer)}, align {align or width(value.type) // 8}")
 
     def load_atomic(self, type: str, pointer: Value, ordering: str) -> Value:
         """Among the threads of a block."""
         tail = f'syncscope("workgroup") {ordering}, align {width(type) // 8}'
-        return self.emit(type, f"load atomic {type}, {pointer} {tail}")
+        return self.emit(type, f"load atomic {type}, {self.accessed(pointer)} {tail}")
 
     def swap_if(self, pointer: Value, old: Value, new: Value) -> Value:
         """Whether a compare-and-swap among the threads of a block succeeded."""
+        pointer = self.accessed(pointer)
         text = f'cmpxchg {pointer}, {old}, {new} syncscope("workgroup") acq_rel monotonic'
         return self.emit(I1, f"extractvalue {self.emit(f'{{ {old.type}, i1 }}', text)}, 1")
 

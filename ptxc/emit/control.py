@@ -42,6 +42,9 @@ def indexed_branch(b: Builder, op: Instruction) -> None:
 
 @lowers("ret")
 def return_(b: Builder, op: Instruction) -> None:
+    if b.function.is_kernel:
+        exit_(b, op)
+        return
     results = b.function.results
     values = [_outgoing(b, *pair) for pair in zip(op.operands or results, results, strict=True)]
     if len(values) > 1:
@@ -55,6 +58,8 @@ def exit_(b: Builder, op: Instruction) -> None:
         # Ending the wave would take the other lanes with it. Direct calls were inlined.
         message = "exit is not supported in a function that is recursive or called by address"
         raise op.error(message, "return to the kernel and leave from there")
+    if b.symbols.overflow:
+        b.symbols.overflow.end_thread(b)
     b.do("ret void")
 
 

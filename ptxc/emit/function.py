@@ -35,6 +35,8 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
     for block in flow.order:
         b.enter()
         if block is flow.order[0]:
+            if b.symbols.overflow:
+                b.symbols.overflow.enter(b, function.is_kernel)
             parameters = _kernel_parameters(b) if function.is_kernel else _parameters(b)
         line = 0
         for op in block.instructions[len(phis(block)) :]:
@@ -118,6 +120,8 @@ def _kernel_parameters(b: Builder) -> str:
         declared.append(
             f"{CONSTANT} byref([{parameter.size} x i8]) align {parameter.align} %p{index}"
         )
+    if b.symbols.overflow:
+        declared.append(b.symbols.overflow.parameter)
     return ", ".join(declared)
 
 

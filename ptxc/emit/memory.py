@@ -60,7 +60,7 @@ def _access(opcode: Opcode) -> _Access:
 def load(b: Builder, op: Instruction) -> None:
     opcode = op.opcode
     access, type = _access(opcode), opcode.types[0]
-    pointer = b.pointer(op.operands[1], opcode.space)
+    pointer = b.accessed(b.pointer(op.operands[1], opcode.space))
     text = f"load {access.keyword}{access.type}, {pointer}{access.tail}, align {access.size}"
     if "nc" in opcode.modifiers or opcode.name == "ldu" or opcode.space in ("param", "const"):
         text += ", !invariant.load !{}"
@@ -91,7 +91,7 @@ def store(b: Builder, op: Instruction) -> None:
     values = [b.read(source, type) for source in sources]
     if type.lanes > 1:
         values = [b.cast(value, f"i{type.bits}") for value in values]
-    value = b.cast(b.pack(values), access.type)
+    value, pointer = b.cast(b.pack(values), access.type), b.accessed(pointer)
     b.do(f"store {access.keyword}{value}, {pointer}{access.tail}, align {access.size}")
 
 

@@ -11,14 +11,16 @@ from ptxc.emit.builder import Builder, unsupported
 from ptxc.emit.code import Symbols
 from ptxc.emit.debug_info import DebugInfo
 from ptxc.emit.function import Body, emit_body
+from ptxc.emit.overflow import Overflow
 from ptxc.emit.services import builtin
 from ptxc.emit.signatures import returned_as
 from ptxc.emit.values import GENERIC, POINTERS, Value, identifier
-from ptxc.emit.variables import define_variable, is_dynamic
+from ptxc.emit.variables import define_variable, is_dynamic, shared_alignment
 from ptxc.ir.calls import CallGraph
 from ptxc.ir.nodes import Function, Module, Variable
 from ptxc.targets import Target
 
+_OWN_SHARED = 512  # room for all the shared variables that lowerings add
 _HEADER = (
     'target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32'
     "-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64"
@@ -34,19 +36,33 @@ class Emitted:
     cooperative: dict[str, str]  # why each kernel is under the cooperative schedule, if it is
     fallbacks: dict[str, str]  # the same, for blocks whose rows are not whole warps
     libraries: frozenset[str]  # the device libraries that `text` calls
+    oversize: list[str]  # the refused kernels that want only more shared memory
+    static_shared: int | None  # of an overflow variant
 
 
 def emit_module(
-    module: Module, target: Target, *, debug: bool = False, annotate: bool = False
+    module: Module,
+    target: Target,
+    *,
+    debug: bool = False,
+    annotate: bool = False,
+    overflow: str = "none",
 ) -> Emitted:
-    """`debug` adds line tables; `annotate` adds a `; ptx:LINE` comment before each line's code."""
-    return _Emitter(module, target, debug, annotate).run()
+    """`debug` adds line tables; `annotate` adds a `; ptx:LINE` comment before each line's code.
+
+    With `overflow` "all", shared memory goes on in device memory. With "oversize", the caller will
+    ask for that for each kernel in `Emitted.oversize`, which then has all that may not fit.
+    """
+    return _Emitter(module, target, debug, annotate, overflow).run()
 
 
 class _Emitter:
-    def __init__(self, module: Module, target: Target, debug: bool, annotate: bool) -> None:
+    def __init__(
+        self, module: Module, target: Target, debug: bool, annotate: bool, overflow: str
+    ) -> None:
         self.module = module
-        self.symbols = Symbols(target)
+        self.symbols = Symbols(target, Overflow(module) if overflow == "all" else None)
+        self.is_cautious = overflow == "oversize"
         self.debug = DebugInfo(module) if debug else None
         self.annotate = annotate
         self.calls = CallGraph(module)
@@ -57,12 +73,14 @@ class _Emitter:
 
     def run(self) -> Emitted:
         refused, cooperative, fallbacks = {}, {}, {}
-        roots = []
+        roots, oversize = [], []
         for kernel in (f for f in self.module.functions if f.is_kernel and (f.blocks or f.errors)):
             name = self.locate(kernel).name
             reached = self.reach([name])
             errors = [error for symbol in reached for error in self.errors.get(symbol, ())]
-            if errors := errors or self.check_shared_memory(kernel, reached):
+            if not errors and (errors := self.check_shared_memory(kernel, reached)):
+                oversize.append(kernel.name)
+            if errors:
                 refused[kernel.name] = [
                     replace(e, kernel=kernel.name, path=e.path or kernel.path or self.module.path)
                     for e in dict.fromkeys(errors)
@@ -81,7 +99,9 @@ class _Emitter:
                     roots.append(name)
         kept = self.reach(roots)
         libraries = {lib for lib in ("ocml", "ockl") for n in kept if n.startswith(f"@__{lib}_")}
-        return Emitted(self.assemble(kept), refused, cooperative, fallbacks, frozenset(libraries))
+        static = self.symbols.overflow.static_size if self.symbols.overflow else None
+        facts = refused, cooperative, fallbacks, frozenset(libraries), oversize, static
+        return Emitted(self.assemble(kept), *facts)
 
     def locate(self, entity: Variable | Function) -> Value:
         if isinstance(entity, Function):
@@ -143,12 +163,17 @@ class _Emitter:
     def check_shared_memory(self, kernel: Function, reached: list[str]) -> list[Diagnostic]:
         variables = (self.entities.get(symbol) for symbol in reached)
         shared = [v for v in variables if isinstance(v, Variable) and v.space == "shared"]
-        size = sum(variable.size for variable in shared if not is_dynamic(variable))
+        static = [variable for variable in shared if not is_dynamic(variable)]
+        size = sum(variable.size for variable in static)
+        if self.is_cautious:
+            size += sum(-variable.size % shared_alignment(variable) for variable in static)
+            own = (self.symbols.text.get(name, "") for name in reached if name not in self.entities)
+            size += _OWN_SHARED * any("internal addrspace(3) global" in text for text in own)
         target = self.symbols.target
-        if size <= target.lds_size:
+        if size <= target.lds_size or self.symbols.overflow:
             return []
         message = f"needs {size} bytes of static shared memory; {target.name} has {target.lds_size}"
-        help = "build the program with smaller tiles, or use a GPU with more shared memory"
+        help = "use smaller tiles; `ptxc run` allows more, to a kernel without function pointers"
         return [Diagnostic(f"the kernel {message}", kernel.line, 1, help)]
 
     def assemble(self, kept: list[str]) -> str:

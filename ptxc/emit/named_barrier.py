@@ -54,7 +54,7 @@ def initialise(b: Builder, op: Instruction) -> None:
 @lowers("named", when=lambda opcode: "leave" in opcode.modifiers)
 def leave(b: Builder, op: Instruction) -> None:
     one = b.resize(b.icmp("eq", lane(b), _first_lane(b)), I32)
-    b.emit(I32, f'atomicrmw sub {_living(b)}, {one} syncscope("workgroup") release')
+    b.emit(I32, f'atomicrmw sub {b.accessed(_living(b))}, {one} syncscope("workgroup") release')
 
 
 @lowers("named", when=lambda opcode: "arrive" in opcode.modifiers)

@@ -11,6 +11,7 @@ from ptxc.emit.lanes import FALSE, TRUE
 from ptxc.emit.values import CONSTANT, GENERIC, I1, I8, I32, I64, VOID, Value, constant, escaped
 
 _ASSERTION = b"%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n"
+_PIECE = 32
 _WIDE_LENGTHS, _WIDE_CONVERSIONS, _CONVERSIONS = b"lLjzt", b"aAeEfFgGnps", b"cdiouxX"
 
 
@@ -58,7 +59,26 @@ def _append_string(b: Code, message: Value, text: Value) -> Value:
     with b.loop() as leave_if:
         leave_if(b.icmp("eq", _next_character(b, text, length), 0))
     size = b.resize(b.load(I32, length), I64)
+    if b.symbols.overflow:
+        return _append_copy(b, message, text, size)
     return b.call("__ockl_fprintf_append_string_n", I64, message, text, size, 0)
+
+
+def _append_copy(b: Code, message: Value, text: Value, size: Value) -> Value:
+    """ockl cannot read shared memory past the LDS. It joins pieces that are whole words."""
+    piece = b.cell(constant(f"<{_PIECE // 8} x i64>", 0))
+    grown, count = b.cell(message), b.cell(constant(I64, 0))
+    with b.loop() as leave_if:
+        at = b.load(I64, count)
+        leave_if(b.icmp("eq", at, size))
+        within, done = b.binary("urem", at, _PIECE), b.add(at, 1)
+        b.store(b.load(I8, b.offset(text, at)), b.offset(piece, within))
+        b.store(done, count)
+        with b.when(b.or_(b.icmp("eq", within, _PIECE - 1), b.icmp("eq", done, size))):
+            operands = b.load(I64, grown), b.convert("addrspacecast", piece, GENERIC)
+            sent = b.call("__ockl_fprintf_append_string_n", I64, *operands, b.add(within, 1), 0)
+            b.store(sent, grown)
+    return b.load(I64, grown)
 
 
 def _append_word(b: Code, message: Value, word: Value, is_last: Value) -> Value:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from ptxc.emit import lanes
 from ptxc.emit.builder import Builder, lowers
+from ptxc.emit.code import Code
 from ptxc.emit.values import CONSTANT, GLOBAL, I16, I32, I64, SHARED, Value, constant
 from ptxc.ir.nodes import Instruction
 
@@ -19,9 +20,17 @@ _RESERVED_BYTES = 320
 _RESERVED_OFFSETS = {"begin": 0, "0": 0, "1": 32, "end": _RESERVED_BYTES}
 
 
+def _record(b: Builder, name: str) -> Value:
+    return b.once(name, lambda: b.call(f"llvm.amdgcn.{name}.ptr", CONSTANT))
+
+
 def _field(b: Builder, record: str, offset: int, type: str) -> Value:
-    pointer = b.once(record, lambda: b.call(f"llvm.amdgcn.{record}.ptr", CONSTANT))
-    return b.load(type, b.offset(pointer, offset), invariant=True)
+    return b.load(type, b.offset(_record(b, record), offset), invariant=True)
+
+
+def block_size(b: Code, hidden_arguments: Value, axis: str) -> Value:
+    place = b.offset(hidden_arguments, _GROUP_SIZE + 2 * "xyz".index(axis))
+    return b.resize(b.load(I16, place, invariant=True), I32)
 
 
 @lowers("sreg")
@@ -32,13 +41,15 @@ def special_register(b: Builder, op: Instruction) -> Value:
         case "ctaid", axis:
             return b.call(f"llvm.amdgcn.workgroup.id.{axis}", I32)
         case "ntid", axis:
-            return b.resize(_field(b, "implicitarg", _GROUP_SIZE + 2 * "xyz".index(axis), I16), I32)
+            return block_size(b, _record(b, "implicitarg"), axis)
         case "nctaid", axis:
             return _field(b, "implicitarg", _BLOCK_COUNT + 4 * "xyz".index(axis), I32)
         case ("laneid",):
             return lanes.lane(b)
         case ("gridid",):
             return b.call("llvm.amdgcn.dispatch.id", I64)
+        case ("total_smem_size" | "static_smem_size" as name,) if b.symbols.overflow:
+            return b.symbols.overflow.size(b, with_dynamic=name == "total_smem_size")
         case ("total_smem_size",):
             return _field(b, "dispatch", _GROUP_SEGMENT_SIZE, I32)
         case ("static_smem_size",):

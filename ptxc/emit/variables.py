@@ -15,11 +15,9 @@ def define_variable(
     space = POINTERS[variable.space].removeprefix("ptr ")
     align = f"align {variable.align}"
     if variable.space == "shared":
+        align = f"align {shared_alignment(variable)}"
         if is_dynamic(variable):
-            # NVIDIA starts dynamic shared memory on 16 bytes, and programs count on it.
-            return f"{name} = external {space} global [0 x i8], align {max(variable.align, 16)}"
-        # The back end aligns it so anyway. Knowing it early lets LLVM merge neighbouring accesses.
-        align = f"align {max(variable.align, 16 if variable.size > 8 else 1)}"
+            return f"{name} = external {space} global [0 x i8], {align}"
         return f"{name} = internal {space} global [{variable.size} x i8] poison, {align}"
     if variable.elsewhere:
         return f"{name} = external protected {space} global [{variable.size} x i8], {align}"
@@ -38,6 +36,12 @@ def define_variable(
 
 def is_dynamic(variable: Variable) -> bool:
     return variable.linkage == "extern" or not variable.size
+
+
+def shared_alignment(variable: Variable) -> int:
+    # NVIDIA starts dynamic shared memory on 16 bytes, and programs count on it. The back end aligns
+    # an array so anyway, and knowing it early lets LLVM merge neighbouring accesses.
+    return max(variable.align, 16 if is_dynamic(variable) or variable.size > 8 else 1)
 
 
 def _pieces(variable: Variable, locate: Callable[[Variable | Function], Value]) -> list[Value]:

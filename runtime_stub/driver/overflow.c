@@ -22,7 +22,7 @@ enum {
 
 /* The variant's last parameter. */
 struct overflow_argument {
-    CUdeviceptr users, slots; /* for each slot, a count of its living threads and its bytes */
+    CUdeviceptr flags, slots; /* for each slot, whether a block has it, and its bytes */
     uint32_t slot_count, slot_size, dynamic_size, unused;
 };
 
@@ -111,8 +111,7 @@ void free_overflow_pool(void) {
     if (pool) hip.hipFree(pool);
 }
 
-/* The values are copied too: they may be a graph node's own, which HIP frees as it sets new ones.
- */
+/* It copies the values too: HIP frees a graph node's own as it sets new ones. */
 static int add_argument(struct launch *launch, const struct function *variant,
                         const struct overflow_argument *added, struct launch_room *room) {
     const struct value *parameters = field(variant->facts, "parameters");

@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", "-j", type=int, default=1)
     add("-O", type=int, default=2, choices=range(4), dest="opt_level")
     add("--cooperative", default="auto", choices=("auto", "always"), help="as for ptxc compile")
+    add("--lds", type=int, metavar="BYTES", help="keep shared memory past this in device memory")
     add("--timeout", type=float, default=runner.SECONDS_PER_CASE, metavar="SECONDS")
     add("--brief", action="store_true", help="one line for each failure")
     add("--list", action="store_true", help="name the chosen cases and run nothing")
@@ -47,6 +48,7 @@ def _chosen(options: argparse.Namespace) -> list[Case]:
         for case in cases.suite(name)
         if (case.group in options.group if options.group else case.group != cases.UNPROMISED_GROUP)
         and (not options.k or any(text in case.name for text in options.k))
+        and (options.lds is None or ".shared" in case.ptx)
     ]
 
 
@@ -68,7 +70,7 @@ def _passes(arch: str, chosen: list[Case], options: argparse.Namespace) -> bool:
     chosen = [case for case in chosen if case.arch in ("", arch)][:: options.every]
     failed: Counter[str] = Counter()
     settings = {"jobs": options.jobs, "seconds": options.timeout, "opt_level": options.opt_level}
-    settings["cooperative"] = options.cooperative
+    settings |= {"cooperative": options.cooperative, "lds": options.lds}
     with runner.Runner(arch, options.seed or [1], **settings) as running:
         for result in running.run(chosen):
             if result.problem:

@@ -47,17 +47,17 @@ def compiled(batch: Sequence[Case], arch: str, **options: object) -> list[Case |
         code = ptxc.compile(source, arch, keep_going=True, **options)
     except ptxc.PtxError as error:
         if len(batch) == 1:
-            return [_refusal(error.diagnostics)]
+            return [refusal(error.diagnostics)]
         return [result for case in batch for result in compiled([case], arch, **options)]
     plain = bytes(code)
     return [
-        _refusal(code.refused[name])
+        refusal(code.refused[name])
         if name in code.refused
         else replace(case, kernel=name, code=plain, ptx="")
         for case, name in zip(batch, names, strict=True)
     ]
 
 
-def _refusal(diagnostics: Sequence[ptxc.Diagnostic]) -> str:
+def refusal(diagnostics: Sequence[ptxc.Diagnostic]) -> str:
     messages = dict.fromkeys(diagnostic.message for diagnostic in diagnostics)
     return f"did not compile: {'; '.join(messages)}"

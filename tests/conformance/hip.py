@@ -16,26 +16,28 @@ class Hip:
         self._loaded: tuple[bytes, c.c_void_p] | None = None
         self._call("hipInit", 0)
 
-    def launch(self, case: Case, reuse: bool = False) -> tuple[bytes, ...]:
-        """Run `case.code`; with `reuse`, without loading it anew if it was the last one run."""
+    def launch(self, case: Case, reuse: bool = False, *more: bytes) -> tuple[bytes, ...]:
+        """Run `case.code`; with `reuse`, without loading it anew if it was the last one run.
+
+        `more` are parameters after the case's own.
+        """
         module = self._module(case.code, reuse)
         kernel = self._make("hipModuleGetFunction", module, case.kernel.encode())
         storage = [self._store(arg) for arg in case.args]
         values = [self._parameter(arg, at) for arg, at in zip(case.args, storage, strict=True)]
-        params = (c.c_void_p * len(values))(*map(c.addressof, values))
+        given = [*values, *map(c.create_string_buffer, more)]
+        params = (c.c_void_p * len(given))(*map(c.addressof, given))
         shape = (*case.grid, *case.block, case.shared_bytes)
         self._call("hipModuleLaunchKernel", kernel, *shape, None, params, None)
         self._call("hipDeviceSynchronize")
         after = []
         for arg, address, value in zip(case.args, storage, values, strict=True):
-            host = c.create_string_buffer(arg.data, len(arg.data))
-            if arg.expected is not None:
-                self._call("hipMemcpy", host, address, c.c_size_t(len(host)), _TO_HOST)
+            judged = arg.expected is not None
+            after.append(self._download(address, len(arg.data)) if judged else arg.data)
             if arg.image:
                 self._call("hipFree", value)
             if address:
                 self._call("hipFree", address)
-            after.append(host.raw)
         return tuple(after)
 
     def _call(self, name: str, *args: object) -> None:
@@ -59,6 +61,11 @@ class Hip:
         address = self._make("hipMalloc", c.c_size_t(len(data)))
         self._call("hipMemcpy", address, data, c.c_size_t(len(data)), _TO_DEVICE)
         return address
+
+    def _download(self, address: c.c_void_p, size: int) -> bytes:
+        host = c.create_string_buffer(size)
+        self._call("hipMemcpy", host, address, c.c_size_t(size), _TO_HOST)
+        return host.raw
 
     def _store(self, arg: Arg) -> c.c_void_p:
         if not arg.is_buffer:

@@ -12,11 +12,13 @@ from pathlib import Path
 from threading import get_ident
 from typing import Self
 
+from ptxc.driver.compiler import Compiler
 from ptxc.toolchain.rocm import machine_target
 from tests.conformance.batches import batches, compiled
 from tests.conformance.cases import Case
 from tests.conformance.hip import Hip
 from tests.conformance.judge import verdict
+from tests.conformance.overflow import OverflowHip, variant
 from tests.conformance.worker import Worker
 
 SIMULATOR = Path(__file__).parents[2] / "build/simulator/libamdhip64.so"
@@ -47,7 +49,10 @@ class Result:
 
 
 class Runner:
-    """Runs cases on one target; each is compiled once and launched under each of `seeds`."""
+    """Runs cases on one target; each is compiled once and launched under each of `seeds`.
+
+    With `lds`, shared memory past that many bytes is kept in device memory.
+    """
 
     def __init__(
         self,
@@ -56,10 +61,12 @@ class Runner:
         *,
         jobs: int = 1,
         seconds: float = SECONDS_PER_CASE,
+        lds: int | None = None,
         **options: object,
     ) -> None:
         self._arch, self._seeds, self._seconds = arch, seeds, seconds
-        self._options = {"jobs": jobs, **options}
+        self._jobs, self._lds, self._options = jobs, lds, options
+        self._compilers: dict[int, Compiler] = {}
         self._workers: dict[tuple[int, int], Worker] = {}
         self._resources = ExitStack()
         self._threads = ThreadPoolExecutor(jobs)
@@ -76,7 +83,11 @@ class Runner:
             yield from results
 
     def _run_batch(self, batch: list[Case]) -> list[Result]:
-        built = compiled(batch, self._arch, **self._options)
+        if self._lds is None:
+            built = compiled(batch, self._arch, jobs=self._jobs, **self._options)
+        else:
+            settings = self._arch, self._lds
+            built = [variant(self._compiler(), case, *settings, **self._options) for case in batch]
         # Only a batch of several is sure to have no variables that a launch leaves changed.
         return [
             Result(case, made if isinstance(made, str) else self._problem(made, len(batch) > 1))
@@ -89,10 +100,16 @@ class Runner:
                 return problem if seed == self._seeds[0] else f"under seed {seed}: {problem}"
         return ""
 
+    def _compiler(self) -> Compiler:
+        if get_ident() not in self._compilers:
+            self._compilers[get_ident()] = self._resources.enter_context(Compiler(1))
+        return self._compilers[get_ident()]
+
     def _worker(self, seed: int) -> Worker:
         key = get_ident(), seed
         if key not in self._workers:
             environment = {"PTXC_SIM_ARCH": self._arch, "PTXC_SIM_SEED": str(seed)}
-            worker = Worker(partial(Hip, library()), environment, self._seconds)
+            device = Hip if self._lds is None else OverflowHip
+            worker = Worker(partial(device, library()), environment, self._seconds)
             self._workers[key] = self._resources.enter_context(worker)
         return self._workers[key]

@@ -49,7 +49,7 @@ ELSEWHERE = """## Refused for other reasons
 | `.reqnctapercluster` above 1 | a cluster is one block on AMD GPUs | build for sm_89 or lower |
 | Launches from the device | AMD GPUs cannot launch kernels | build without dynamic parallelism |
 | OptiX calls | they need NVIDIA's ray-tracing runtime | use the program's CUDA back end |
-| More shared memory than the card has | it cannot be emulated at speed | use smaller tiles |
+| More shared memory than the card has | only the stub can launch such a kernel | use `ptxc run` |
 """
 
 

@@ -86,8 +86,10 @@ def _recipe(name):
         case ["blas" | "setup"]:
             headers = f"-Xcompiler=-idirafter,{nvidia.library_headers()}"
             return nvcc(PROGRAMS / f"{name}.cu", headers, "-lcublas")
-        case ["faults"]:
-            return nvcc(PROGRAMS / "faults.cu", "-lcuda")
+        case ["faults" | "large_shared"]:
+            return nvcc(PROGRAMS / f"{name}.cu", "-lcuda")
+        case ["large_static"]:
+            return nvcc(PROGRAMS / "large_static.cu", "-code=compute_90a", "-arch=compute_90a")
         case ["relocatable"]:
             return nvcc(*sorted(PROGRAMS.glob("relocatable_*.cu")), "-rdc=true")
         case ["versions", major]:
@@ -137,6 +139,7 @@ RECORDED = [
     *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
     *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
     *("hello", "driver_api", "runtime_api", "faults", "setup", "copies"),
+    *("large_shared", "large_static"),
 ]
 COPIES = ["libcopy.13.so", "libcopy.13.so.stripped", "libcopy.12.so"]  # what `copies` opens
 

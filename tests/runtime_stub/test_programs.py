@@ -30,6 +30,7 @@ def sanitized(stub):
     [
         ("launches", "gfx1100"),
         ("launches", "gfx942"),
+        ("large_shared", "gfx1100"),
         ("memory", "gfx1100"),
         ("graphs", "gfx942"),
         ("textures", "gfx942"),
@@ -52,6 +53,8 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
         machine.precompile(program, arch=arch)
     if name == "copies":
         machine.precompile(*map(built, COPIES))
+    if name == "large_shared":
+        machine.precompile(program, "--large-shared", "*", arch=arch)
     if name == "driver":
         machine.precompile(built("kernels.ptx"), built("kernels.fatbin"))
     options = {"cwd": program.parent, "PTXC_SIM_ARCH": arch}
