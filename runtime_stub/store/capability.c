@@ -75,9 +75,10 @@ int needed_cc(const struct census *census, int usual) {
 
 bool needs_cc_flag(const struct image *image) {
     if (store_cc_is_given()) return true;
-    if (image->kind != SINGLE) return store_cc() != DEFAULT_CC;
     struct census census = {0};
-    if (image_is_fatbin(image)) count_container(&census, image->bytes.data);
+    struct bytes part, rest = image->bytes;
+    for (bool is_text; rest.size && !take_part(&part, &is_text, &rest);)
+        if (!is_text) count_container(&census, part.data);
     return !chooses_alike(&census, DEFAULT_CC, store_cc());
 }
 

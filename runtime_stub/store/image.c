@@ -183,14 +183,22 @@ const char *image_name(const struct image *image) { return image->file ? image->
 
 static bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
+CUresult take_part(struct bytes *part, bool *is_text, struct bytes *parts) {
+    *part = (struct bytes){parts->data, part_size(parts->data, parts->size)};
+    *is_text = !has_magic(parts->data, parts->size, CONTAINER_MAGIC);
+    if (part->size > parts->size - *is_text) return CUDA_ERROR_INVALID_IMAGE;
+    parts->data += part->size + *is_text;
+    parts->size -= part->size + *is_text;
+    return CUDA_SUCCESS;
+}
+
 /* Hashes the first of the parts, and steps past it. */
 static CUresult take_key(struct digest *key, struct bytes *parts) {
-    const uint8_t *start = parts->data;
-    size_t size = part_size(start, parts->size);
-    bool is_text = !has_magic(start, parts->size, CONTAINER_MAGIC);
-    if (size > parts->size - is_text) return CUDA_ERROR_INVALID_IMAGE;
-    parts->data += size + is_text;
-    parts->size -= size + is_text;
+    struct bytes part;
+    bool is_text;
+    TRY(take_part(&part, &is_text, parts));
+    const uint8_t *start = part.data;
+    size_t size = part.size;
     while (is_text && size && is_space(start[size - 1])) size--;
     while (is_text && size && is_space(*start)) start++, size--;
     *key = sha256(start, size);

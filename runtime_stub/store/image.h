@@ -49,6 +49,8 @@ CUresult image_read(struct image *image, const void *data, size_t limit, bool co
                     const char *file);
 CUresult image_read_file(struct image *image, const char *path);
 void image_free(struct image *image);
+/* Steps past the first container or text of an image's bytes. */
+CUresult take_part(struct bytes *part, bool *is_text, struct bytes *parts);
 CUresult image_key(struct hex *key, const struct image *image);
 const char *image_name(const struct image *image);
 bool image_is_fatbin(const struct image *image);

@@ -71,12 +71,17 @@ def test_a_choice_of_the_users_goes_first(machine, tmp_path):
         ("75", "75 120", None, []),
         ("120", "120", None, []),
         ("120", "75 120", None, ["12.0"]),
+        ("120", "120, 75", None, []),
+        ("120", "120, 75 120", None, ["12.0"]),
         ("75", "75", 86, ["8.6"]),
     ],
 )
 def test_advice_makes_the_store_record_a_cc_only_if_it_must(registered, loaded, cc, flag, machine):
+    image = b"".join(container(targets, 1) for targets in loaded.split(","))
+    if "," in loaded:
+        image = b"ptxclnk1" + len(image).to_bytes(8, "little") + image
     script = registering([container(registered)])
-    script += f"    cuda.cuModuleLoadData(C.byref(C.c_void_p()), {container(loaded, 1)!r})"
+    script += f"    cuda.cuModuleLoadData(C.byref(C.c_void_p()), {image!r})"
     said = machine.script(script, jit=False, cc=cc).stderr
     assert "run ptxc precompile" in said
     assert re.findall(r"--cc (\S+)", said) == flag
