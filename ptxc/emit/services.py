@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ptxc.emit import channel
 from ptxc.emit.builder import Builder, lowers, unsupported
+from ptxc.emit.code import Code
 from ptxc.emit.printf import print_formatted, report_assertion
 from ptxc.emit.values import I64, VOID, Value, constant
 from ptxc.ir.builder import compute, perform
@@ -86,4 +88,13 @@ def _allocate(b: Builder, size: Value, alignment: Value) -> Value:
     It gives the null pointer for a size of zero, which CUDA does not.
     """
     rounded = b.and_(b.add(b.intrinsic("umax", size, 1), b.sub(alignment, 1)), b.sub(0, alignment))
-    return b.call("__ockl_dm_alloc", I64, b.select(b.icmp("ule", alignment, _PAGE), rounded, 0))
+    wanted = b.select(b.icmp("ule", alignment, _PAGE), rounded, 0)
+    return b.helper("malloc", I64, (wanted,), _from_heap)
+
+
+def _from_heap(b: Code, size: Value) -> Value:
+    """ockl's heap grows by hostcalls. Without them there is none, and the stub says so."""
+    lacking = channel.lacks_hostcalls(b)
+    with b.when(lacking):
+        channel.raise_flag(b, channel.WANTED_HEAP)
+    return b.call("__ockl_dm_alloc", I64, b.select(lacking, constant(I64, 0), size))

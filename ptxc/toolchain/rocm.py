@@ -14,8 +14,11 @@ _TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
 def installations() -> list[Path]:
     """The folders that may hold a ROCm. `ROCM_PATH` stands in for the usual ones."""
     if named := os.environ.get("ROCM_PATH"):
-        return [Path(named).absolute()]
-    return [Path("/opt/rocm"), *newest_first(Path("/opt"), "rocm-*")]
+        roots = [Path(named).absolute()]
+    else:
+        roots = [Path("/opt/rocm"), *newest_first(Path("/opt"), "rocm-*")]
+    # From ROCm 7.14 on, each release lies in a folder of its own.
+    return [folder for root in roots for folder in (root, *newest_first(root, "core-*"))]
 
 
 def newest_first(folder: Path, pattern: str) -> list[Path]:

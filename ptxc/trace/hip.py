@@ -113,8 +113,8 @@ def _open_library() -> c.CDLL:
     if named := os.environ.get("PTXC_HIP_LIBRARY"):
         paths = [os.path.abspath(named) if os.path.exists(named) else named]
     else:
-        own, *others = (f"{root}/lib/" for root in rocm.installations())
-        folders = [own, ""] if os.environ.get("ROCM_PATH") else ["", own, *others]
+        found = [f"{root}/lib/" for root in rocm.installations()]
+        folders = [*found, ""] if os.environ.get("ROCM_PATH") else ["", *found]
         paths = [f"{folder}libamdhip64.so.{version}" for folder in folders for version in (7, 6)]
     problems = []
     for path in paths:

@@ -17,6 +17,8 @@ enum {
 };
 
 enum { hipMemcpyDefault = 4, hipDeviceAttributeVirtualMemoryManagementSupported = 89 };
+enum { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
+enum { hipStreamCaptureModeRelaxed = 2, hipStreamSetCaptureDependencies = 1 };
 enum { hipMemoryTypeUnregistered, hipMemoryTypeHost, hipMemoryTypeDevice, hipMemoryTypeManaged };
 
 enum {

@@ -69,7 +69,9 @@ static cudaError_t submit(const CUDA_MEMCPY3D *copy, Queue queue) {
 static cudaError_t copy_rectangle(CUDA_MEMCPY3D copy, size_t width, size_t height, int kind,
                                   Queue queue) {
     TRY(check_kind(kind));
-    if ((!copy.dstArray && copy.dstPitch < width) || (!copy.srcArray && copy.srcPitch < width))
+    /* The driver checks a single row, whose pitch may be 0. */
+    if (height > 1 &&
+        ((!copy.dstArray && copy.dstPitch < width) || (!copy.srcArray && copy.srcPitch < width)))
         return cudaErrorInvalidPitchValue;
     copy.WidthInBytes = width, copy.Height = height, copy.Depth = 1;
     return submit(&copy, queue);

@@ -12,7 +12,9 @@ static __thread struct covered {
 } *covered;
 
 static CUresult make_current(CUcontext context) {
-    if (context) TRY(driver_error(hip.hipSetDevice(context->device->card)));
+    /* After a fault HIP may fail this call too, which CUDA does not. */
+    int error = context ? hip.hipSetDevice(context->device->card) : 0;
+    if (error && !is_fault(error)) return driver_error(error);
     current = context;
     return CUDA_SUCCESS;
 }
@@ -67,17 +69,21 @@ static CUresult apply_flags(void) {
     return scheduling ? driver_error(hip.hipSetDeviceFlags(scheduling)) : CUDA_SUCCESS;
 }
 
-/* Contexts of a device share HIP's, which can be reset only when no other is left. */
+/* Contexts of a device share its limits, which are reset only when no other is left. */
 static _Atomic int created_contexts;
 
+/* hipDeviceReset would also free pools' and virtual memory, which outlive a context in CUDA, and
+ * HIP 6 aborts on the latter. */
 static CUresult empty_context(void) {
-    hip.hipDeviceSynchronize();
+    driver_error(hip.hipDeviceSynchronize());
     unload_modules_of(current);
     free_memory_of(current);
     free_overflow_pool();
     current->fault = CUDA_SUCCESS;
     if (current != &current->device->primary || created_contexts) return CUDA_SUCCESS;
-    return driver_error(hip.hipDeviceReset());
+    close_channel();
+    reset_limits();
+    return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuCtxCreate_v2(CUcontext *made, unsigned flags, int ordinal) {

@@ -1,8 +1,14 @@
 /* Copies and fills. Addresses are unified, so HIP works out each copy's direction. */
 #include "driver/driver.h"
 
+/* HIP's waiting copies fail, and spoil the capture, while any stream of any thread is capturing.
+ * CUDA's do so only where the legacy stream would have to wait for that one. */
 CUresult cuMemcpy(void *to, const void *from, size_t size) {
-    return size ? CALL_HIP(in_context, hipMemcpy(to, from, size, hipMemcpyDefault)) : in_context();
+    TRY(in_context());
+    if (!size) return CUDA_SUCCESS;
+    if (!legacy_stream_is_free())
+        return driver_error(hip.hipMemcpy(to, from, size, hipMemcpyDefault));
+    return cuMemcpyAsync(to, from, size, NULL) ?: cuStreamSynchronize(NULL);
 }
 ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
 ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
@@ -95,6 +101,8 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     if (!width || !height || !copy->Depth) return CUDA_SUCCESS;
     struct end to, from;
     TRY(find_ends(&to, &from, copy));
+    if (!stream && legacy_stream_is_free())
+        return copy_box(copy, &(CUstream){NULL}) ?: cuStreamSynchronize(NULL);
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
         TRY(driver_error(stream ? hip.hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch,
                                                        width, height, hipMemcpyDefault,

@@ -9,6 +9,12 @@
 #define FIELD(name) offsetof(hipDeviceProp_tR0600, name)
 
 void adapt_properties(hipDeviceProp_tR0600 *p, size_t shared_limit) {
+    /* HIP counts blocks of the largest size, and HIP 6 the shared memory of the whole card. */
+    p->maxBlocksPerMultiProcessor = p->maxThreadsPerMultiProcessor / p->warpSize;
+    if (p->maxBlocksPerMultiProcessor > 32) p->maxBlocksPerMultiProcessor = 32;
+    p->sharedMemPerMultiprocessor = p->maxSharedMemoryPerMultiProcessor;
+    /* Without the kernel's HMM, managed memory is pinned host memory, which serves as well. */
+    p->managedMemory = p->concurrentManagedAccess = 1;
     p->warpSize = 32;
     p->major = store_cc() / 10;
     p->minor = store_cc() % 10;

@@ -2,12 +2,15 @@
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/libcuda.h"
 
 /* The version of CUDA that the driver claims. */
 enum { DRIVER_VERSION = 13050 };
+
+#define OR_SIMULATE "\n  help: `ptxc run --simulate gfx1100 -- PROGRAM` needs no card and no ROCm"
 
 /* HIP's functions. One that the library lacks says so and returns "not supported". */
 extern struct hip {
@@ -34,17 +37,27 @@ struct context {
     _Atomic CUdeviceptr overflow_pool;
 };
 
+enum { LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
+
 struct device {
     int card;    /* HIP's number */
     int ordinal; /* CUDA's number, or -1 where CUDA_VISIBLE_DEVICES hides it */
     size_t lds;  /* for one block, whatever the properties report */
     hipDeviceProp_tR0600 properties;
     struct context primary;
+    _Atomic size_t limits[LIMIT_COUNT];
+    atomic_bool stack_refused; /* whether HIP has another limit for the stack than that */
+    struct channel *_Atomic channel;
 };
+
+/* HIP serves a kernel's printf and malloc only where the card has atomics on the host's memory. */
+static inline bool has_hostcalls(const struct device *device) {
+    return device->properties.hostNativeAtomicSupported;
+}
 
 /* start.c. The counts are fixed once cuInit has succeeded. */
 extern struct device *cards, **devices;
-extern int card_count, device_count;
+extern int card_count, device_count, hip_major;
 /* Why no call can be served: cuInit has not succeeded, or the process has forked or is exiting. */
 extern _Atomic CUresult unavailable;
 /* Guards the lists and maps that all threads share. It is held briefly, and across a fork. */
@@ -67,7 +80,25 @@ static inline CUresult has_context(void) {
 static inline CUresult started(void) { return serving() ?: current ? current->fault : 0; }
 static inline CUresult in_context(void) { return has_context() ?: current->fault; }
 
-/* errors.c. Returns HIP's error, and keeps it in the context if it is a kernel's. */
+/* survival.c. The first comes before hipInit, and the second after it. */
+void divert_rocr(void *library);
+void take_memory_faults(void);
+/* At exit: a handler of HIP's for work that has ended crashes if HIP's destructors overtake it. */
+void let_handlers_end(void);
+/* The fault that has stopped the cards, of which HIP may know nothing. */
+extern _Atomic CUresult stopped_by;
+
+/* channel.c. Output is printed only if `has_output`. */
+extern atomic_bool has_output;
+void print_output(bool faulted);
+bool has_asserted(void);
+void close_channel(void);
+/* format.c */
+void print_message(FILE *to, const uint64_t *words, size_t count);
+
+/* errors.c. Whether an error is that of a running kernel. */
+bool is_fault(int error);
+/* Returns HIP's error, or the fault that HIP has missed. A kernel's is kept in the context. */
 int keep_fault(int error);
 /* The driver's error for one of HIP's or the runtime's. */
 CUresult driver_error(int error);
@@ -82,7 +113,17 @@ void adapt_properties(hipDeviceProp_tR0600 *properties, size_t shared_limit);
 CUresult find_device(struct device **device, int ordinal);
 CUresult to_card(int *ordinal);
 
-/* memory.c: frees what a context allocated; a primary one's memory goes with hipDeviceReset. */
+/* limits.c. The last is for a kernel whose stack is as deep as the limit or its own frame. */
+void default_limits(struct device *device);
+void reset_limits(void);
+CUresult check_stack(const char *kernel, size_t frame);
+
+/* capture.c. The legacy stream is not free while a stream that it waits for is capturing. */
+bool legacy_stream_is_free(void);
+/* Device memory that starts with zeros, made so that no capture is joined or spoilt. */
+int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed);
+
+/* allocation.c: frees what a context allocated or registered. */
 void free_memory_of(CUcontext context);
 
 /* array.c */

@@ -19,16 +19,25 @@ static struct error find(int number) {
     return (struct error){0};
 }
 
+bool is_fault(int error) {
+    return error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           error == CUDA_ERROR_ASSERT || error == CUDA_ERROR_LAUNCH_FAILED;
+}
+
 int keep_fault(int error) {
-    bool is_fault = error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
-                    error == CUDA_ERROR_ASSERT || error == CUDA_ERROR_LAUNCH_FAILED;
-    if (is_fault && current) current->fault = error;
+    if (stopped_by) error = stopped_by;
+    if (!is_fault(error)) return error;
+    if (has_output) print_output(true);
+    /* A failed assertion ends in a trap, which is all that HIP sees of it. */
+    if (error == CUDA_ERROR_LAUNCH_FAILED && has_asserted()) error = CUDA_ERROR_ASSERT;
+    if (current) current->fault = error;
     return error;
 }
 
 CUresult driver_error(int number) {
-    if (!number) return CUDA_SUCCESS;
-    struct error error = find(keep_fault(number));
+    if (has_output) print_output(false);
+    if (!(number = keep_fault(number))) return CUDA_SUCCESS;
+    struct error error = find(number);
     if (error.driver) return number;
     if (error.runtime) return CUDA_ERROR_INVALID_VALUE;
     ptxc_say("HIP returned error %d, which CUDA has no name for", number);

@@ -14,4 +14,3 @@
 #include "common/calls.def"
 
 ALIAS(cuEventDestroy, cuEventDestroy_v2);
-ALIAS(cuMemHostRegister, cuMemHostRegister_v2);

@@ -140,8 +140,11 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunct
         *blocks = shared <= UINT32_MAX && is_opted_in(kernel, function, shared);
         return CUDA_SUCCESS;
     }
-    return driver_error(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-        blocks, for_block(function, (unsigned)threads), threads, shared));
+    TRY(driver_error(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks, for_block(function, (unsigned)threads), threads, shared)));
+    int most = current->device->properties.maxBlocksPerMultiProcessor;
+    if (*blocks > most) *blocks = most;
+    return CUDA_SUCCESS;
 }
 
 /* The one flag of the occupancy calls concerns a cache of NVIDIA's. */

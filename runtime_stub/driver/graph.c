@@ -104,6 +104,17 @@ CUresult cuGraphAddDependencies_v2(Handle graph, const Handle *from, const Handl
     return cuGraphAddDependencies(graph, from, to, count);
 }
 
+CUresult cuGraphInstantiateWithFlags(Handle *executable, Handle graph, uint64_t flags) {
+    TRY(in_context());
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return ptxc_unsupported("a graph that kernels launch");
+    /* HIP takes one flag at a time, and priorities are only hints. */
+    flags &= ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
+    if (flags & ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
+        return CUDA_ERROR_INVALID_VALUE;
+    return driver_error(hip.hipGraphInstantiateWithFlags(executable, graph, flags));
+}
+
 CUresult cuGraphInstantiate_v2(Handle *executable, Handle graph, Handle *culprit, char *log,
                                size_t log_size) {
     if (culprit) *culprit = NULL;

@@ -70,6 +70,7 @@ int prepare_launch(Handle *chosen, struct launch *launch, struct launch_room *ro
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
     TRY(check_shape(launch, function));
+    if (function->dynamic_frame) TRY(check_stack(launch->kernel->name, function->dynamic_frame));
     for (unsigned i = 0; i < launch->attribute_count; i++)
         TRY(apply_attribute(launch, &launch->attributes[i]));
     if (launch->extra) TRY(convert_extra(launch, room));

@@ -27,8 +27,12 @@ static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
 }
 
 /* The object's bytes are kept, since HIP may go on reading them. */
-static CUresult load_object(struct instance *instance, CUmodule module, const void *object) {
-    int error = object ? hip.hipModuleLoadData(&instance->code, object) : 0;
+static CUresult load_object(struct instance *instance, CUmodule module) {
+    struct bytes object = instance->entry.object;
+    if (!object.data) return CUDA_SUCCESS;
+    TRY(fit_object(object, image_name(&module->image)));
+    TRY(read_stack_notes(&instance->notes, object));
+    int error = hip.hipModuleLoadData(&instance->code, object.data);
     if (error) {
         instance->code = NULL;
         ptxc_say("HIP cannot load the code object of %s on %s (error %d)\n"
@@ -41,6 +45,7 @@ static CUresult load_object(struct instance *instance, CUmodule module, const vo
 static void unload(struct instance *instance) {
     if (instance->code) hip.hipModuleUnload(instance->code);
     entry_free(&instance->entry);
+    manifest_free(&instance->notes);
     *instance = (struct instance){0};
 }
 
@@ -81,11 +86,13 @@ static CUresult address_of(CUdeviceptr *address, size_t *size, const struct inst
 }
 
 static CUresult open_instance(struct instance *instance, CUmodule module, CUfunction kernel) {
+    struct bytes given = module->image.bytes;
     if (module->image.kind == CODE_OBJECT)
-        return load_object(instance, module, module->image.bytes.data);
+        return append(&instance->entry.object, given.data, given.size)
+                   ?: load_object(instance, module);
     TRY(fetch(&instance->entry, module, kernel, NULL, false));
     const struct value *variables = field(&instance->entry.manifest, "variables");
-    TRY(load_object(instance, module, instance->entry.object.data));
+    TRY(load_object(instance, module));
     for (size_t i = 0; instance->code && i < length_of(variables); i++)
         if (number_of(field(item(variables, i), "managed")))
             TRY(move_managed(instance, module, text_of(field(item(variables, i), "name"))));
@@ -153,7 +160,7 @@ static CUresult load_apart(struct instance *own, const struct instance *base, CU
         }
         memcpy(object.data + offset, &address, sizeof address);
     }
-    return load_object(own, kernel->module, object.data);
+    return load_object(own, kernel->module);
 }
 
 static unsigned hip_attribute(Handle function, int attribute) {
@@ -196,7 +203,10 @@ static CUresult open_function(struct function *function, CUfunction kernel, bool
     }
     TRY(driver_error(hip.hipModuleGetFunction(&function->general, instance->code, kernel->name)));
     const char *variant = text_of(field(function->facts, "variant"));
+    function->dynamic_frame = dynamic_frame(&instance->notes, kernel->name);
     if (*variant) {
+        unsigned frame = dynamic_frame(&instance->notes, variant);
+        if (frame > function->dynamic_frame) function->dynamic_frame = frame;
         TRY(driver_error(hip.hipModuleGetFunction(&function->variant, instance->code, variant)));
         function->variant_threads = (unsigned)number_of(field(function->facts, "variant_threads"));
     }

@@ -8,12 +8,14 @@ struct instance {
     bool loaded;
     Handle code; /* HIP's module; NULL where the entry has no object */
     struct entry entry;
+    struct value notes; /* the object's metadata, if a kernel in it has a dynamic stack */
 };
 
 /* A kernel on one device. */
 struct function {
     Handle general, variant; /* HIP's functions; the variant is for small blocks */
     unsigned max_threads, variant_threads, static_shared;
+    unsigned dynamic_frame; /* its own frame if its stack is as deep as the limit, else 0 */
     /* Whether the code keeps shared memory past the LDS in device memory. If so, `static_shared` is
      * the program's alone and `own_shared` the compiler's. If not, a variant does, once loaded. */
     bool overflows;
@@ -78,6 +80,14 @@ static inline CUresult find_function(const struct function **function, CUfunctio
 static inline Handle for_block(const struct function *function, uint64_t threads) {
     return threads <= function->variant_threads ? function->variant : function->general;
 }
+
+/* object.c. The first changes the bytes. */
+CUresult fit_object(struct bytes object, const char *name);
+CUresult read_stack_notes(struct value *parsed, struct bytes object);
+unsigned dynamic_frame(const struct value *notes, const char *kernel);
+
+/* channel.c: writes the device's channel into each of an object's places for it. */
+CUresult connect_channel(struct bytes places);
 
 /* function.c: like find_function, but a refused kernel is an error, with the compiler's reason. */
 CUresult find_compiled(const struct function **function, CUfunction kernel);

@@ -16,8 +16,6 @@ enum {
     USUAL_LIMIT = 48 * KIB,
     MOST_SHARED = 227 * KIB,
     SLOTS_EACH = 4, /* for a multiprocessor: twice the need, so that a free one is soon found */
-    MODE_RELAXED = 2,
-    NON_BLOCKING = 1,
 };
 
 /* The variant's last parameter. */
@@ -70,22 +68,6 @@ bool is_opted_in(CUfunction kernel, const struct function *function, size_t dyna
            dynamic + function->static_shared <= most_shared();
 }
 
-/* A stream may be capturing, and these calls must neither join its graph nor spoil it. */
-static int make_pool(CUdeviceptr *pool, size_t zeroed, size_t size) {
-    int mode = MODE_RELAXED;
-    CUstream stream = NULL;
-    TRY(hip.hipThreadExchangeStreamCaptureMode(&mode));
-    int error = hip.hipMalloc(pool, size);
-    if (error) *pool = NULL;
-    if (!error) error = hip.hipStreamCreateWithPriority(&stream, NON_BLOCKING, 0);
-    if (!error) error = hip.hipMemsetD8Async(*pool, 0, zeroed, stream);
-    if (!error) error = hip.hipStreamSynchronize(stream);
-    if (stream) hip.hipStreamDestroy(stream);
-    if (error && *pool) hip.hipFree(*pool);
-    hip.hipThreadExchangeStreamCaptureMode(&mode);
-    return error;
-}
-
 static int find_pool(struct overflow_argument *argument) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     size_t count = SLOTS_EACH * (size_t)current->device->properties.multiProcessorCount;
@@ -96,7 +78,7 @@ static int find_pool(struct overflow_argument *argument) {
     if (!pool) {
         pthread_mutex_lock(&lock);
         if (!(pool = current->overflow_pool))
-            error = make_pool(&pool, header, header + count * size);
+            error = allocate_aside(&pool, header + count * size, header);
         if (!error) current->overflow_pool = pool;
         pthread_mutex_unlock(&lock);
     }

@@ -8,11 +8,9 @@
 #include "common/identity.h"
 #include "driver/driver.h"
 
-#define OR_SIMULATE "\n  help: `ptxc run --simulate gfx1100 -- PROGRAM` needs no card and no ROCm"
-
 struct hip hip;
 struct device *cards, **devices;
-int card_count, device_count;
+int card_count, device_count, hip_major;
 _Atomic CUresult unavailable = CUDA_ERROR_NOT_INITIALIZED;
 pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -37,32 +35,6 @@ static const struct {
 #include "common/calls.def"
 };
 
-void *ptxc_open_rocm(const char *variable, const char *stem, const int *versions) {
-    const int mode = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
-    const char *chosen = getenv(variable), *root = getenv("ROCM_PATH");
-    void *library = NULL;
-    if (chosen && *chosen) {
-        if (!(library = dlopen(chosen, mode)))
-            ptxc_say("cannot open %s: %s\n  help: point it at ROCm's lib%s.so, or unset it",
-                     variable, dlerror(), stem);
-        return library;
-    }
-    const char *roots[] = {root, "", "/opt/rocm"};
-    char path[4096], problem[512] = "";
-    for (size_t i = 0; i < LENGTH(roots); i++)
-        for (const int *version = versions; roots[i] && *version; version++) {
-            snprintf(path, sizeof path, "%s%slib%s.so.%d", roots[i], *roots[i] ? "/lib/" : "", stem,
-                     *version);
-            if ((library = dlopen(path, mode))) return library;
-            if (*roots[i] && !access(path, F_OK))
-                snprintf(problem, sizeof problem, ": %s", dlerror());
-        }
-    ptxc_say("cannot find ROCm's lib%s.so%s\n"
-             "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file%s",
-             stem, problem, variable, strcmp(stem, "amdhip64") ? "" : OR_SIMULATE);
-    return NULL;
-}
-
 static void replace_in_environment(const char *entry, char *replacement) {
     for (char **at = environ; at && *at; at++)
         if (*at == entry) *at = replacement;
@@ -81,7 +53,8 @@ static int list_cards(void) {
         if (!function) function = (void *)HIP_FUNCTIONS[i].lacking;
         memcpy(HIP_FUNCTIONS[i].slot, &function, sizeof function);
     }
-    int count = 0, error = hip.hipInit(0);
+    divert_rocr(library);
+    int count = 0, version = 0, error = hip.hipInit(0);
     if (!error) error = hip.hipGetDeviceCount(&count);
     if (error || count < 1) {
         ptxc_say("HIP finds no AMD GPU (error %d)\n  help: check that `rocminfo` lists the card, "
@@ -89,6 +62,9 @@ static int list_cards(void) {
                  error);
         return CUDA_ERROR_NO_DEVICE;
     }
+    take_memory_faults();
+    TRY(driver_error(hip.hipRuntimeGetVersion(&version)));
+    hip_major = version / 10000000;
     cards = calloc((size_t)count, sizeof *cards);
     devices = calloc((size_t)count, sizeof *devices);
     if (!cards || !devices) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -99,13 +75,18 @@ static int list_cards(void) {
         cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
         TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));
         cards[i].lds = cards[i].properties.sharedMemPerBlock;
+        default_limits(&cards[i]);
         adapt_properties(&cards[i].properties, shared_limit);
     }
     card_count = count;
     return CUDA_SUCCESS;
 }
 
-static void stop_serving(void) { unavailable = hip_failure = CUDA_ERROR_DEINITIALIZED; }
+static void stop_serving(void) {
+    if (!forked) let_handlers_end();
+    if (!forked && has_output) print_output(false);
+    unavailable = hip_failure = CUDA_ERROR_DEINITIALIZED;
+}
 
 static void open_hip(void) {
     /* HIP reads CUDA_VISIBLE_DEVICES too, by other rules, so it must not see it. Swapping the entry

@@ -79,30 +79,46 @@ EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, Handle *g
 }
 PER_THREAD(cuStreamGetCtx_v2, CUstream, CUcontext *, Handle *)
 
+/* Either kind of function that a stream calls on the host. */
 struct callback {
-    CUstreamCallback function;
+    CUhostFn plain;
+    CUstreamCallback told;
     CUstream stream;
     void *data;
+    bool in_graph; /* so it may be called again, and is never freed */
 };
 
+/* After a fault, HIP goes on as if the work before this had been done. */
 static void call_back(void *argument) {
     struct callback callback = *(struct callback *)argument;
-    free(argument);
-    callback.function(callback.stream, CUDA_SUCCESS, callback.data);
+    if (!callback.in_graph) free(argument);
+    CUresult error = driver_error(0);
+    if (callback.told) callback.told(callback.stream, error, callback.data);
+    else if (!error) callback.plain(callback.data);
+}
+
+static CUresult add_callback(struct callback given) {
+    int capturing;
+    if (!given.plain && !given.told) return CUDA_ERROR_INVALID_VALUE;
+    TRY(cuStreamIsCapturing(given.stream, &capturing));
+    if (capturing && given.told) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    struct callback *callback = malloc(sizeof *callback);
+    if (!callback) return CUDA_ERROR_OUT_OF_MEMORY;
+    given.in_graph = capturing;
+    *callback = given;
+    int error = hip.hipLaunchHostFunc(hip_stream(given.stream), call_back, callback);
+    if (error) free(callback);
+    return driver_error(error);
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    return add_callback((struct callback){.plain = function, .stream = stream, .data = data});
 }
 
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *data,
                              unsigned flags) {
-    int capturing;
-    if (!function || flags) return CUDA_ERROR_INVALID_VALUE;
-    TRY(cuStreamIsCapturing(stream, &capturing));
-    if (capturing) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    struct callback *callback = malloc(sizeof *callback);
-    if (!callback) return CUDA_ERROR_OUT_OF_MEMORY;
-    *callback = (struct callback){function, stream, data};
-    CUresult error = cuLaunchHostFunc(stream, call_back, callback);
-    if (error) free(callback);
-    return error;
+    if (flags) return CUDA_ERROR_INVALID_VALUE;
+    return add_callback((struct callback){.told = function, .stream = stream, .data = data});
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, Handle start, Handle end) {

@@ -60,6 +60,13 @@ static bool read_value(struct reader *in, struct value *value, int depth) {
     }
 }
 
+bool value_parse(struct value *value, const uint8_t *bytes, size_t size) {
+    *value = (struct value){0};
+    if (read_value(&(struct reader){bytes, bytes + size}, value, 0)) return true;
+    manifest_free(value);
+    return false;
+}
+
 bool manifest_parse(struct value *manifest, const uint8_t *bytes, size_t size) {
     static const uint8_t START[] = {0x93, STORE_FORMAT, 0xc4, sizeof(struct digest)};
     const size_t body = sizeof START + sizeof(struct digest);
@@ -67,9 +74,7 @@ bool manifest_parse(struct value *manifest, const uint8_t *bytes, size_t size) {
     if (size <= body || memcmp(bytes, START, sizeof START)) return false;
     struct digest digest = sha256(bytes + body, size - body);
     if (memcmp(bytes + sizeof START, digest.bytes, sizeof digest)) return false;
-    if (read_value(&(struct reader){bytes + body, bytes + size}, manifest, 0)) return true;
-    manifest_free(manifest);
-    return false;
+    return value_parse(manifest, bytes + body, size - body);
 }
 
 void manifest_free(struct value *value) {

@@ -15,6 +15,7 @@ struct value {
     struct value *items;
 };
 
+bool value_parse(struct value *value, const uint8_t *bytes, size_t size);
 /* False where the bytes are damaged or of another format. */
 bool manifest_parse(struct value *manifest, const uint8_t *bytes, size_t size);
 void manifest_free(struct value *manifest);

@@ -140,6 +140,7 @@ RECORDED = [
     *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
     *("hello", "driver_api", "runtime_api", "faults", "setup", "copies"),
     *("large_shared", "large_static"),
+    *("captures", "limits", "printing"),
 ]
 COPIES = ["libcopy.13.so", "libcopy.13.so.stripped", "libcopy.12.so"]  # what `copies` opens
 

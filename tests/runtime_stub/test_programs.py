@@ -44,12 +44,15 @@ def sanitized(stub):
         ("versions.12", "gfx1100"),
         ("versions.13", "gfx1100"),
         ("copies", "gfx1100"),
+        ("limits", "gfx1100"),
+        ("printing", "gfx942"),
     ],
 )
 def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized, nvidia_output):
     program = built(name)
     # The others have no kernels, or are there to go through misses.
-    if name in ("launches", "memory", "graphs", "textures", "relocatable", "setup"):
+    kernels = "launches memory graphs textures relocatable setup limits printing captures"
+    if name in kernels.split():
         machine.precompile(program, arch=arch)
     if name == "copies":
         machine.precompile(*map(built, COPIES))
@@ -71,8 +74,7 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
 def test_a_kernels_failure_sticks_to_its_context(machine, nvidia_output):
     machine.precompile(built("faults"))
     done = machine.run(built("faults"), jit=False)
-    # HIP has one error for a trap and a failed assertion.
-    assert done.stdout == nvidia_output["faults"].replace("= 710", "= 719")
+    assert done.stdout == nvidia_output["faults"]
     assert "Assertion `kind != ASSERTION` failed" in done.stderr
 
 

@@ -1,0 +1,20 @@
+/* What the stub needs of ROCr's binary interface, which lies beneath HIP. */
+#pragma once
+#include <stdint.h>
+
+enum {
+    HSA_STATUS_SUCCESS,
+    HSA_STATUS_INFO_BREAK,
+    HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION = 41,
+    HSA_STATUS_ERROR_MEMORY_FAULT = 43,
+    HSA_STATUS_ERROR = 0x1000,
+    HSA_STATUS_ERROR_OUT_OF_RESOURCES = 0x1008,
+};
+enum { HSA_SIGNAL_CONDITION_LT = 2, HSA_AMD_GPU_MEMORY_FAULT_EVENT = 0 };
+
+typedef struct {
+    int event_type;
+    struct {
+        uint64_t unread, virtual_address, reserved[2];
+    } memory_fault;
+} hsa_amd_event_t;

@@ -1,0 +1,167 @@
+/* Allocating, registering and freeing memory. HIP frees whatever holds an address, by any of its
+ * calls, so the stub keeps its own account. That also tells what goes with a context. */
+#include <search.h>
+
+#include "driver/driver.h"
+
+enum kind { DEVICE, PINNED, REGISTERED, UNKNOWN };
+
+struct allocation {
+    CUdeviceptr address;
+    size_t size;
+    enum kind kind;
+    CUcontext context;
+    struct allocation *next, **previous;
+};
+static struct allocation *allocations;
+static void *by_address;
+
+/* Ranges that overlap are equal. */
+static int compare(const void *a, const void *b) {
+    const struct allocation *left = a, *right = b;
+    uintptr_t first = (uintptr_t)left->address, second = (uintptr_t)right->address;
+    return first < second ? -(second - first >= left->size) : first - second >= right->size;
+}
+
+/* These two need the lock. */
+static struct allocation *find(CUdeviceptr address, size_t size) {
+    struct allocation **found =
+        tfind(&(struct allocation){.address = address, .size = size}, &by_address, compare);
+    return found ? *found : NULL;
+}
+
+static void forget(struct allocation *allocation) {
+    tdelete(allocation, &by_address, compare);
+    *allocation->previous = allocation->next;
+    if (allocation->next) allocation->next->previous = allocation->previous;
+    free(allocation);
+}
+
+static int release(CUdeviceptr address, enum kind kind) {
+    if (kind == REGISTERED) return hip.hipHostUnregister(address);
+    return kind == PINNED ? hip.hipHostFree(address) : hip.hipFree(address);
+}
+
+static bool add(struct allocation given) {
+    struct allocation *allocation = malloc(sizeof *allocation);
+    if (!allocation) return false;
+    *allocation = given;
+    pthread_mutex_lock(&registry_lock);
+    /* A program may unmap memory that it has not unregistered. */
+    for (struct allocation *stale; (stale = find(given.address, given.size));) forget(stale);
+    bool kept = tsearch(allocation, &by_address, compare);
+    if (kept) {
+        allocation->next = allocations, allocation->previous = &allocations;
+        if (allocations) allocations->previous = &allocation->next;
+        allocations = allocation;
+    }
+    pthread_mutex_unlock(&registry_lock);
+    if (!kept) free(allocation);
+    return kept;
+}
+
+static CUresult remember(CUdeviceptr address, size_t size, enum kind kind) {
+    if (add((struct allocation){address, size, kind, current, NULL, NULL})) return CUDA_SUCCESS;
+    release(address, kind);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* A copy of what overlaps the range. It is forgotten if it starts there and is of that kind. */
+static struct allocation take(CUdeviceptr address, size_t size, enum kind kind) {
+    pthread_mutex_lock(&registry_lock);
+    struct allocation *found = find(address, size);
+    struct allocation copy = found ? *found : (struct allocation){.kind = UNKNOWN};
+    if (found && copy.address == address && copy.kind == kind) forget(found);
+    pthread_mutex_unlock(&registry_lock);
+    return copy;
+}
+
+/* `stream` is for a free in a stream's order. */
+static CUresult give_back(CUdeviceptr address, enum kind kind, const CUstream *stream) {
+    TRY(started());
+    if (!address) return kind == REGISTERED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    struct allocation known = take(address, 1, kind);
+    size_t size;
+    if (known.kind == UNKNOWN) {
+        if (kind == REGISTERED) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+        if (kind == PINNED) return CUDA_ERROR_INVALID_VALUE;
+        /* It may be a pool's, or a graph's that has no memory yet. */
+        if (hip.hipMemGetAddressRange(&known.address, &size, address)) known.address = address;
+    }
+    if (known.address != address || (known.kind != kind && known.kind != UNKNOWN))
+        return CUDA_ERROR_INVALID_VALUE;
+    int error = stream ? hip.hipFreeAsync(address, hip_stream(*stream)) : release(address, kind);
+    if (error && known.kind != UNKNOWN) add(known); /* as during a capture */
+    return driver_error(error);
+}
+
+void free_memory_of(CUcontext context) {
+    for (;;) {
+        pthread_mutex_lock(&registry_lock);
+        struct allocation *found = allocations;
+        while (found && found->context != context) found = found->next;
+        struct allocation copy = found ? *found : (struct allocation){0};
+        if (found) forget(found);
+        pthread_mutex_unlock(&registry_lock);
+        if (!copy.address) return;
+        release(copy.address, copy.kind);
+    }
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
+    TRY(in_context());
+    if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
+    TRY(driver_error(hip.hipMalloc(address, size)));
+    return remember(*address, size, DEVICE);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    TRY(in_context());
+    if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
+    TRY(driver_error(hip.hipMallocManaged(address, size, flags)));
+    return remember(*address, size, DEVICE);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                            unsigned element) {
+    enum { ALIGNMENT = 512 };
+    size_t size;
+    if (!pitch || (element != 4 && element != 8 && element != 16)) return CUDA_ERROR_INVALID_VALUE;
+    *pitch = (width + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    return cuMemAlloc_v2(address, size);
+}
+
+/* All pinned memory is portable and mapped, and HIP's is coherent only if it is told the latter. */
+CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
+    const unsigned always = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+    TRY(in_context());
+    flags &= ~always;
+    if (!address || flags & ~CU_MEMHOSTALLOC_WRITECOMBINED) return CUDA_ERROR_INVALID_VALUE;
+    *address = NULL;
+    if (!size) return CUDA_SUCCESS;
+    TRY(driver_error(hip.hipHostMalloc(address, size, flags | CU_MEMHOSTALLOC_DEVICEMAP)));
+    return remember(*address, size, PINNED);
+}
+
+CUresult cuMemAllocHost_v2(void **address, size_t size) { return cuMemHostAlloc(address, size, 0); }
+
+CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
+    TRY(in_context());
+    if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
+    enum kind there = take(address, size, UNKNOWN).kind;
+    if (there == REGISTERED) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    if (there != UNKNOWN) return CUDA_ERROR_INVALID_VALUE;
+    TRY(driver_error(hip.hipHostRegister(address, size, flags)));
+    return remember(address, size, REGISTERED);
+}
+ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
+
+CUresult cuMemFree_v2(CUdeviceptr address) { return give_back(address, DEVICE, NULL); }
+CUresult cuMemFreeHost(void *address) { return give_back(address, PINNED, NULL); }
+CUresult cuMemHostUnregister(void *address) { return give_back(address, REGISTERED, NULL); }
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    return give_back(address, DEVICE, &stream);
+}
