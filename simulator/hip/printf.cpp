@@ -26,7 +26,13 @@ int convert(FILE *stream, const std::string &spec, std::span<const u64> &words, 
   if constexpr (sizeof...(stars) < 2)
     if (size_t(std::ranges::count(spec, '*')) > sizeof...(stars))
       return convert(stream, spec, words, stars..., int(takeWord(words)));
-  if (spec.back() == 's') return fprintf(stream, spec.c_str(), stars..., takeString(words).c_str());
+  if (spec.back() == 's') {
+    // HIP steps over a string by what it printed, which a width or a precision changes.
+    std::span<const u64> text = words;
+    const int count = fprintf(stream, spec.c_str(), stars..., takeString(text).c_str());
+    words = words.subspan(std::min(size_t(count) / 8 + 1, words.size()));
+    return count;
+  }
   const u64 word = takeWord(words);
   if (spec.back() == 'n') return 0;
   if (strchr("fFeEgGaA", spec.back()))

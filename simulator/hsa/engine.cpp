@@ -47,7 +47,10 @@ void deliver(const Failure &failure, const std::vector<Listener> &hearers) {
 
 enum class Turn { Moved, Blocked, Drained };
 
-Turn takeTurn(Random &random) {
+// The order depends on the moves so far, and not on how often waiting work was tried.
+Turn takeTurn() {
+  static Random sinceLastMove(setting("PTXC_SIM_SEED", 0));
+  Random random = sinceLastMove;
   std::unique_lock guard(runtime().lock);
   static std::vector<Pipe *> busy;
   busy.clear();
@@ -67,7 +70,7 @@ Turn takeTurn(Random &random) {
       deliver(failure, hearers);
       return Turn::Moved;
     }
-    lastMove = now();
+    lastMove = now(), sinceLastMove = random;
     return busy.size() == 1 && !pipe.hasWork() ? Turn::Drained : Turn::Moved;
   }
   return Turn::Blocked;
@@ -75,10 +78,9 @@ Turn takeTurn(Random &random) {
 
 void run() {
   fesetenv(FE_DFL_ENV);
-  Random random(setting("PTXC_SIM_SEED", 0));
   for (u64 nap = SHORTEST_NAP;;) {
     const u32 submissions = submitted.count(), urgings = urged.count(), stirrings = stirred.count();
-    const Turn turn = takeTurn(random);
+    const Turn turn = takeTurn();
     // Only now, or the woken thread's next work could arrive in time to escape being held.
     if (std::exchange(completedWatchedWork, false)) wakeWatchers();
     if (turn == Turn::Blocked) {

@@ -202,8 +202,8 @@ void takeWmmaModifiers(Statement &s, Product &p) {
     if (f.element.kind != Element::Unsigned) f.negated = (low >> i & 1) | (high >> i & 1) << 1;
     else if (low >> i & 1) f.element.kind = Element::Signed;
   }
-  p.c.negated = low & 4 ? 3 : 0;
-  p.c.absolute = high & 4;
+  // The manuals want these bits clear for integers. rocBLAS sets one, and relies on no effect.
+  if (p.c.element.kind != Element::Signed) p.c.negated = low & 4 ? 3 : 0, p.c.absolute = high & 4;
   if (p.layout == Product::Rdna3 && p.d.element.bits == 16) {
     p.c.step = p.d.step = 32;
     p.c.start = p.d.start = s.list("op_sel") & 4 ? 16 : 0;

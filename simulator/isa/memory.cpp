@@ -70,7 +70,9 @@ u64 Addressing::resolveBuffer(Wave &wave, u32 bytes, bool write, u8 **at, u32 ex
   u64 mask = wave.exec();
   forEachLane(mask, [&](unsigned lane) {
     const u64 index = indexed ? wave.row(vector.reg)[lane] : 0;
-    const u32 within = offset + extra + (offsetInVector ? wave.row(vector.reg + indexed)[lane] : 0);
+    // A later dword does not wrap round: rocBLAS gives idle lanes the offset 2^32 - 1.
+    const u64 within =
+        u64(extra) + u32(offset + (offsetInVector ? wave.row(vector.reg + indexed)[lane] : 0));
     if (swizzled || addsLane) {
       // Lanes interleave in scratch, so the base and the scalar offset count bytes of the whole
       // wave.
@@ -78,7 +80,7 @@ u64 Addressing::resolveBuffer(Wave &wave, u32 bytes, bool write, u8 **at, u32 ex
       if (!swizzled || !addsLane || indexed || start >> 32 || start % (4 * wave.lanes))
         throw Fault{Fault::Address, "a swizzled buffer does not point into the wave's scratch"};
       at[lane] = wave.stack(lane, start / wave.lanes + within, bytes);
-    } else if (stride ? index >= records : u64(within) + scalarOffset + bytes > records) {
+    } else if (stride ? index >= records : within + scalarOffset + bytes > records) {
       mask &= ~(1ull << lane);
     } else {
       at[lane] = wave.launch->global(base + scalarOffset + index * stride + within, bytes, write);

@@ -120,8 +120,6 @@ void Module::link(const Image &image, const Externals &externals) {
     for (u64 n = 1; section.sh_type == SHT_DYNSYM && n < section.sh_size / sizeof(Elf64_Sym); n++) {
       const auto symbol = image.at<Elf64_Sym>(section.sh_offset, n);
       const std::string name = image.nameOf(symbol, section);
-      if (symbol.st_shndx == SHN_UNDEF && !externals.contains(name))
-        refuse("the symbol " + name + " is undefined");
       if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
         symbols[name] = {u64(loaded(symbol.st_value, symbol.st_size)), symbol.st_size,
                          ELF64_ST_TYPE(symbol.st_info) == STT_FUNC};
@@ -134,10 +132,13 @@ void Module::link(const Image &image, const Externals &externals) {
       if (type != RELATIVE64) {
         const Elf64_Shdr table = image.section(section.sh_link);
         const auto symbol = image.at<Elf64_Sym>(table.sh_offset, ELF64_R_SYM(relocation.r_info));
-        const auto external = symbol.st_shndx == SHN_UNDEF
-                                  ? externals.find(image.nameOf(symbol, table))
-                                  : externals.end();
-        value += external == externals.end() ? symbol.st_value : external->second - start;
+        if (symbol.st_shndx != SHN_UNDEF) {
+          value += symbol.st_value;
+        } else {  // as in ROCr, an undefined symbol matters only here, where it is used
+          const std::string name = image.nameOf(symbol, table);
+          if (!externals.contains(name)) refuse("the symbol " + name + " is undefined");
+          value += externals.at(name) - start;
+        }
       }
       if (type == ABS64 || type == RELATIVE64) store(loaded(relocation.r_offset, 8), value);
       else if (type == ABS32_LO || type == ABS32) store<u32>(loaded(relocation.r_offset, 4), value);

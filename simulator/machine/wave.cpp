@@ -30,6 +30,15 @@ u32 *Wave::indexedRow(u64 reg) const {
   return row(reg);
 }
 
+// A card reads zero outside the LDS and drops a write. That hides a fault, so it is allowed only
+// where rocBLAS's and hipBLASLt's kernels point their idle lanes on purpose.
+u8 *Wave::pastLds(u32 address, u32 size) const {
+  alignas(16) static u8 nowhere[16];
+  if (address >> 20 != 0xf || size > sizeof nowhere)
+    outside("LDS", address, size, group->lds.size());
+  return static_cast<u8 *>(memset(nowhere, 0, sizeof nowhere));
+}
+
 void Wave::outside(const char *space, u32 address, u32 size, u64 limit) {
   throw Fault{Fault::Address, "access of " + std::to_string(size) + " bytes at " + hex(address) +
                                   " is outside the " + std::to_string(limit) + " bytes of " +

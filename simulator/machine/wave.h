@@ -101,7 +101,7 @@ struct Wave {
   u64 vcc() const { return pair(VCC) & allLanes(); }
 
   u8 *lds(u32 address, u32 size) const {
-    if (u64(address) + size > group->lds.size()) outside("LDS", address, size, group->lds.size());
+    if (u64(address) + size > group->lds.size()) return pastLds(address, size);
     return group->lds.data() + address;
   }
   u8 *stack(unsigned lane, u32 address, u32 size) const {
@@ -111,6 +111,7 @@ struct Wave {
   }
   // For a register whose number is known only at run time.
   u32 *indexedRow(u64 reg) const;
+  u8 *pastLds(u32 address, u32 size) const;
   [[noreturn]] static void outside(const char *space, u32 address, u32 size, u64 limit);
 };
 

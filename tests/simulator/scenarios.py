@@ -22,7 +22,7 @@ def in_process(scenario, *args, targets=("gfx1100",), **variables):
         with open(writing):
             done = subprocess.run(
                 [sys.executable, "-m", "tests.simulator.scenarios", str(writing)],
-                input=pickle.dumps((scenario.__name__, targets, args)),
+                input=pickle.dumps((scenario, targets, args)),
                 env=os.environ | real_hip.settings() | {"OPENBLAS_NUM_THREADS": "1"} | variables,
                 pass_fds=[writing],
                 cwd=ROOT,
@@ -95,7 +95,7 @@ def relay_race(gpu, code):
 
 
 def kinds_of_memory(gpu, code):
-    """Each allocation's offset from its alignment, and what kernels and copies left in each kind."""
+    """Each allocation's offset from its alignment, and what kernels and copies left."""
     sizes = {4: 256, 4096: 4096, 100_000: 4096, 3 * MIB: 2 * MIB}
     offsets = [gpu.make("hipMalloc", size) % alignment for size, alignment in sizes.items()]
     fill, own = gpu.function(code, "fill"), np.zeros(64, np.uint32)
@@ -160,10 +160,10 @@ def launch_once(gpu, code, name, words, *args):
 
 
 def main():
-    name, targets, args = pickle.load(sys.stdin.buffer)
+    scenario, targets, args = pickle.load(sys.stdin.buffer)
     gpu = Gpu(None, targets, os.environ["PTXC_HIP_LIBRARY"])
     with open(int(sys.argv[1]), "wb") as results:
-        pickle.dump(globals()[name](gpu, *args), results)
+        pickle.dump(scenario(gpu, *args), results)
 
 
 if __name__ == "__main__":

@@ -137,3 +137,24 @@ def test_a_buffer_reads_zero_and_drops_writes_past_its_end(gpu, arch):
         buffer_store_dword v2, off, s[4:7], 0 offset:12"""
     (got,) = gpu.run(assemble(body, arch), np.array([1, 2, 3, 4], np.uint32), block=1)
     assert got.tolist() == [3, 0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        # No dword of a buffer access at 2^32 - 1 is in range.
+        "s_mov_b64 s[4:5], s[2:3]\ns_mov_b32 s6, 64\ns_mov_b32 s7, 0x20000\nv_mov_b32 v1, -1\n"
+        "s_mov_b32 s8, 0\nbuffer_store_dwordx2 v[6:7], v1, s[4:7], s8 offen\n"
+        "buffer_load_dwordx2 v[4:5], v1, s[4:7], s8 offen",
+        "v_mov_b32 v1, 0xf00000\nds_write_b64 v1, v[6:7]\nds_read_b64 v[4:5], v1",
+    ],
+)
+def test_the_addresses_of_rocblas_idle_lanes_hold_nothing(gpu, target, body):
+    words = np.arange(1, 1 + 4 * wave_size(target), dtype=np.uint32).reshape(-1, 4)
+    np.testing.assert_array_equal(run_in_registers(gpu, target, body, words), words * [0, 0, 1, 1])
+
+
+def test_an_integer_matrix_product_does_not_negate_its_addend(gpu):
+    words = np.tile(np.array([5] * 8 + [0xFFFFFFFF] * 4, np.uint32), (32, 1))
+    body = "v_wmma_i32_16x16x16_iu8 v[4:11], v[12:15], v[12:15], v[4:11] neg_lo:[1,1,1]"
+    assert (run_in_registers(gpu, "gfx1100", body, words)[:, :8] == 5 + 16).all()

@@ -101,3 +101,7 @@ def test_an_unknown_target_leaves_no_device(tmp_path, capfd):
     with pytest.raises(HipError, match="100"):
         Gpu(tmp_path, ("gfx1100", "sm_80")).hipInit(0)
     assert 'PTXC_SIM_ARCH names "sm_80"' in capfd.readouterr().err
+
+
+def test_an_undefined_symbol_that_nothing_uses_does_no_harm(gpu):
+    assert gpu.function(assemble(".globl unused", "gfx1100"))
