@@ -80,6 +80,14 @@ static inline CUresult has_context(void) {
 static inline CUresult started(void) { return serving() ?: current ? current->fault : 0; }
 static inline CUresult in_context(void) { return has_context() ?: current->fault; }
 
+/* imports.c. `divert` takes all of the list or none. */
+struct diversion {
+    const char *name;
+    void *function;
+};
+bool imports(void *library, const char *name);
+bool divert(void *library, const struct diversion *list, size_t count);
+
 /* survival.c. The first comes before hipInit, and the second after it. */
 void divert_rocr(void *library);
 void take_memory_faults(void);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/identity.h"
@@ -40,6 +41,19 @@ static void replace_in_environment(const char *entry, char *replacement) {
         if (*at == entry) *at = replacement;
 }
 
+static int (*at_thread_exit)(void (*)(void *), void *, void *);
+
+/* The main thread's variables would be destroyed before the exit handlers run, which use them: the
+ * program's do, and HIP 6.3's own crashes if another thread has loaded it. */
+static int at_other_threads_exit(void (*destroy)(void *), void *variable, void *library) {
+    return syscall(SYS_gettid) == getpid() ? 0 : at_thread_exit(destroy, variable, library);
+}
+
+static void keep_main_threads_variables(void *library) {
+    const struct diversion diversion = {"__cxa_thread_atexit", at_other_threads_exit};
+    if ((at_thread_exit = dlsym(library, diversion.name))) divert(library, &diversion, 1);
+}
+
 static int list_cards(void) {
     void *library = ptxc_open_rocm("PTXC_HIP_LIBRARY", "amdhip64", (const int[]){7, 6, 0});
     if (!library) return CUDA_ERROR_NO_DEVICE;
@@ -54,6 +68,7 @@ static int list_cards(void) {
         memcpy(HIP_FUNCTIONS[i].slot, &function, sizeof function);
     }
     divert_rocr(library);
+    keep_main_threads_variables(library);
     int count = 0, version = 0, error = hip.hipInit(0);
     if (!error) error = hip.hipGetDeviceCount(&count);
     if (error || count < 1) {

@@ -6,9 +6,6 @@
  * of HIP's imports from ROCr lead here. */
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <link.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "abi/hsa.h"
@@ -147,54 +144,26 @@ void let_handlers_end(void) {
     }
 }
 
-/* The library's slot for a function that it calls, or NULL. */
-static void **import_slot(const struct link_map *library, const char *name) {
-    uintptr_t tags[DT_NUM] = {0};
-    for (const Elf64_Dyn *entry = library->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag < DT_NUM) tags[entry->d_tag] = entry->d_un.d_ptr;
-    const Elf64_Sym *symbols = (const void *)tags[DT_SYMTAB];
-    const int tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    for (size_t t = 0; t < LENGTH(tables); t++) {
-        const Elf64_Rela *entries = (const void *)tags[tables[t][0]];
-        for (size_t i = 0; i < tags[tables[t][1]] / sizeof *entries; i++) {
-            const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
-            if (!strcmp((const char *)tags[DT_STRTAB] + symbol->st_name, name))
-                return (void **)(library->l_addr + entries[i].r_offset);
-        }
-    }
-    return NULL;
-}
-
 #define FIND(name) (*(void **)&rocr.name = dlsym(library, #name))
 
 void divert_rocr(void *library) {
-    struct link_map *map;
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) || !FIND(hsa_queue_create) ||
-        !FIND(hsa_queue_load_read_index_scacquire) || !FIND(hsa_queue_load_write_index_relaxed) ||
-        !FIND(hsa_signal_wait_scacquire) || !FIND(hsa_signal_store_screlease) ||
-        !FIND(hsa_signal_load_relaxed) || !FIND(hsa_amd_signal_async_handler) ||
-        !FIND(hsa_status_string))
+    if (!FIND(hsa_queue_create) || !FIND(hsa_queue_load_read_index_scacquire) ||
+        !FIND(hsa_queue_load_write_index_relaxed) || !FIND(hsa_signal_wait_scacquire) ||
+        !FIND(hsa_signal_store_screlease) || !FIND(hsa_signal_load_relaxed) ||
+        !FIND(hsa_amd_signal_async_handler) || !FIND(hsa_status_string))
         return;
     /* To take a fault and then wait for ever would be worse than what HIP does. So it is left alone
      * if it has another way to wait, or if any of these cannot be diverted. */
-    if (import_slot(map, "hsa_signal_wait_relaxed") ||
-        import_slot(map, "hsa_amd_signal_wait_any") || import_slot(map, "hsa_amd_signal_wait_all"))
+    if (imports(library, "hsa_signal_wait_relaxed") ||
+        imports(library, "hsa_amd_signal_wait_any") || imports(library, "hsa_amd_signal_wait_all"))
         return;
-    const struct {
-        void **slot, *function;
-    } diverted[] = {
-        {import_slot(map, "hsa_queue_create"), create_queue},
-        {import_slot(map, "hsa_queue_load_read_index_scacquire"), read_index},
-        {import_slot(map, "hsa_signal_wait_scacquire"), wait_for},
-        {import_slot(map, "hsa_amd_signal_async_handler"), add_handler},
+    const struct diversion diverted[] = {
+        {"hsa_queue_create", create_queue},
+        {"hsa_queue_load_read_index_scacquire", read_index},
+        {"hsa_signal_wait_scacquire", wait_for},
+        {"hsa_amd_signal_async_handler", add_handler},
     };
-    uintptr_t page = (uintptr_t)getpagesize();
-    for (size_t i = 0; i < LENGTH(diverted); i++)
-        if (!diverted[i].slot ||
-            mprotect((void *)((uintptr_t)diverted[i].slot & -page), page, PROT_READ | PROT_WRITE))
-            return;
-    for (size_t i = 0; i < LENGTH(diverted); i++) *diverted[i].slot = diverted[i].function;
-    FIND(hsa_amd_register_system_event_handler);
+    if (divert(library, diverted, LENGTH(diverted))) FIND(hsa_amd_register_system_event_handler);
 }
 
 void take_memory_faults(void) {

@@ -66,7 +66,8 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
 
     machine.stub = sanitized
     sanitizer = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-    options |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0"}
+    # LLVM, inside HIP, gives its thread a signal stack, which ASan would take for its own.
+    options |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0:use_sigaltstack=0"}
     done = machine.run(program, jit=False, **options)
     assert (done.returncode, done.stdout) == (0, nvidia_output[name]), done.stderr
 
