@@ -1,4 +1,4 @@
-"""Running programs on the stub and the simulator."""
+"""Running programs on the stub, AMD's HIP and the simulated card."""
 
 import os
 import re
@@ -10,8 +10,7 @@ import pytest
 
 from ptxc.runtime.settings import settings
 from tests.runtime_stub import building
-
-SIMULATOR = building.ROOT / "build" / "simulator"
+from tests.simulator import real_hip
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,9 +34,8 @@ class Machine:
         self.store = store
         hidden = ("CUDA_VISIBLE_DEVICES", "PTXC_CC", "PTXC_NO_JIT", "PTXC_SIM_ARCH")
         self.environment = {
-            "PTXC_HIP_LIBRARY": str(SIMULATOR / "libamdhip64.so"),
-            "PTXC_HIPBLAS_LIBRARY": str(SIMULATOR / "libhipblas.so"),
             **{name: value for name, value in os.environ.items() if name not in hidden},
+            **real_hip.settings(),
             "PTXC_STORE": str(store),
         }
 

@@ -68,8 +68,9 @@ def test_a_bundle_moves_and_needs_no_python(machine, tmp_path):
         assert machine.ptxc("bundle", "-o", tmp_path / "bundle").returncode == 0
     moved = (tmp_path / "bundle").rename(tmp_path / "moved to é")
     shutil.rmtree(machine.store)
-    hip = f"PTXC_HIP_LIBRARY={machine.environment['PTXC_HIP_LIBRARY']}"
-    bare = ["env", "-i", "PATH=/nowhere", hip, "moved to é/run"]
+    names = "PTXC_HIP_LIBRARY", "LD_LIBRARY_PATH"
+    hip = [f"{name}={machine.environment.get(name, '')}" for name in names]
+    bare = ["env", "-i", "PATH=/nowhere", *hip, "moved to é/run"]
     for program in ("shared_user", "static_runtime.stripped"):
         done = machine.plain(*bare, built(program), cwd=tmp_path)
         assert (done.stdout, done.stderr) == (RESULT, "")

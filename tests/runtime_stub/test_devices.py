@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.runtime_stub.building import built
+from tests.simulator.real_hip import OWN_HIP
 
 MIXED = "gfx1100,gfx942,gfx1201"
 NAMES = """
@@ -73,7 +74,7 @@ def test_the_compute_capability_is_the_stores_and_a_ptx_version_its_modules(mach
 
 def test_the_limits_are_the_cards(machine):
     script = "\n start(); print([(attribute(8, i), attribute(97, i)) for i in range(2)])"
-    done = machine.script(script, PTXC_SIM_ARCH="gfx1100,gfx950")
+    done = machine.script(script, PTXC_SIM_ARCH="gfx1100,gfx950", **OWN_HIP)
     assert ast.literal_eval(done.stdout) == [(64 * 1024,) * 2, (160 * 1024,) * 2]
 
 
@@ -116,14 +117,15 @@ def test_streams_pools_and_the_default_device_go_by_cudas_numbers(machine):
     )
 
 
-def test_a_reset_clears_a_kernels_failure(machine):
+def test_a_reset_clears_a_kernels_failure_where_hip_outlives_it(machine):
     machine.script(
         """
     start()
     ok(launch(load(HEADER + storing(5)), "store", C.c_void_p(8)))
     assert [cuda.cuCtxSynchronize(), cuda.cuCtxSynchronize()] == [700, 700]
     ok(cuda.cuDevicePrimaryCtxReset_v2(0))
-    assert stored(load(HEADER + storing(5))) == 5"""
+    assert stored(load(HEADER + storing(5))) == 5""",
+        **OWN_HIP,
     )
 
 

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from tests.runtime_stub.building import built
+from tests.simulator.real_hip import OWN_HIP
 
 HEADER = ".version 7.8\n.target sm_75\n.address_size 64\n"
 SLOWER = "the rest in device memory"
@@ -79,7 +80,7 @@ def test_the_limit_is_nvidias_at_the_compute_capability(launches):
 
 
 def test_a_launch_that_fits_needs_no_variant(launches, machine):
-    printed, said = launches("run(99 << 10)", PTXC_SIM_ARCH="gfx950")
+    printed, said = launches("run(99 << 10)", PTXC_SIM_ARCH="gfx950", **OWN_HIP)
     assert (printed, SLOWER in said) == ("0", False)
     assert len(list(machine.store.glob("modules/*/*/*.manifest"))) == 1
 

@@ -186,4 +186,4 @@ def test_a_block_gets_the_variant_that_suits_its_size(machine, tmp_path):
     )
     assert done.stdout == "256\n257\n"
     kernels = [line.split('"')[3] for line in (tmp_path / "launches").read_text().splitlines()]
-    assert kernels == ["big.small", "big"]
+    assert [name for name in kernels if not name.startswith("__amd_")] == ["big.small", "big"]

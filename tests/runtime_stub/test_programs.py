@@ -33,6 +33,7 @@ def sanitized(stub):
         ("large_shared", "gfx1100"),
         ("memory", "gfx1100"),
         ("graphs", "gfx942"),
+        ("captures", "gfx1100"),
         ("textures", "gfx942"),
         ("threads", "gfx1100"),
         ("process", "gfx1100"),

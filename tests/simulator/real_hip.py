@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 BUILT = Path(__file__).resolve().parents[2] / "build/simulator"
+# The simulator's HIP instead. It has gfx950, which conda-forge's lacks.
+OWN_HIP = {"PTXC_HIP_LIBRARY": str(BUILT / "libamdhip64.so")}
 
 
 def settings():

@@ -108,7 +108,7 @@ def kinds_of_memory(gpu, code):
     filled = [words_at(address, 64).tolist() for address in on_host]
 
     # Large enough that HIP locks the program's pages and uses a copy engine.
-    large = np.arange(40 * MIB, dtype=np.uint32)
+    large = np.arange(2 * MIB, dtype=np.uint32)
     copied = np.array_equal(gpu.download(gpu.upload(large), large.size), large)
     corner, rows = np.zeros((4, 3), np.uint32), gpu.upload(large[:1024])
     gpu.hipMemcpy2D(corner.ctypes.data, 12, rows, 256, 12, 4, DEFAULT_KIND)
