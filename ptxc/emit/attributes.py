@@ -41,9 +41,7 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
             unread.append("flat-scratch-init")
     found = ["convergent", "nounwind", '"no-builtins"', '"uniform-work-group-size"="true"']
     found += (f'"amdgpu-no-{name}"' for name in unread)
-    if target.matrix_unit != "mfma908":
-        # Later matrix units take ordinary registers, so none need be set aside for them.
-        found.append('"amdgpu-agpr-alloc"="0"')
+    found += register_attributes(target)
     if function not in callees:
         found.append("norecurse")  # else LLVM asks HIP for a stack of unknown size
     if function.flushes:
@@ -52,6 +50,14 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
         least, most = block_size_range(function)
         found.append(f'"amdgpu-flat-work-group-size"="{least},{most}"')
     return " ".join(found)
+
+
+def register_attributes(target: Target) -> list[str]:
+    """Later matrix units take ordinary registers, so none need be set aside for them.
+
+    Every function must say so: a callee's would come on top of all that its kernel may have.
+    """
+    return [] if target.matrix_unit == "mfma908" else ['"amdgpu-agpr-alloc"="0"']
 
 
 def block_size_range(kernel: Function) -> tuple[int, int]:

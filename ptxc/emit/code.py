@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ptxc.emit.attributes import register_attributes
 from ptxc.emit.values import (
     GENERIC,
     I1,
@@ -329,6 +330,8 @@ class Code:
             attributes = (
                 f"{'alwaysinline' if inline else 'cold noinline'} convergent norecurse nounwind"
             )
+            if not inline:
+                attributes = " ".join((attributes, *register_attributes(self.target)))
             self.symbols.uses[symbol] = inner.uses
             self.symbols.text[symbol] = "\n".join(
                 (

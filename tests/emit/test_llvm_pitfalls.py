@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import ptxc
+from ptxc.toolchain.code_object import read_kernels
 from tests.conformance.cases import Arg, Case
 from tests.conformance.runner import Runner, default_targets
 from tests.passes.running import source
@@ -68,3 +70,13 @@ def test_results_are_numpys(arch):
     with Runner(arch) as runner:
         problems = {result.case.name: result.problem for result in runner.run(map(as_case, CASES))}
     assert problems == dict.fromkeys(CASES, "")
+
+
+def test_printing_takes_no_accumulator_registers():
+    """They would add to a kernel's 128 others, and a block of 1,024 threads would not launch."""
+    ptx = """.version 7.0\n.target sm_70\n.address_size 64
+    .extern .func (.param .b32 count) vprintf(.param .b64 format, .param .b64 arguments);
+    .entry k(.param .u64 text) {
+        .reg .b32 n; .reg .b64 p; ld.param.u64 p, [text]; call (n), vprintf, (p, p); ret;
+    }"""
+    assert read_kernels(ptxc.compile(ptx, "gfx90a", jobs=1))["k"].agprs == 0
