@@ -139,6 +139,7 @@ int prepare_overflow(Handle *chosen, struct launch *launch, struct launch_room *
                  kernel->name, wanted, lds);
         return cudaErrorInvalidValue;
     }
+    if (variant->dynamic_frame) TRY(check_stack(kernel->name, variant->dynamic_frame));
     TRY(find_pool(&argument));
     if (variant->own_shared + wanted > LEAST_LDS + argument.slot_size)
         return ptxc_unsupported("shared memory past the card's with so large an alignment");
