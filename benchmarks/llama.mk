@@ -7,8 +7,8 @@ llama-fetch: $(INSTALLED)
 	$(BIN)/python benchmarks/corpus/fetch.py $(CORPUS) llama.cpp
 	$(BIN)/python tests/tools/conda.py llama-libs libstdcxx libgomp openssl
 
-llama: llama-fetch simulator ## Compare llama.cpp's logits on the simulated GPU with its CPU's
-	$(BIN)/python benchmarks/llama/run.py $(CORPUS)/llama.cpp $(LLAMA)
+llama: llama-fetch rocm ## Compare llama.cpp's logits on ROCm 7 and the simulated GPU with its CPU's
+	build/rocm/run gfx1100 $(BIN)/python benchmarks/llama/run.py $(CORPUS)/llama.cpp $(LLAMA)
 
 llama-first-token: llama-fetch simulator ## Time the compiling before llama.cpp's first token
 	$(BIN)/python benchmarks/llama/run.py $(CORPUS)/llama.cpp --first-token $(LLAMA)

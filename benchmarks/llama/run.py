@@ -1,6 +1,7 @@
 """Run llama.cpp's unmodified CUDA build on the stub, and compare its logits with its CPU's.
 
-The GPU is the simulator. docs/benchmarks.md gives the method and the reasons for the tolerances.
+The GPU is the simulator, under the HIP that PTXC_HIP_LIBRARY names, or else under its own.
+docs/benchmarks.md gives the method and the reasons for the tolerances.
 """
 
 from __future__ import annotations
@@ -79,10 +80,12 @@ class Llama:
 
     def run(self, program: str, *arguments: object, **settings: str) -> str:
         """Its standard error."""
-        environment = os.environ | {
+        folders = [os.environ.get("LD_LIBRARY_PATH"), str(BUILD / "tools" / "llama-libs" / "lib")]
+        environment = {
             "PTXC_HIP_LIBRARY": str(BUILD / "simulator" / "libamdhip64.so"),
             "PTXC_HIPBLAS_LIBRARY": str(BUILD / "simulator" / "libhipblas.so"),
-            "LD_LIBRARY_PATH": str(BUILD / "tools" / "llama-libs" / "lib"),
+            **os.environ,
+            "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
         }
         ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(self.store), "--"]
         command = [*ptxc, str(self.package / "bin" / program), *map(str, arguments)]
