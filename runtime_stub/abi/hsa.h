@@ -15,6 +15,18 @@ enum { HSA_SIGNAL_CONDITION_LT = 2, HSA_AMD_GPU_MEMORY_FAULT_EVENT = 0 };
 typedef struct {
     int event_type;
     struct {
-        uint64_t unread, virtual_address, reserved[2];
+        uint64_t unread, virtual_address, reserved;
     } memory_fault;
 } hsa_amd_event_t;
+
+typedef struct {
+    uint32_t size, type;
+    void *unread[4];
+    uint64_t agentOwner, reserved;
+} hsa_amd_pointer_info_t;
+
+/* The permissions have the numbers of CUDA's flags. */
+typedef struct {
+    int permissions;
+    uint64_t agent_handle;
+} hsa_amd_memory_access_desc_t;

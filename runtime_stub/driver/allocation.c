@@ -4,7 +4,7 @@
 
 #include "driver/driver.h"
 
-enum kind { DEVICE, PINNED, REGISTERED, UNKNOWN };
+enum kind { DEVICE, PINNED, REGISTERED, MAPPED, UNKNOWN };
 
 struct allocation {
     CUdeviceptr address;
@@ -93,6 +93,26 @@ static CUresult give_back(CUdeviceptr address, enum kind kind, const CUstream *s
     int error = stream ? hip.hipFreeAsync(address, hip_stream(*stream)) : release(address, kind);
     if (error && known.kind != UNKNOWN) add(known); /* as during a capture */
     return driver_error(error);
+}
+
+/* A mapping of virtual memory belongs to no context. */
+static atomic_bool has_mapped;
+
+bool add_mapping(CUdeviceptr address, size_t size) {
+    has_mapped = true;
+    return add((struct allocation){address, size, MAPPED, NULL, NULL, NULL});
+}
+
+size_t mapping_at(CUdeviceptr address, bool remove) {
+    struct allocation found = take(address, 1, remove ? MAPPED : UNKNOWN);
+    return found.kind == MAPPED && found.address == address ? found.size : 0;
+}
+
+size_t within_mapping(CUdeviceptr address, size_t size) {
+    if (!has_mapped) return size;
+    struct allocation found = take(address, 1, UNKNOWN);
+    size_t left = found.size - ((uintptr_t)address - (uintptr_t)found.address);
+    return found.kind == MAPPED && left < size ? left : size;
 }
 
 void free_memory_of(CUcontext context) {

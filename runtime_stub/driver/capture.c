@@ -1,5 +1,12 @@
-/* Ending a capture, and working beside one. */
+/* Beginning and ending a capture, and working beside one. */
 #include "driver/driver.h"
+
+static atomic_bool has_captured;
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
+    has_captured = true;
+    return CALL_HIP(started, hipStreamBeginCapture(hip_stream(stream), mode));
+}
 
 /* HIP leaves the streams of a failed capture in it for good. It does let a spoilt one begin again,
  * and a capture that ends well frees them all. */
@@ -24,9 +31,13 @@ CUresult cuStreamEndCapture(CUstream stream, Handle *made) {
     return driver_error(error);
 }
 
-bool legacy_stream_is_free(void) {
+/* HIP would run the work at once, and leave it out of the graph without a word. A copy that waits
+ * is what it does refuse, and that spoils the capture as CUDA does. */
+int check_stream(CUstream stream) {
     int status;
-    return !hip.hipStreamIsCapturing(NULL, &status);
+    if (stream || !has_captured || !hip.hipStreamIsCapturing(NULL, &status)) return 0;
+    hip.hipMemcpy(NULL, NULL, 0, hipMemcpyDefault);
+    return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
 }
 
 int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed) {

@@ -46,7 +46,7 @@ atomic_bool has_output;
 
 static int open_channel(struct channel *channel) {
     const struct device *device = current->device;
-    size_t records = has_hostcalls(device) ? 0 : LEAST_RECORDS;
+    size_t records = device->has_hostcalls ? 0 : LEAST_RECORDS;
     /* A record holds half as many bytes as it takes. */
     while (records && records < MOST_RECORDS &&
            records * sizeof(uint64_t) < device->limits[CU_LIMIT_PRINTF_FIFO_SIZE])

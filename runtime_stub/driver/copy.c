@@ -1,13 +1,10 @@
 /* Copies and fills. Addresses are unified, so HIP works out each copy's direction. */
 #include "driver/driver.h"
 
-/* HIP's waiting copies fail, and spoil the capture, while any stream of any thread is capturing.
- * CUDA's do so only where the legacy stream would have to wait for that one. */
+/* HIP's waiting copies fail, and spoil the capture, while any stream of any thread is capturing. */
 CUresult cuMemcpy(void *to, const void *from, size_t size) {
     TRY(in_context());
     if (!size) return CUDA_SUCCESS;
-    if (!legacy_stream_is_free())
-        return driver_error(hip.hipMemcpy(to, from, size, hipMemcpyDefault));
     return cuMemcpyAsync(to, from, size, NULL) ?: cuStreamSynchronize(NULL);
 }
 ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
@@ -15,8 +12,10 @@ ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
 ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
 
 CUresult cuMemcpyAsync(void *to, const void *from, size_t size, CUstream stream) {
-    if (!size) return started();
-    return CALL_HIP(started, hipMemcpyAsync(to, from, size, hipMemcpyDefault, hip_stream(stream)));
+    TRY(started());
+    if (!size) return CUDA_SUCCESS;
+    TRY(check_stream(stream = hip_stream(stream)));
+    return driver_error(hip.hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream));
 }
 PER_THREAD(cuMemcpyAsync, void *, const void *, size_t, CUstream)
 
@@ -101,15 +100,12 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     if (!width || !height || !copy->Depth) return CUDA_SUCCESS;
     struct end to, from;
     TRY(find_ends(&to, &from, copy));
-    if (!stream && legacy_stream_is_free())
-        return copy_box(copy, &(CUstream){NULL}) ?: cuStreamSynchronize(NULL);
+    CUstream queue = stream ? hip_stream(*stream) : NULL;
+    TRY(check_stream(queue));
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
-        TRY(driver_error(stream ? hip.hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch,
-                                                       width, height, hipMemcpyDefault,
-                                                       hip_stream(*stream))
-                                : hip.hipMemcpy2D(to.at, to.row_pitch, from.at, from.row_pitch,
-                                                  width, height, hipMemcpyDefault)));
-    return CUDA_SUCCESS;
+        TRY(driver_error(hip.hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
+                                              height, hipMemcpyDefault, queue)));
+    return stream ? CUDA_SUCCESS : cuStreamSynchronize(NULL);
 }
 
 #define SAME_END(flat, end)                                                 \
@@ -151,20 +147,38 @@ CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t offset, size_t size) {
 }
 ALIAS(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2);
 
+static int fill_run(CUdeviceptr to, unsigned value, size_t element, size_t count, CUstream stream) {
+    if (element == 1) return hip.hipMemsetD8Async(to, (unsigned char)value, count, stream);
+    if (element == 2) return hip.hipMemsetD16Async(to, (unsigned short)value, count, stream);
+    return hip.hipMemsetD32Async(to, value, count, stream);
+}
+
+/* HIP 6 fills nothing that runs on from one mapping of virtual memory into the next. */
+static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t element, size_t width,
+                     size_t height, CUstream stream) {
+    TRY(started());
+    if (!width || !height) return CUDA_SUCCESS;
+    if ((uintptr_t)to % element || width > SIZE_MAX / element ||
+        (height > 1 && pitch / element < width))
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(check_stream(stream = hip_stream(stream)));
+    size_t row = width * element, span = (height - 1) * pitch + row;
+    if (element == 1 && height > 1 && within_mapping(to, span) == span)
+        return driver_error(hip.hipMemset2DAsync(to, pitch, (int)value, width, height, stream));
+    for (size_t y = 0; y < height; y++, to += pitch)
+        for (size_t done = 0, run; done < row; done += run) {
+            run = within_mapping(to + done, row - done);
+            if (run % element) return CUDA_ERROR_INVALID_VALUE;
+            TRY(driver_error(fill_run(to + done, value, element, run / element, stream)));
+        }
+    return CUDA_SUCCESS;
+}
+
 /* The four fills of one element size: a row or a rectangle, in a stream or waited for. */
 #define FILLS(bits, type)                                                                          \
     EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value,             \
                                              size_t width, size_t height, CUstream stream) {       \
-        TRY(started());                                                                            \
-        stream = hip_stream(stream);                                                               \
-        if (!width || !height) return CUDA_SUCCESS;                                                \
-        if ((uintptr_t)to % sizeof value || (height > 1 && pitch / sizeof value < width))          \
-            return CUDA_ERROR_INVALID_VALUE;                                                       \
-        if (bits == 8 && height > 1)                                                               \
-            return driver_error(hip.hipMemset2DAsync(to, pitch, value, width, height, stream));    \
-        for (size_t y = 0; y < height; y++)                                                        \
-            TRY(driver_error(hip.hipMemsetD##bits##Async(to + y * pitch, value, width, stream)));  \
-        return CUDA_SUCCESS;                                                                       \
+        return fill(to, pitch, value, sizeof value, width, height, stream);                        \
     }                                                                                              \
     EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, \
                                            size_t height) {                                        \

@@ -15,6 +15,10 @@ void adapt_properties(hipDeviceProp_tR0600 *p, size_t shared_limit) {
     p->sharedMemPerMultiprocessor = p->maxSharedMemoryPerMultiProcessor;
     /* Without the kernel's HMM, managed memory is pinned host memory, which serves as well. */
     p->managedMemory = p->concurrentManagedAccess = 1;
+    /* HIP means PCIe's three atomic operations, and CUDA all of them. */
+    p->hostNativeAtomicSupported = 0;
+    /* HIP gives 0, and programs divide by it. These are the usual ones of Instinct and Radeon. */
+    p->singleToDoublePrecisionPerfRatio = p->warpSize == 64 ? 2 : 32;
     p->warpSize = 32;
     p->major = store_cc() / 10;
     p->minor = store_cc() % 10;
@@ -115,7 +119,9 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
     ASK(ordinal, value);
     if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
     *value = read_property(card, attribute);
+    /* HIP 6.1 crashes on virtual memory, and programs that ask can do without. */
     if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED &&
+        hip_version >= 603 &&
         hip.hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported,
                                   devices[ordinal]->card))
         *value = 0;

@@ -43,21 +43,21 @@ struct device {
     int card;    /* HIP's number */
     int ordinal; /* CUDA's number, or -1 where CUDA_VISIBLE_DEVICES hides it */
     size_t lds;  /* for one block, whatever the properties report */
+    /* HIP serves a kernel's printf and malloc only where there are PCIe atomics. */
+    bool has_hostcalls;
     hipDeviceProp_tR0600 properties;
     struct context primary;
     _Atomic size_t limits[LIMIT_COUNT];
     atomic_bool stack_refused; /* whether HIP has another limit for the stack than that */
     struct channel *_Atomic channel;
+    _Atomic uint64_t agent; /* ROCr's handle for it, once that has been needed */
 };
-
-/* HIP serves a kernel's printf and malloc only where the card has atomics on the host's memory. */
-static inline bool has_hostcalls(const struct device *device) {
-    return device->properties.hostNativeAtomicSupported;
-}
 
 /* start.c. The counts are fixed once cuInit has succeeded. */
 extern struct device *cards, **devices;
-extern int card_count, device_count, hip_major;
+extern int card_count, device_count;
+extern int hip_version; /* 603 for 6.3 */
+extern void *hip_library;
 /* Why no call can be served: cuInit has not succeeded, or the process has forked or is exiting. */
 extern _Atomic CUresult unavailable;
 /* Guards the lists and maps that all threads share. It is held briefly, and across a fork. */
@@ -126,13 +126,19 @@ void default_limits(struct device *device);
 void reset_limits(void);
 CUresult check_stack(const char *kernel, size_t frame);
 
-/* capture.c. The legacy stream is not free while a stream that it waits for is capturing. */
-bool legacy_stream_is_free(void);
+/* capture.c. Before work is put in a stream, as HIP knows it: the legacy stream takes none while a
+ * stream that it waits for is capturing. */
+int check_stream(CUstream stream);
 /* Device memory that starts with zeros, made so that no capture is joined or spoilt. */
 int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed);
 
 /* allocation.c: frees what a context allocated or registered. */
 void free_memory_of(CUcontext context);
+bool add_mapping(CUdeviceptr address, size_t size);
+/* The size of the mapping that starts there, or 0. */
+size_t mapping_at(CUdeviceptr address, bool remove);
+/* How much of a range comes before the end of the mapping that it starts in. */
+size_t within_mapping(CUdeviceptr address, size_t size);
 
 /* array.c */
 struct array {

@@ -85,6 +85,7 @@ static int submit(struct launch *launch) {
     Handle function;
     LAUNCH_ROOM(room);
     TRY(prepare_launch(&function, launch, &room));
+    TRY(check_stream(hip_stream(launch->stream)));
     dim3 grid = launch->grid, block = launch->block;
     if (!launch->cooperative)
         return hip.hipModuleLaunchKernel(

@@ -62,7 +62,7 @@ CUresult cuCtxSetLimit(int limit, size_t value) {
 CUresult check_stack(const char *kernel, size_t frame) {
     size_t limit = current->device->limits[CU_LIMIT_STACK_SIZE];
     size_t wanted = limit > frame ? limit : frame;
-    bool cut = hip_major < 7 && wanted > HIP_6_STACK;
+    bool cut = hip_version < 700 && wanted > HIP_6_STACK;
     if (!cut && !current->device->stack_refused) return CUDA_SUCCESS;
     ptxc_say("kernel %s recurses or calls by pointer, and is to have a stack of %zu bytes for each "
              "thread; %s\n  help: %s",

@@ -54,9 +54,9 @@ static bool remove_hostcalls(struct bytes note) {
 CUresult fit_object(struct bytes object, const char *name) {
     struct sections sections;
     if (!read_sections(&sections, object.data, object.size)) return CUDA_SUCCESS; /* HIP refuses */
-    if (hip_major < 7) name_processor(object, sections.header);
+    if (hip_version < 700) name_processor(object, sections.header);
     struct bytes places = section_bytes(&sections, ".ptxc.channel");
-    if (!has_hostcalls(current->device) && remove_hostcalls(section_bytes(&sections, ".note")) &&
+    if (!current->device->has_hostcalls && remove_hostcalls(section_bytes(&sections, ".note")) &&
         !places.size)
         ptxc_say("warning: this machine has no PCIe atomics, so a kernel of %s faults if it prints "
                  "or allocates\n  help: compile it again with this ptxc",

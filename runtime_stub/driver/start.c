@@ -11,7 +11,8 @@
 
 struct hip hip;
 struct device *cards, **devices;
-int card_count, device_count, hip_major;
+int card_count, device_count, hip_version;
+void *hip_library;
 _Atomic CUresult unavailable = CUDA_ERROR_NOT_INITIALIZED;
 pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -67,6 +68,7 @@ static int list_cards(void) {
         if (!function) function = (void *)HIP_FUNCTIONS[i].lacking;
         memcpy(HIP_FUNCTIONS[i].slot, &function, sizeof function);
     }
+    hip_library = library;
     divert_rocr(library);
     keep_main_threads_variables(library);
     int count = 0, version = 0, error = hip.hipInit(0);
@@ -79,7 +81,7 @@ static int list_cards(void) {
     }
     take_memory_faults();
     TRY(driver_error(hip.hipRuntimeGetVersion(&version)));
-    hip_major = version / 10000000;
+    hip_version = version / 100000;
     cards = calloc((size_t)count, sizeof *cards);
     devices = calloc((size_t)count, sizeof *devices);
     if (!cards || !devices) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -90,6 +92,7 @@ static int list_cards(void) {
         cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
         TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));
         cards[i].lds = cards[i].properties.sharedMemPerBlock;
+        cards[i].has_hostcalls = cards[i].properties.hostNativeAtomicSupported;
         default_limits(&cards[i]);
         adapt_properties(&cards[i].properties, shared_limit);
     }

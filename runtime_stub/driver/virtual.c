@@ -1,4 +1,7 @@
-/* Virtual memory management. HIP's calls are CUDA's, but for the numbers of devices. */
+/* Virtual memory management. */
+#include <dlfcn.h>
+
+#include "abi/hsa.h"
 #include "driver/driver.h"
 
 static CUresult to_hip_location(CUmemLocation *location) {
@@ -28,13 +31,73 @@ EXPORT CUresult cuMemGetAllocationGranularity(size_t *size, const CUmemAllocatio
     return driver_error(hip.hipMemGetAllocationGranularity(size, &converted, option));
 }
 
+EXPORT CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, Handle memory,
+                         uint64_t flags) {
+    TRY(started());
+    if (mapping_at(address, false)) return CUDA_ERROR_INVALID_VALUE;
+    TRY(driver_error(hip.hipMemMap(address, size, offset, memory, flags)));
+    if (add_mapping(address, size)) return CUDA_SUCCESS;
+    hip.hipMemUnmap(address, size);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult check_whole_mappings(CUdeviceptr address, size_t size) {
+    TRY(started());
+    size_t done = 0;
+    for (size_t next; done < size && (next = mapping_at(address + done, false));) done += next;
+    return size && done == size ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Given several mappings, HIP 6 frees the memory of the first alone. */
+EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
+    TRY(check_whole_mappings(address, size));
+    for (size_t done = 0, next; done < size; done += next) {
+        if (!(next = mapping_at(address + done, true))) return CUDA_ERROR_INVALID_VALUE;
+        TRY(driver_error(hip.hipMemUnmap(address + done, next)));
+    }
+    return CUDA_SUCCESS;
+}
+
+/* ROCr's agent for a card is the owner of memory that HIP allocates there. */
+static bool find_agent(uint64_t *agent, int card) {
+    int (*describe)(const void *, hsa_amd_pointer_info_t *, void *, void *, void *) =
+        dlsym(hip_library, "hsa_amd_pointer_info");
+    hsa_amd_pointer_info_t found = {.size = sizeof found};
+    CUdeviceptr sample;
+    int before;
+    if (!cards[card].agent && describe && !hip.hipGetDevice(&before) && !hip.hipSetDevice(card)) {
+        /* It is kept, since to free it would wait for the card. */
+        if (!allocate_aside(&sample, 1, 1) && !describe(sample, &found, NULL, NULL, NULL))
+            cards[card].agent = found.agentOwner;
+        hip.hipSetDevice(before);
+    }
+    return (*agent = cards[card].agent);
+}
+
+/* HIP 7 compares the size with the first mappings of the reservation, wherever the range starts.
+ * Past that check it only calls ROCr, so the stub does where the check fails. */
+static int set_access(CUdeviceptr address, size_t size, const hipMemAccessDesc *access) {
+    int error = hip.hipMemSetAccess(address, size, access, 1);
+    if (error != hipErrorInvalidValue) return error;
+    int (*set)(void *, size_t, const hsa_amd_memory_access_desc_t *, size_t) =
+        dlsym(hip_library, "hsa_amd_vmem_set_access");
+    hsa_amd_memory_access_desc_t grant = {.permissions = access->flags};
+    bool done = set && find_agent(&grant.agent_handle, access->location.id) &&
+                set(address, size, &grant, 1) == HSA_STATUS_SUCCESS;
+    return done ? 0 : error;
+}
+
 EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *accesses,
                                size_t count) {
     if (!accesses || !count) return CUDA_ERROR_INVALID_VALUE;
+    TRY(check_whole_mappings(address, size));
     for (size_t i = 0; i < count; i++) {
         hipMemAccessDesc access = accesses[i];
         TRY(to_hip_location(&access.location));
-        TRY(driver_error(hip.hipMemSetAccess(address, size, &access, 1)));
+        if (access.flags && access.flags != CU_MEM_ACCESS_FLAGS_PROT_READ &&
+            access.flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+            return CUDA_ERROR_INVALID_VALUE;
+        TRY(driver_error(set_access(address, size, &access)));
     }
     return CUDA_SUCCESS;
 }
@@ -46,6 +109,4 @@ EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAcce
 
 FORWARD(MemAddressReserve, CUdeviceptr *, size_t, size_t, CUdeviceptr, uint64_t)
 FORWARD(MemAddressFree, CUdeviceptr, size_t)
-FORWARD(MemMap, CUdeviceptr, size_t, size_t, Handle, uint64_t)
-FORWARD(MemUnmap, CUdeviceptr, size_t)
 FORWARD(MemRelease, Handle)

@@ -35,11 +35,11 @@ bool isHost(const Region &region) {
   return region.kind == Region::Pinned || region.kind == Region::Registered;
 }
 
+// As in ROCm, any address in an allocation frees it.
 void release(void *pointer) {
   if (!pointer) return;
   const Region &region = regionOf(pointer);
-  require(region.base == u64(pointer) && region.kind <= Region::Managed &&
-          region.kind != Region::Registered);
+  require(region.kind <= Region::Managed && region.kind != Region::Registered);
   runtime().memory.release(region.base);
 }
 
@@ -200,9 +200,9 @@ hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, v
 hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   return api([&] {
     require(pointer && size);
-    require(runtime().memory.add({u64(pointer), size, Region::Registered, currentDevice,
-                                  EVERY_DEVICE, EVERY_DEVICE, flags}),
-            hipErrorHostMemoryAlreadyRegistered);
+    // As in ROCm, it is no error if it is registered already.
+    runtime().memory.add(
+        {u64(pointer), size, Region::Registered, currentDevice, EVERY_DEVICE, EVERY_DEVICE, flags});
   });
 }
 

@@ -28,7 +28,7 @@ hipDeviceProp_t propertiesOf(int index) {
   p.maxGridSize[1] = p.maxGridSize[2] = 65536;
   p.multiProcessorCount = COMPUTE_UNITS;
   p.maxThreadsPerMultiProcessor = THREADS_PER_UNIT;
-  p.maxBlocksPerMultiProcessor = 32;
+  p.maxBlocksPerMultiProcessor = THREADS_PER_UNIT / p.maxThreadsPerBlock;
   p.clockRate = p.clockInstructionRate = p.memoryClockRate = 1000000;
   p.memoryBusWidth = 256;
   p.l2CacheSize = 4 << 20;

@@ -194,8 +194,10 @@ hipError_t hipGraphKernelNodeSetParams(hipGraphNode_t node, const hipKernelNodeP
 }
 
 hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t handle,
-                                        unsigned long long) {
+                                        unsigned long long flags) {
   return query(executable, [&] {
+    require(!flags || flags == hipGraphInstantiateFlagAutoFreeOnLaunch ||
+            flags == hipGraphInstantiateFlagUseNodePriority);
     const Graph &graph = graphs().graphs[handle];
     graph.order();
     return executables().add(std::make_shared<Executable>(graph, graph.nodes));

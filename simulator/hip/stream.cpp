@@ -196,10 +196,21 @@ hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) 
     Stream &stream = streamOf(handle);
     require(unsigned(mode) <= hipStreamCaptureModeRelaxed);
     require(&stream != &streamOf(nullptr), hipErrorStreamCaptureUnsupported);
-    require(!stream.capture, hipErrorIllegalState);
+    require(!stream.capture || stream.capture->spoilt, hipErrorIllegalState);
+    if (stream.capture) endCapture(stream.capture);
     stream.capture = std::make_shared<Capture>(graphs().graphs.add(std::make_shared<Graph>()),
                                                &stream, ++captures);
     stream.capture->members = {&stream};
+  });
+}
+
+hipError_t hipStreamUpdateCaptureDependencies(hipStream_t handle, hipGraphNode_t *nodes,
+                                              size_t count, unsigned flags) {
+  return api([&] {
+    Stream &stream = streamOf(handle);
+    require(stream.capture != nullptr, hipErrorIllegalState);
+    if (flags == hipStreamSetCaptureDependencies) stream.frontier.clear();
+    stream.frontier.insert(stream.frontier.end(), nodes, nodes + count);
   });
 }
 
@@ -209,11 +220,10 @@ hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t *graph) {
     const std::shared_ptr<Capture> capture = streamOf(handle).capture;
     require(capture != nullptr, hipErrorIllegalState);
     require(capture->origin == &streamOf(handle), hipErrorStreamCaptureUnmatched);
-    const hipError_t error = capture->spoilt      ? hipErrorStreamCaptureInvalidated
-                             : isJoined(*capture) ? hipSuccess
-                                                  : hipErrorStreamCaptureUnjoined;
+    // As in ROCm, the streams stay in a capture that has failed.
+    require(!capture->spoilt, hipErrorStreamCaptureInvalidated);
+    require(isJoined(*capture), hipErrorStreamCaptureUnjoined);
     endCapture(capture);
-    if (error != hipSuccess) graphs().graphs.remove(capture->graph), throw error;
     return capture->graph;
   });
 }

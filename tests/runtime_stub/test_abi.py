@@ -154,6 +154,16 @@ def test_hip(rocm, tmp_path):
     assert theirs.structures["hipDeviceProp_tR0600"]["gcnArchName"][0] == 1160  # for ptxas
 
 
+def test_rocr(tmp_path):
+    ours = Declarations(tmp_path, '#include "abi/hsa.h"', OURS)
+    flags = [f"-I{hip_headers.install(7)}"]
+    theirs = Declarations(tmp_path, "#include <hsa/hsa_ext_amd.h>", flags)
+    # The event's fault is in a union that has no name.
+    event = theirs.structures["hsa_amd_event_t"]
+    event |= {name.replace("None.", ""): place for name, place in event.items()}
+    assert differences(ours, theirs, "hsa_|HSA_") == {}
+
+
 # What the stub passes through unchanged: each of CUDA's names, and HIP's.
 PASSED_THROUGH = """
     cudaStreamNonBlocking cudaStreamPerThread cudaEventBlockingSync cudaEventDisableTiming

@@ -67,6 +67,8 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
 
     machine.stub = sanitized
     sanitizer = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    if name in ("printing", "memory", "limits", "captures"):
+        options["PTXC_SIM_WITHOUT"] = "pcie-atomics,hmm,large-bar"
     # LLVM, inside HIP, gives its thread a signal stack, which ASan would take for its own.
     options |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0:use_sigaltstack=0"}
     done = machine.run(program, jit=False, **options)
@@ -75,9 +77,10 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
 
 def test_a_kernels_failure_sticks_to_its_context(machine, nvidia_output):
     machine.precompile(built("faults"))
-    done = machine.run(built("faults"), jit=False)
-    assert done.stdout == nvidia_output["faults"]
-    assert "Assertion `kind != ASSERTION` failed" in done.stderr
+    for without in ("", "pcie-atomics"):
+        done = machine.run(built("faults"), jit=False, PTXC_SIM_WITHOUT=without)
+        assert done.stdout == nvidia_output["faults"]
+        assert "Assertion `kind != ASSERTION` failed" in done.stderr
 
 
 def test_a_miss_is_clean_under_the_sanitizers(machine, sanitized):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ptxc.runtime.exports import LIBRARIES
-from tests.runtime_stub.building import built
+from tests.runtime_stub.building import ROOT, built
 
 
 def test_a_refused_kernel_fails_at_its_launch_and_its_module_works(machine, tmp_path):
@@ -52,9 +52,12 @@ def test_a_missing_rocm(library, message, machine):
     assert "help:" in done.stderr
 
 
-def test_hip_is_found_under_rocm_path(machine, tmp_path):
-    (tmp_path / "lib").mkdir()
-    (tmp_path / "lib" / "libamdhip64.so.6").symlink_to(machine.environment["PTXC_HIP_LIBRARY"])
+@pytest.mark.parametrize(("folder", "version"), [("lib", 6), ("core-10.0/lib", 7)])
+def test_hip_is_found_under_rocm_path(folder, version, machine, tmp_path):
+    older, own = built("libkernels.so"), ROOT / "build/simulator/libamdhip64.so"
+    for each, library in (("core-7.14/lib", older), (folder, own)):
+        (tmp_path / each).mkdir(parents=True)
+        (tmp_path / each / f"libamdhip64.so.{version}").symlink_to(library)
     machine.script("\n start()", PTXC_HIP_LIBRARY=None, ROCM_PATH=tmp_path)
 
 

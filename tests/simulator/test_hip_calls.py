@@ -45,7 +45,7 @@ def test_stale_handles_and_pointers_are_errors(gpu):
     with error(1):
         gpu.download(address, 65)
     with error(1):
-        gpu.hipFree(address + 4)
+        gpu.hipFree(8)
     with error(2):
         gpu.make("hipMalloc", 1 << 40)
 
