@@ -19,6 +19,7 @@ from ptxc.cli import simulator_options, stub_options
 @stub_options.cc
 @stub_options.shared_limit
 @simulator_options.simulate
+@simulator_options.check_races
 @click.option("--service", is_flag=True, help="Write a systemd EnvironmentFile, not a script.")
 def command(
     store_path: Path | None,
@@ -26,10 +27,11 @@ def command(
     cc: int | None,
     shared_limit: int | None,
     cards: simulator_options.Cards,
+    check_races: bool,
     service: bool,
 ) -> None:
     """Print the settings of `ptxc run`, for `eval "$(ptxc env)"` or a service."""
-    changes = simulator_options.use(cards)
+    changes = simulator_options.use(cards, check_races)
     changes |= stub_options.stub_settings(store_path, no_jit, cc, shared_limit)
     for name, value in changes.items():
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)

@@ -86,6 +86,7 @@ class _Command(click.Command):
     help="For each launch.",
 )
 @simulator_options.simulate
+@simulator_options.check_races
 @options.no_cache
 @options.toolchain
 def command(
@@ -99,6 +100,7 @@ def command(
     opt_level: int,
     timeout: int,
     cards: simulator_options.Cards,
+    check_races: bool,
     no_cache: bool,
     linker: str | None,
     device_libs: str | None,
@@ -111,7 +113,7 @@ def command(
         dump = Dump(folder)
         warn_of_missed(dump.missed)
         chosen = _choose(dump, patterns, numbers)
-        simulator_options.use(cards)
+        simulator_options.use(cards, check_races)
         with compiler, Device(timeout) as device:
             replayer = Replayer(
                 dump, device, compiler, opt_level, Tolerance(relative, absolute), type

@@ -21,6 +21,7 @@ from ptxc.cli import simulator_options, stub_options, terminal
 @stub_options.cc
 @stub_options.shared_limit
 @simulator_options.simulate
+@simulator_options.check_races
 @click.argument("words", metavar="-- PROGRAM [ARGS]...", nargs=-1, required=True)
 def command(
     store_path: Path | None,
@@ -28,12 +29,13 @@ def command(
     cc: int | None,
     shared_limit: int | None,
     cards: simulator_options.Cards,
+    check_races: bool,
     words: tuple[str, ...],
 ) -> None:
     """Run a CUDA program with the stub in place of NVIDIA's libraries."""
     if not words[0]:
         raise click.UsageError("the program's name is empty")
-    simulator_options.use(cards)
+    simulator_options.use(cards, check_races)
     become(words, stub_options.stub_settings(store_path, no_jit, cc, shared_limit))
 
 

@@ -1,4 +1,4 @@
-"""`--simulate`, for the commands that run kernels."""
+"""`--simulate` and `--check-races`, for the commands that run kernels."""
 
 from __future__ import annotations
 
@@ -29,10 +29,19 @@ simulate = click.option(
     callback=_cards,
     help=f"Use a simulated card, which needs no ROCm: {', '.join(TARGETS)}. [default: {DEFAULT}]",
 )
+check_races = click.option(
+    "--check-races",
+    is_flag=True,
+    help="On a simulated card, report races in shared memory, and fail if there are any.",
+)
 
 
-def use(cards: Cards) -> dict[str, str]:
+def use(cards: Cards, check_races: bool = False) -> dict[str, str]:
     """Put this process's children on the cards, if any. Returns the variables that it has set."""
+    if check_races and not (cards or os.environ.get("PTXC_SIM_ARCH")):
+        raise click.UsageError("--check-races needs --simulate")
     changes = settings(cards, os.environ, terminal.say) if cards else {}
+    if check_races:
+        changes["PTXC_SIM_RACES"] = "1"
     os.environ.update(changes)
     return changes

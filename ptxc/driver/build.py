@@ -53,7 +53,7 @@ class Build:
         for product in products:
             self._kernels.update((kernel.name, kernel) for kernel in product.kernels)
             self._errors += product.errors
-        whole = (yield from self._join(products)) if len(products) == len(results) else None
+        whole = (yield from self._join(products, units)) if len(products) == len(results) else None
         if whole is None:
             self._refuse_the_rest(names)
         return CompiledModule(
@@ -142,12 +142,15 @@ class Build:
         advice = "this is a fault of ptxc's" + (f"; {path} reproduces it" if path else "")
         return (Diagnostic(f"{INTERNAL_ERROR}{failure.crash}", help=advice),)
 
-    def _join(self, products: list[Product]) -> Steps[Product | None]:
+    def _join(self, products: list[Product], units: list[Unit]) -> Steps[Product | None]:
         outputs = tuple(output for product in products for output in product.outputs)
         if self._tools.linker is None:
             return Product((b"".join(outputs),))
         imports = self._splitter.variables if self._job.import_variables else ()
-        (outcome,) = yield from self._run([LinkTask(outputs, imports, self._tools.linker)])
+        items = (item for unit in units if not unit.unused for item in unit.outline.items)
+        starts = {i.name: i.line for i in items if i.is_code and self._job.options.has_ptx_lines}
+        task = LinkTask(outputs, imports, self._tools.linker, tuple(starts.items()))
+        (outcome,) = yield from self._run([task])
         if isinstance(outcome.result, Failure):
             self._errors += self._explain(outcome.result, None)
             return None

@@ -76,6 +76,8 @@ def supply(module: Module) -> None:
         if _shape(own) == _shape(declared) and not declared.is_kernel:
             declared.parameters, declared.results = own.parameters, own.results
             declared.variables, declared.blocks = own.variables, own.blocks
+            for op in (op for block in own.blocks for op in block.instructions):
+                op.line, op.column = declared.line, 1  # their own are no places in the module
             declared.linkage, declared.path, declared.line = own.linkage, own.path, own.line
 
 

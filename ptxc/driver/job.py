@@ -28,9 +28,14 @@ class Options:
     small_blocks: bool = False  # add a variant of each unbounded kernel that spills
     dump_after: tuple[str, ...] = ()
     always_cooperative: bool = False
+    ptx_lines: bool = True  # off only to show that they change no instruction
     # The kernels that keep shared memory past the LDS in device memory, which only the stub can
     # launch: "none", "oversize" (whose static shared memory alone does not fit) or "all".
     overflow: str = "none"
+
+    @property
+    def has_ptx_lines(self) -> bool:
+        return self.ptx_lines and self.emit == "hsaco" and not self.debug
 
     @property
     def is_text(self) -> bool:

@@ -121,7 +121,10 @@ class UnitCompiler:
             passes.run(module, target, self._after if watched else None)
         with self._times.stage("emit"):
             debug, annotate = options.debug, options.emit == "llvm"
-            return emit_module(module, target, debug=debug, annotate=annotate, overflow=overflow)
+            source = self._task.unit.outline if options.has_ptx_lines else None
+            return emit_module(
+                module, target, debug=debug, source=source, annotate=annotate, overflow=overflow
+            )
 
     def _after(self, name: str, module: Module) -> None:
         from ptxc.ir.printer import print_module

@@ -56,13 +56,14 @@ class LinkTask:
     objects: tuple[bytes, ...]
     imports: tuple[str, ...]
     linker: Linker
+    starts: tuple[tuple[str, int], ...] = ()  # the first line of each function, by name
 
     @property
     def size(self) -> int:
         return sum(map(len, self.objects))
 
     def key(self, identity: str) -> str:
-        digest = hashlib.sha256(ascii(("link", identity, self.imports)).encode())
+        digest = hashlib.sha256(ascii(("link", identity, self.imports, self.starts)).encode())
         for each in self.objects:
             digest.update(len(each).to_bytes(8, "little") + each)
         return digest.hexdigest()

@@ -44,7 +44,7 @@ def perform(task: Task) -> Outcome | ToolchainError:
     try:
         if isinstance(task, LinkTask):
             with times.stage("link"):
-                code, imports = task.linker.link(task.objects, task.imports)
+                code, imports = task.linker.link(task.objects, task.imports, task.starts)
             result = Product((code,), imports=imports)
         else:
             result = UnitCompiler(task, times, dumps).compile()

@@ -53,7 +53,7 @@ def _small(b: Builder, op: Instruction) -> None:
         )
     if len(b.postponed) == _MOST_IN_FLIGHT:
         b.complete_copies()
-    b.postponed.append((value, target))
+    b.postponed.append((value, target, op))
 
 
 def _bytes_present(b: Builder, operand: Operand, size: int) -> Value:

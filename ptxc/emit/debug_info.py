@@ -1,18 +1,30 @@
-"""Line tables: the CUDA source's lines where the PTX has `.loc`, else the PTX's own."""
+"""Line tables: those of `-g`, for a debugger, and the small ones of every other code object."""
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cache
 from os.path import basename
 
 from ptxc.emit.values import escaped
+from ptxc.grammar.effects import effects
 from ptxc.ir.nodes import Function, Instruction, Module
+from ptxc.ir.opcode import Opcode
+from ptxc.ir.outline import Item
+
+_MARK = ", !dbg "
+_PLAIN, _SYNCHRONISING = 1, 2  # the columns of `PtxLines`
 
 
 class DebugInfo:
+    """The CUDA source's lines where the PTX has `.loc`, else the PTX's own."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._numbers: dict[str, str] = {}
-        file = self._file(basename(module.path))
+        file = self._file(self._unit_name())
         self.compile_unit = self._node(
             f"distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: {file}"
             ', producer: "ptxc", isOptimized: true, emissionKind: LineTablesOnly)'
@@ -26,7 +38,12 @@ class DebugInfo:
             f"spFlags: DISPFlagDefinition, unit: {self.compile_unit})"
         )
 
-    def location(self, function: Function, op: Instruction) -> str:
+    def mark(self, function: Function, op: Instruction, lines: list[str]) -> list[str]:
+        """The lines of LLVM IR that `op` became, with its location."""
+        location = self._location(function, op)
+        return [text if _MARK in text else f"{text}{_MARK}{location}" for text in lines]
+
+    def _location(self, function: Function, op: Instruction) -> str:
         scope, line, column = self.subprogram(function), op.line, op.column
         if op.origin and op.origin.file in self._module.files:
             file = self._file(self._module.files[op.origin.file])
@@ -42,6 +59,9 @@ class DebugInfo:
         nodes = [f"{number} = {text}" for text, number in self._numbers.items()]
         return [f"!llvm.dbg.cu = !{{{self.compile_unit}}}", *nodes]
 
+    def _unit_name(self) -> str:
+        return basename(self._module.path)
+
     def _file(self, path: str) -> str:
         name = escaped(path.encode(errors="replace"))
         return self._node(f'!DIFile(filename: "{name}", directory: "")')
@@ -49,3 +69,68 @@ class DebugInfo:
     def _node(self, text: str) -> str:
         # The module's flags take the first numbers.
         return self._numbers.setdefault(text, f"!{len(self._numbers) + 10}")
+
+
+class PtxLines(DebugInfo):
+    """The PTX line of each access, call and branch, for the simulator: see docs/formats.md.
+
+    A line counts from the start of its function, which stands as its file. So code that has only
+    moved compiles to the same object, and the linker adds where each function starts.
+    """
+
+    _ACTS = re.compile(r"  (?:%\S+ = )?(?:load|store|atomicrmw|cmpxchg|call|br|switch) ")
+
+    def __init__(self, module: Module, items: Iterable[Item]) -> None:
+        super().__init__(module)
+        self._spans = {
+            each.name: range(each.line, each.line + each.text.count("\n") + 1)
+            for each in sorted(items, key=lambda each: each.line)
+            if each.is_code
+        }
+        self._names = list(self._spans)
+        self._starts = [span.start for span in self._spans.values()]
+        self._scopes: dict[tuple[Function, str], str] = {}
+
+    def subprogram(self, function: Function) -> str:
+        # `virtualIndex` only keeps two functions' nodes apart, and is not written out.
+        number = self._scopes.setdefault((function, ""), str(len(self._scopes)))
+        file = self._file(self._unit_name())
+        return self._node(
+            f"distinct !DISubprogram(scope: {file}, file: {file}, virtualIndex: {number}, "
+            "type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, "
+            f"unit: {self.compile_unit})"
+        )
+
+    def mark(self, function: Function, op: Instruction, lines: list[str]) -> list[str]:
+        if not (column := _role(op.opcode)):
+            return lines
+        name, line = self._place(function, op.line)
+        if (function, name) not in self._scopes:
+            within = f"scope: {self.subprogram(function)}, file: {self._file(name)}"
+            scope = self._node(f"!DILexicalBlockFile({within}, discriminator: 0)")
+            self._scopes[function, name] = scope
+        scope = self._scopes[function, name]
+        mark = f"{_MARK}!DILocation(line: {line}, column: {column}, scope: {scope})"
+        return [t + mark if self._ACTS.match(t) and _MARK not in t else t for t in lines]
+
+    def _place(self, function: Function, line: int) -> tuple[str, int]:
+        """Inlined code lies in another function. What ptxc has added is at its function's head."""
+        name = function.name.partition(".")[0]  # less a variant's suffix
+        if line not in self._spans.get(name, ()):
+            before = bisect_right(self._starts, line)
+            holders = (each for each in self._names[:before][::-1] if line in self._spans[each])
+            if (holder := next(holders, None)) is None:
+                return name, 1
+            name = holder
+        return name, line - self._spans[name].start + 1
+
+    def _unit_name(self) -> str:
+        return "ptx"
+
+
+@cache
+def _role(opcode: Opcode) -> int:
+    does = effects(opcode)
+    if does.is_pure or opcode.space == "param":
+        return 0
+    return _SYNCHRONISING if does.polls or does.signals or does.barrier else _PLAIN

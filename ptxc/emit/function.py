@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.builder import Builder, lowering_for
@@ -32,6 +33,8 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
     frame = _frame(b)
     parameters = ""
     blocks: dict[Block, list[str]] = {}
+    if debug:
+        b.locator = partial(debug.mark, function)
     for block in flow.order:
         b.enter()
         if block is flow.order[0]:
@@ -50,9 +53,7 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
                 _lower(b, op)
             except PtxError as error:
                 errors += (replace(d, line=op.line, column=op.column) for d in error.diagnostics)
-            if debug:
-                location = debug.location(function, op)
-                b.lines[start:] = [f"{text}, !dbg {location}" for text in b.lines[start:]]
+            b.attribute_to(op, start)
         blocks[block] = b.lines
     if errors:
         return Body(parameters, [], b.uses, errors[:_MOST_ERRORS])

@@ -9,7 +9,7 @@ from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.emit.attributes import attributes
 from ptxc.emit.builder import Builder, unsupported
 from ptxc.emit.code import Symbols
-from ptxc.emit.debug_info import DebugInfo
+from ptxc.emit.debug_info import DebugInfo, PtxLines
 from ptxc.emit.function import Body, emit_body
 from ptxc.emit.overflow import Overflow
 from ptxc.emit.services import builtin
@@ -18,6 +18,7 @@ from ptxc.emit.values import GENERIC, POINTERS, Value, identifier
 from ptxc.emit.variables import define_variable, is_dynamic, shared_alignment
 from ptxc.ir.calls import CallGraph
 from ptxc.ir.nodes import Function, Module, Variable
+from ptxc.ir.outline import Outline
 from ptxc.targets import Target
 
 _OWN_SHARED = 512  # room for all the shared variables that lowerings add
@@ -45,25 +46,28 @@ def emit_module(
     target: Target,
     *,
     debug: bool = False,
+    source: Outline | None = None,
     annotate: bool = False,
     overflow: str = "none",
 ) -> Emitted:
-    """`debug` adds line tables; `annotate` adds a `; ptx:LINE` comment before each line's code.
+    """`debug` adds a debugger's line tables, and else `source` adds those of the simulator.
+    `annotate` adds a `; ptx:LINE` comment before each line's code.
 
     With `overflow` "all", shared memory goes on in device memory. With "oversize", the caller will
     ask for that for each kernel in `Emitted.oversize`, which then has all that may not fit.
     """
-    return _Emitter(module, target, debug, annotate, overflow).run()
+    lines = DebugInfo(module) if debug else PtxLines(module, source.items) if source else None
+    return _Emitter(module, target, lines, annotate, overflow).run()
 
 
 class _Emitter:
     def __init__(
-        self, module: Module, target: Target, debug: bool, annotate: bool, overflow: str
+        self, module: Module, target: Target, debug: DebugInfo | None, annotate: bool, overflow: str
     ) -> None:
         self.module = module
         self.symbols = Symbols(target, Overflow(module) if overflow == "all" else None)
         self.is_cautious = overflow == "oversize"
-        self.debug = DebugInfo(module) if debug else None
+        self.debug = debug
         self.annotate = annotate
         self.calls = CallGraph(module)
         self.owners = {variable: f for f in module.functions for variable in f.variables}
@@ -151,7 +155,8 @@ class _Emitter:
             if not errors:
                 defined = entity if entity.blocks else builtin(entity)
                 b = Builder(self.symbols, self.module, defined, locate)
-                body = self.bodies[symbol] = emit_body(b, self.debug, self.annotate)
+                debug = self.debug if entity.blocks else None  # a builtin takes its call's line
+                body = self.bodies[symbol] = emit_body(b, debug, self.annotate)
                 uses |= body.uses
                 errors = body.errors
         except PtxError as error:
@@ -205,6 +210,6 @@ class _Emitter:
         if required := function.directives.get("reqntid"):
             sizes = ", ".join(f"i32 {size}" for size in (*required, 1, 1)[:3])
             head += f" !reqd_work_group_size !{{{sizes}}}"
-        if self.debug:
+        if self.debug and function.blocks:
             head += f" !dbg {self.debug.subprogram(function)}"
         return "\n".join((head + " {", *body.lines, "}"))

@@ -24,6 +24,10 @@ class Item:
     addresses: frozenset[str] = frozenset()  # the functions among them that it names but to call
     calls_indirectly: bool = False
 
+    @property
+    def is_code(self) -> bool:
+        return self.defined and self.kind in ("kernel", "function")
+
 
 @dataclass(frozen=True, slots=True)
 class Outline:

@@ -58,6 +58,10 @@ def folder_of(front: Front) -> Path:
     return packages.home() / f"{front.folder}-{_digest(files, kits)}"
 
 
+def hip_library(front: Front, folder: Path) -> Path:
+    return front.hip.folder / "lib/libamdhip64.so.6" if front.hip else folder / front.library
+
+
 def is_built(front: Front) -> bool:
     folder = folder_of(front)
     return (folder / front.library).exists() and (folder / HIPBLAS).exists()
@@ -169,8 +173,7 @@ class _Build:
         self._cc("-shared", *map(str, inputs), flags, *script, "-o", name)
 
     def _link_hipblas(self) -> None:
-        front = self.front
-        hip = front.hip.folder / "lib/libamdhip64.so.6" if front.hip else self.work / front.library
+        hip = hip_library(self.front, self.work)
         self._cc(
             "-shared", str(SOURCES / "hipblas.c"), str(hip), "-Wl,-rpath,$ORIGIN", "-o", HIPBLAS
         )

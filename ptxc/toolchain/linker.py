@@ -25,15 +25,20 @@ class Linker(NamedTuple):
     version: str
 
     def link(
-        self, objects: Sequence[bytes], imports: Sequence[str] = ()
+        self,
+        objects: Sequence[bytes],
+        imports: Sequence[str] = (),
+        starts: Sequence[tuple[str, int]] = (),
     ) -> tuple[bytes, dict[str, int]]:
         """The code object, and where in it the address of each of `imports` is to be written.
 
         Code reaches an import through the global offset table. An absolute symbol's entry there
-        needs no relocation, so the loader leaves what was written to the file.
+        needs no relocation, so the loader leaves what was written to the file. `starts` gives the
+        first PTX line of each function, for the line tables.
         """
         marks = {_MARK + index: name for index, name in enumerate(imports)}
         script = "".join(f'HIDDEN("{name}" = {mark:#x});\n' for mark, name in marks.items())
+        script += "".join(f'HIDDEN("ptx.line.{name}" = {line});\n' for name, line in starts)
         flags = ["-shared", "--no-undefined", "--threads=1", "-o", "-"]
         with open(os.memfd_create("imports"), "w") as file:
             file.write(script)

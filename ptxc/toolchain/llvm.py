@@ -19,6 +19,8 @@ from ptxc.toolchain.workarounds import WORKAROUNDS, Workaround
 # HIP gives a kernel the larger of its fixed scratch and the stack limit, not their sum, so the
 # fixed size must include room for recursion. CUDA gives 1 KiB, to smaller frames.
 _OPTIONS = (*pipeline.OPTIONS, "-amdgpu-assume-external-call-stack-size=4096")
+# In the line tables, code that has no line must not get its neighbour's, nor merged code lose both.
+_LINE_OPTIONS = ("-use-unknown-locations=Enable", "-pick-merged-source-locations")
 _options_set: dict[tuple[Binding, str], str] = {}
 
 
@@ -43,7 +45,7 @@ class LlvmModule:
         self._target, self._libraries, self._stage = target, libraries, stage
         with stage("llvm-parse"):
             self._llvm = bindings.load(llvm)
-            self._set_options(*_OPTIONS)
+            self._set_options(*_OPTIONS, *_LINE_OPTIONS)
         with stage("rewrite"):
             self._module = Module(text)
             for function in self._module.defined:

@@ -125,6 +125,11 @@ def _open_library() -> c.CDLL:
     raise Failed(problems[0])
 
 
+def has_found_races(library: c.CDLL) -> bool:
+    """Whether the library is over the simulator, and that has seen one in this process."""
+    return hasattr(library, "ptxcSimHasRaces") and bool(library.ptxcSimHasRaces())
+
+
 class _Hip:
     def __init__(self) -> None:
         self._library = _open_library()
@@ -161,6 +166,8 @@ class _Hip:
         else:
             self._call("hipModuleLaunchKernel", kernel, *shape, None, arguments, None)
         self._call("hipDeviceSynchronize")
+        if has_found_races(self._library):
+            raise Failed("it has a race in shared memory")
 
         results = []
         for each, place in pairs:

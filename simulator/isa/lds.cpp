@@ -3,6 +3,7 @@
 
 #include "isa/instruction.h"
 #include "isa/transfer.h"
+#include "machine/races.h"
 
 namespace sim {
 namespace {
@@ -77,6 +78,7 @@ Action bindTransposedRead(Statement &s) {
       throw Fault{Fault::Instruction, "a transposed read needs every lane active"};
     u8 *at[64];
     resolve(w, address, offset, 8, at);
+    if (w.group->races) w.group->races->transfer(w, false, w.exec(), at, 8);
     constexpr unsigned count = 64 / bits;
     for (unsigned lane = 0; lane < 64; lane++) {
       u64 column = 0;

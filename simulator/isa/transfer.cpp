@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isa/floats.h"
+#include "machine/races.h"
 
 namespace sim {
 
@@ -25,6 +26,7 @@ std::optional<Transfer> Transfer::parse(std::string suffix) {
 }
 
 void Transfer::toRegisters(Wave &wave, unsigned reg, u64 mask, u8 *const *from) const {
+  if (wave.group->races) wave.group->races->transfer(wave, false, mask, from, bytes);
   u32 *row = wave.row(reg);
   if (bytes >= 4) {
     for (u32 at = 0; at < bytes; at += 4, row += wave.lanes)
@@ -47,6 +49,7 @@ void Transfer::toMemory(const Wave &wave, unsigned reg, u64 mask, u8 *const *to)
     forEachLane(mask, [=](unsigned lane) { store<u16>(to[lane], row[lane] >> shift); });
   for (u32 at = 0; at + 4 <= bytes; at += 4, row += wave.lanes)
     forEachLane(mask, [=](unsigned lane) { store(to[lane] + at, row[lane]); });
+  if (wave.group->races) wave.group->races->transfer(wave, true, mask, to, bytes);
 }
 
 namespace {
@@ -139,12 +142,15 @@ u64 Atomic::apply(Wave &wave, u8 *at, u64 data, u64 second, bool flushes) const 
   auto flush = [&](u64 bits) -> u64 {
     return flushes && isFloatAdd32 ? raw(flushed(fromRaw<float>(bits))) : bits;
   };
+  u64 changed = 0;
   auto change = [&](u64 old) {
-    const u64 changed = flush(combine(flush(old), flush(data), second));
+    changed = flush(combine(flush(old), flush(data), second));
     wave.launch->changes += changed != old;
     return changed;
   };
-  return bytes == 4 ? update<u32>(at, change) : update<u64>(at, change);
+  const u64 old = bytes == 4 ? update<u32>(at, change) : update<u64>(at, change);
+  if (wave.group->races) wave.group->races->atomic(wave, at, bytes, old ^ changed);
+  return old;
 }
 
 }  // namespace sim

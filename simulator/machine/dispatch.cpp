@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "machine/races.h"
+
 namespace sim {
 namespace {
 
@@ -49,6 +51,7 @@ void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
   group.scratch.resize(std::max(group.scratch.size(), count * scratch));
   group.registers.resize(std::max(group.registers.size(), count * rows * lanes + 16));
   group.waves.assign(count, {});
+  RaceWatch::attach(group, kernel, id);
   launch.random.fill(group.lds.data(), group.lds.size());
   launch.random.fill(group.scratch.data(), count * scratch);
   for (u32 index = 0; index < count; index++) {

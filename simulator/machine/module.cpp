@@ -36,10 +36,10 @@ class Module::Image {
     if (index >= header.e_shnum) refuse("a section is missing");
     return at<Elf64_Shdr>(header.e_shoff, index);
   }
-  std::string nameOf(const Elf64_Sym &symbol, const Elf64_Shdr &table) const {
-    const Elf64_Shdr strings = section(table.sh_link);
-    if (symbol.st_name >= strings.sh_size) refuse("a symbol has no name");
-    const auto rest = bytes(strings.sh_offset, strings.sh_size).subspan(symbol.st_name);
+  std::string text(u64 table, u64 offset) const {
+    const Elf64_Shdr strings = section(table);
+    if (offset >= strings.sh_size) refuse("a symbol or a section has no name");
+    const auto rest = bytes(strings.sh_offset, strings.sh_size).subspan(offset);
     return {rest.begin(), std::ranges::find(rest, 0)};
   }
 
@@ -57,6 +57,7 @@ Module::Module(const Target &target, Memory &memory, int device, std::span<const
   loadSegments(image);
   link(image, externals);
   readNotes(image);
+  readLines(image);
   for (const Region &segment : segments) memory.add(segment);
 }
 
@@ -119,7 +120,7 @@ void Module::link(const Image &image, const Externals &externals) {
     const Elf64_Shdr section = image.section(i);
     for (u64 n = 1; section.sh_type == SHT_DYNSYM && n < section.sh_size / sizeof(Elf64_Sym); n++) {
       const auto symbol = image.at<Elf64_Sym>(section.sh_offset, n);
-      const std::string name = image.nameOf(symbol, section);
+      const std::string name = image.text(section.sh_link, symbol.st_name);
       if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
         symbols[name] = {u64(loaded(symbol.st_value, symbol.st_size)), symbol.st_size,
                          ELF64_ST_TYPE(symbol.st_info) == STT_FUNC};
@@ -135,7 +136,7 @@ void Module::link(const Image &image, const Externals &externals) {
         if (symbol.st_shndx != SHN_UNDEF) {
           value += symbol.st_value;
         } else {  // as in ROCr, an undefined symbol matters only here, where it is used
-          const std::string name = image.nameOf(symbol, table);
+          const std::string name = image.text(table.sh_link, symbol.st_name);
           if (!externals.contains(name)) refuse("the symbol " + name + " is undefined");
           value += externals.at(name) - start;
         }
@@ -145,6 +146,17 @@ void Module::link(const Image &image, const Externals &externals) {
       else if (type == ABS32_HI) store<u32>(loaded(relocation.r_offset, 4), value >> 32);
       else refuse("ROCm's loader has no relocation of type " + std::to_string(type));
     }
+  }
+}
+
+void Module::readLines(const Image &image) {
+  for (unsigned i = 0; i < image.header.e_shnum; i++) {
+    const Elf64_Shdr section = image.section(i);
+    if (image.text(image.header.e_shstrndx, section.sh_name) == ".debug_line")
+      lines.setProgram(image.bytes(section.sh_offset, section.sh_size));
+    for (u64 n = 1; section.sh_type == SHT_SYMTAB && n < section.sh_size / sizeof(Elf64_Sym); n++)
+      if (const auto symbol = image.at<Elf64_Sym>(section.sh_offset, n); symbol.st_shndx == SHN_ABS)
+        lines.addSymbol(image.text(section.sh_link, symbol.st_name), symbol.st_value);
   }
 }
 

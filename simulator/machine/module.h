@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "isa/instruction.h"
+#include "machine/lines.h"
 #include "machine/metadata.h"
 
 namespace sim {
@@ -65,6 +66,10 @@ class Module {
   }
   // The address as llvm-objdump prints it, with its function and its instruction.
   std::string describe(u64 address, unsigned lanes) const;
+  std::string lineAt(u64 address, const std::string &kernel) {
+    return lines.describe(address - u64(base), kernel);
+  }
+  LineTable::Role roleAt(u64 address) { return lines.roleAt(address - u64(base)); }
 
   const Target &target;
   const int device;
@@ -77,6 +82,7 @@ class Module {
   void checkHeader(const Image &) const;
   void loadSegments(const Image &);
   void link(const Image &, const Externals &);
+  void readLines(const Image &);
   void readNotes(const Image &);
   void addKernel(const Metadata &);
   u8 *loaded(u64 offset, u64 size) const;
@@ -88,6 +94,7 @@ class Module {
   u64 size = 0, codeStart = 0, codeSize = 0;
   std::vector<const Instruction *> decoded[2];  // by wave size, then by dword
   std::deque<Instruction> instructions;
+  LineTable lines;
 };
 
 }  // namespace sim

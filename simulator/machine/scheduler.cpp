@@ -53,7 +53,14 @@ void Scheduler::failAsDeadlocked() {
 }
 
 std::string Scheduler::where() const {
-  return "kernel " + kernel.name + " at " + kernel.module->describe(address, kernel.lanes);
+  std::string line = kernel.module->lineAt(address, kernel.name);
+  // ptxc's own functions have no lines. The calling convention has the return address in s[30:31].
+  for (const Workgroup &group : groups)
+    for (const Wave &wave : group.waves)
+      if (line.empty() && wave.lastAddress == address)
+        line = kernel.module->lineAt(wave.pair(30) - 4, kernel.name);
+  return "kernel " + demangled(kernel.name) + (line.empty() ? "" : ", " + line + ",") + " at " +
+         kernel.module->describe(address, kernel.lanes);
 }
 
 void Scheduler::appendStatistics() const {
@@ -111,6 +118,7 @@ void Scheduler::advance(Wave &wave, u64 turn) {
   Module &module = *kernel.module;
   do {
     const Instruction &instruction = module.instructionAt(address = wave.pc, wave.lanes);
+    wave.lastAddress = address;
     if (instruction.vgprs > kernel.vgprs || instruction.agprs > kernel.agprs ||
         instruction.sgprs > kernel.sgprs)
       refuseRegisters(instruction);
@@ -118,7 +126,6 @@ void Scheduler::advance(Wave &wave, u64 turn) {
     counts[instruction.unit]++, launch.time++;
     instruction.run(wave);
   } while (--turn && wave.state == Wave::Running);
-  wave.lastAddress = address;
   if (wave.state == Wave::Ended) wave.group->living--, wave.group->openBarrierIfFull();
 }
 

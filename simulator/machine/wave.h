@@ -51,11 +51,14 @@ struct Launch {
   }
 };
 
+class RaceWatch;
+
 struct Group {
   std::vector<u8> lds;
   u32 living = 0;   // waves that have not ended
   u32 arrived = 0;  // of those, how many have signalled the barrier
   u32 phase = 0;    // how often the barrier has opened
+  std::shared_ptr<RaceWatch> races;  // null unless they are checked
 
   void openBarrierIfFull() {
     if (arrived && arrived >= living) arrived = 0, phase++;

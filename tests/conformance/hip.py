@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes as c
 
+from ptxc.trace.hip import has_found_races
 from tests.conformance.cases import Arg, Case
 from tests.conformance.worker import DeviceError
 
@@ -30,6 +31,8 @@ class Hip:
         shape = (*case.grid, *case.block, case.shared_bytes)
         self._call("hipModuleLaunchKernel", kernel, *shape, None, params, None)
         self._call("hipDeviceSynchronize")
+        if has_found_races(self._library):
+            raise DeviceError("the check for races", 1)
         after = []
         for arg, address, value in zip(case.args, storage, values, strict=True):
             judged = arg.expected is not None

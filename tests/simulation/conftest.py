@@ -25,7 +25,7 @@ def ptxc(tmp_path):
             text=True,
             timeout=600,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
 

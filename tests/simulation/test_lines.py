@@ -1,0 +1,85 @@
+"""A fault names its kernel and its line of PTX, which cost the kernel no instruction."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+import ptxc as api
+from ptxc.driver.compiler import Compiler
+from ptxc.driver.job import Job, Options
+from ptxc.driver.sources import outline_of
+from ptxc.targets import parse_target
+from ptxc.toolchain.code_object import section
+from tests.conformance.cases import Arg, Case, suite
+from tests.conformance.hip import Hip
+from tests.conformance.runner import SIMULATOR
+from tests.conformance.worker import Worker
+from tests.simulation.kernels import LAUNCH, lines_marked, module
+
+FUNCTION = """.func _Z4pokePi(.param .u64 at) {
+    .reg .b64 a;
+    ld.param.u64 a, [at];
+    st.global.u32 [a + 4096], 1; // called
+    ret;
+}
+"""
+FAULTS = {
+    "_Z4readPi": "ld.global.u32 y, [out];\nld.global.u32 x, [out + 256]; // _Z4readPi\n"
+    "add.u32 x, x, y;",
+    "shared": "st.shared.u32 [own + 64], t; // shared\nbar.sync 0; ld.shared.u32 x, [far];",
+    "called": "call _Z4pokePi, (out);",
+    "trapped": "@low trap; // trapped",
+}
+TEXT = module(FAULTS, FUNCTION)
+
+
+def fault(code, name):
+    case = Case(name, "", "", name, (1, 1, 1), (128, 1, 1), 0, (Arg(True, bytes(512)),), code=code)
+    with Worker(partial(Hip, str(SIMULATOR)), {"PTXC_SIM_ARCH": "gfx1100"}, 60) as worker:
+        return worker.launch(case).printed
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("shared", "kernel shared, PTX line {}, at 0x"),
+        ("called", "kernel called, PTX line {} in poke(int*), at 0x"),
+        ("trapped", "kernel trapped, PTX line {}, at 0x"),
+    ],
+)
+def test_a_fault_has_its_line_even_where_the_code_comes_from_the_cache(name, place):
+    api.compile(TEXT, "gfx1100", jobs=1)
+    moved = "\n" * 7 + TEXT
+    (line,) = lines_marked(moved, name)
+    assert place.format(line) in fault(api.compile(moved, "gfx1100", jobs=1), name)
+
+
+def test_a_program_on_amds_hip_is_told_the_line(ptxc, tmp_path):
+    (tmp_path / "k.ptx").write_text(TEXT)
+    done = ptxc("run", "--simulate", "gfx942", "--", *LAUNCH, "k.ptx", "_Z4readPi", status=None)
+    (line,) = lines_marked(TEXT, "_Z4readPi")
+    assert f"simulator: kernel read(int*), PTX line {line}, at 0x" in done.stderr
+
+
+def test_code_without_tables_or_with_damaged_ones_still_runs():
+    with Compiler(1) as compiler:
+        job = Job(outline_of(TEXT, "k.ptx"), parse_target("gfx1100"))
+        bare = compiler.compile(replace(job, options=Options(ptx_lines=False))).code
+        whole = compiler.compile(job).code
+    damaged = bytearray(whole)
+    damaged[section(whole, ".debug_line").offset + 3] = 0x7F
+    for code in (bare, bytes(damaged)):
+        assert "kernel trapped at 0x" in fault(code, "trapped")
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx942"])
+def test_the_tables_change_no_instruction(arch):
+    texts = [TEXT, *(case.ptx for case in suite("kernels")[::40])]
+    with Compiler(1) as compiler:
+        for text in texts:
+            job = Job(outline_of(text, "k.ptx"), parse_target(arch))
+            marked = compiler.compile(job).code
+            bare = compiler.compile(replace(job, options=Options(ptx_lines=False))).code
+            assert section(marked, ".debug_line").data and not section(bare, ".debug_line").data
+            assert section(marked, ".text").data == section(bare, ".text").data
