@@ -45,7 +45,8 @@ class LlvmModule:
         self._target, self._libraries, self._stage = target, libraries, stage
         with stage("llvm-parse"):
             self._llvm = bindings.load(llvm)
-            self._set_options(*_OPTIONS, *_LINE_OPTIONS)
+            options = (each.option for each in self._workarounds if each.option)
+            self._set_options(*_OPTIONS, *_LINE_OPTIONS, *options)
         with stage("rewrite"):
             self._module = Module(text)
             for function in self._module.defined:

@@ -1,5 +1,6 @@
 """For each workaround, kernels that LLVM gets wrong without it. Expected values are NumPy's."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +30,8 @@ class Fault(NamedTuple):
     arch: str = "gfx942"
     shows_in: Callable[[str], object] | None = None
     level: int = 2
-    since: int = 0  # the first version of LLVM in which these cases show it
+    since: float = 0  # the first version of LLVM in which these cases show it
+    masked_by: str = ""  # another workaround, which happens to put these cases right too
 
 
 def case(name, body, expected, given=_WORDS, **parts):
@@ -216,6 +218,56 @@ _DATA_AFTER_A_FLAG = case(
     fence.acq_rel.gpu; ld.global.u32 %r, [%c+0x70]; END:""",
     np.full(THREADS, _WORDS[7, 0]),
 )
+_CHOICE_AND_BRANCH = [
+    case(
+        name,
+        f"""ld.global.nc.v2.u64 {{%d, %e}}, [%c]; {choice} @%p bra END;
+        mul.lo.u64 %d, %e, %d; st.volatile.global.u32 [%a+4], %x; END:""",
+        np.full(THREADS, result, "u8"),
+        np.tile(np.array([3, 9], "u8"), (THREADS, 1)),
+    )
+    for name, choice, result in (
+        ("a choice", "setp.lt.s64 %p, %d, %e; add.u64 %d, %d, 5; selp.b64 %d, %d, %e, %p;", 8),
+        (
+            "a minimum",
+            "setp.lt.s64 %p, %d, %e; add.u64 %b, %d, 5; min.s64 %d, %d, %e; xor.b64 %d, %d, %b;",
+            11,
+        ),
+    )
+]
+_ONE_OF_TWO_ARRAYS = case(
+    "one of two arrays in a function",
+    """ld.volatile.global.u64 %d, [table]; shape: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+    call (%r), %d, (%w), shape;""",
+    np.ones(THREADS, "u4"),
+    before="""
+    .func (.reg .b32 y) pick(.reg .b32 x) {
+        .local .b32 one[40], two[40]; .reg .b32 %u; .reg .b64 %one, %two; .reg .pred %first;
+        st.local.u32 [one], 1; st.local.u32 [two], 2; mov.u64 %one, one; mov.u64 %two, two;
+        mov.u32 %u, %ctaid.x; setp.eq.u32 %first, %u, 0; selp.b64 %one, %one, %two, %first;
+        and.b32 %u, x, 31; mad.wide.u32 %two, %u, 4, %one; st.local.u32 [%two+4], x;
+        ld.volatile.local.u32 y, [%one]; ret;
+    }
+    .global .u64 table[1] = {pick};""",
+)
+_COUNT = case(
+    "a counter after its loop",
+    """and.b32 %w, %w, 7; mov.u32 %i, 0; mov.b64 %d, {%x, %y};
+    LOOP: add.u32 %i, %i, 1; st.volatile.global.u32 [%a+12], %i; setp.le.u32 %p, %i, %w;
+    @%p bra LOOP; cvt.u64.u32 %e, %i; add.u64 %d, %d, %e;""",
+    (X | Y << 32) + (W & 7) + 1,
+)
+_BOUNDS = np.arange(64, dtype="u8") << 26
+_CROWDED_OUT = case(
+    "uniform words crowded out by predicates",
+    ".reg .pred %m<64>; .reg .b32 %k<16>; mov.u32 %r, 0; mov.u32 %i, 0;"
+    + "".join(f"ld.global.nc.u32 %k{n}, [%c+{4 * n}];" for n in range(16))
+    + "".join(f"setp.lt.u32 %m{n}, %w, {bound};" for n, bound in enumerate(_BOUNDS))
+    + "LOOP:"
+    + "".join(f"@%m{n} add.u32 %r, %r, %k{n % 16};" for n in range(64))
+    + "add.u32 %i, %i, 1; and.b32 %s, %x, 3; setp.le.u32 %p, %i, %s; @%p bra LOOP;",
+    ((W[:, None] < _BOUNDS) @ np.tile(_WORDS[:4].ravel(), 4) * ((X & 3) + 1)).astype("u4"),
+)
 
 FAULTS = {
     "narrow_division": Fault(_DIVISIONS),
@@ -228,11 +280,14 @@ FAULTS = {
     "three_way_logic": Fault([_SHARED_LOGIC], "gfx950", level=0),
     "narrow_index": Fault([_WRAPPING_INDEX]),
     "divergent_mask": Fault([_OWN_MASK]),
-    "uniform_ballot": Fault([_VOTES], "gfx1100"),
+    "uniform_ballot": Fault([_VOTES], "gfx1100", masked_by="last_round"),
     "reversed_exchange": Fault([_DIFFERENCE], shows_in=re.compile(r"v_subrev_\w+_dpp").search),
     "half_dot": Fault([_HALVES], shows_in=re.compile("v_dot2").search),
     "zero_minus": Fault(_ZERO_MINUS),
     "unordered_select": Fault([_NAN_OR_CONSTANT]),
+    "shared_condition": Fault(_CHOICE_AND_BRANCH),
+    "frame_choice": Fault([_ONE_OF_TWO_ARRAYS], "gfx1030"),
+    "last_round": Fault([_COUNT], "gfx1100"),
     "mixed_products": Fault([_TWO_KINDS], "gfx950", _is_too_soon),
     "float_atomics": Fault([_SMALL_ONES]),
     "load_past_fence": Fault(
@@ -245,12 +300,15 @@ FAULTS = {
         shows_in=lambda text: not re.search(r"buffer_wbl2.*\s+s_waitcnt vmcnt\(0\)", text),
     ),
     "stale_scalar_load": Fault([_DATA_AFTER_A_FLAG], "gfx1100", re.compile("s_load.*0x70").search),
+    # No small kernel is known to show it. `make xgboost` does, on gfx942.
+    "partial_spill": Fault([_CROWDED_OUT], since=math.inf),
     "free_values": Fault([tangle(16)]),
 }
 
 # What a guard rewrites without need, and faults that no PTX is known to reach.
 SOUND = [
     *map(tangle, range(6)),
+    _ONE_OF_TWO_ARRAYS,
     case(
         "both kinds of dot product",
         "dp4a.u32.u32 %r, %w, %x, %y; dp4a.s32.s32 %r, %y, %z, %r;",

@@ -3,9 +3,10 @@
 So a test here fails when an LLVM is fixed, and the workaround can go.
 """
 
+import multiprocessing
 import re
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -25,14 +26,16 @@ def wrong():
     with ExitStack() as stack:
         runner_for = cache(lambda arch: stack.enter_context(Runner(arch)))
 
-        def names(fault, **settings):
+        def names(fault, mapper=map, **settings):
             arch, found, settings = fault.arch, [], {"level": fault.level, **settings}
             if fault.shows_in:
                 texts = ((case, compiled(case.ptx, arch, **settings)[1]) for case in fault.cases)
                 found = [case.name for case, text in texts if fault.shows_in(text)]
             if arch not in default_targets():
                 pytest.skip(f"it takes a {arch}")
-            results = runner_for(arch).run(with_code(c, arch, **settings) for c in fault.cases)
+            results = runner_for(arch).run(
+                mapper(partial(with_code, arch=arch, **settings), fault.cases)
+            )
             return found or [result.case.name for result in results if result.problem]
 
         yield names
@@ -43,9 +46,19 @@ def wrong():
 def test_a_fault_shows_only_without_its_workaround(workaround, name, wrong):
     llvm, fault = build(name), FAULTS[workaround.name]
     assert wrong(fault, llvm=llvm) == []
+    if fault.masked_by:
+        rest = [w for w in WORKAROUNDS if w.is_needed(llvm.major) and w.name != fault.masked_by]
+        assert wrong(fault, llvm=llvm, workarounds=rest) == []
     if workaround.is_needed(llvm.major) and llvm.major >= fault.since:
-        others = [w for w in WORKAROUNDS if w.is_needed(llvm.major) and w is not workaround]
-        assert wrong(fault, llvm=llvm, workarounds=others) == [case.name for case in fault.cases]
+        left_out = (workaround.name, fault.masked_by)
+        others = [w for w in WORKAROUNDS if w.is_needed(llvm.major) and w.name not in left_out]
+        if workaround.least_level:  # a process keeps its allocator, and that one needs level 1
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                others = [each for each in others if not each.option]
+                found = wrong(fault, pool.map, llvm=llvm, workarounds=others)
+        else:
+            found = wrong(fault, llvm=llvm, workarounds=others)
+        assert found == [case.name for case in fault.cases]
 
 
 @pytest.mark.parametrize("name", BUILDS)

@@ -17,15 +17,19 @@ from ptxc.toolchain.workarounds import (
     carry_after_add,
     divergent_mask,
     float_atomics,
+    frame_choice,
     free_values,
     half_dot,
+    last_round,
     load_past_fence,
     lowest_level,
     mixed_products,
     mul24_add64,
     narrow_division,
     narrow_index,
+    partial_spill,
     reversed_exchange,
+    shared_condition,
     sign_bytes,
     stale_scalar_load,
     three_way_logic,
@@ -41,6 +45,7 @@ class Workaround(NamedTuple):
     fixed_in: int | None  # the first major version of LLVM that does not need it
     guard: Callable[[Function, Target], None] | None = None
     switch: str = ""  # an option of the back end, with the 0 or 1 that it is not by default
+    option: str = ""  # one that LLVM reads only once in a process
     feature: str = ""  # a feature of the processor, to turn off for the back end
     least_level: int = 0  # of the back end
 
@@ -48,8 +53,10 @@ class Workaround(NamedTuple):
         return self.fixed_in is None or major < self.fixed_in
 
 
-# In the order in which they run. The last must see the casts that the others add.
+# In the order in which they run. The first follows uses as they were read, and the last must see
+# the casts that the others add.
 WORKAROUNDS = (
+    Workaround("frame_choice", None, frame_choice.guard),
     Workaround("narrow_division", 23, narrow_division.guard),
     Workaround("lowest_level", None, least_level=lowest_level.LEAST),
     Workaround("mul24_add64", 23, switch=mul24_add64.SWITCH),
@@ -65,10 +72,13 @@ WORKAROUNDS = (
     Workaround("half_dot", None, half_dot.guard),
     Workaround("zero_minus", None, zero_minus.guard),
     Workaround("unordered_select", None, unordered_select.guard),
+    Workaround("shared_condition", None, shared_condition.guard),
     Workaround("mixed_products", None, mixed_products.guard),
     Workaround("float_atomics", None, float_atomics.guard),
     Workaround("load_past_fence", 23, switch=load_past_fence.SWITCH),
     Workaround("write_back_wait", 23, write_back_wait.guard),
     Workaround("stale_scalar_load", None, stale_scalar_load.guard),
+    Workaround("partial_spill", None, option=partial_spill.OPTION),
+    Workaround("last_round", None, last_round.guard),
     Workaround("free_values", 23, free_values.guard),
 )

@@ -8,19 +8,27 @@ _DEPTH = 8
 _FLOATS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
-def hidden(function: Function, before: Instruction, value: Operand) -> Operand:
+def hidden(function: Function, before: Instruction, value: Operand, stays: bool = False) -> Operand:
     """A copy that LLVM cannot see through, and that costs no instruction.
 
     Outside pixel shaders this intrinsic does nothing. It takes only what fills whole registers.
+    If it `stays`, LLVM does not move it to another block.
     """
     type = value.type
+    if type.startswith("ptr"):
+        word = "i32" if type.endswith(("(3)", "(5)")) else "i64"
+        bits = function.insert(before, word, f"ptrtoint {value} to {word}")
+        bits = hidden(function, before, bits, stays)
+        return function.insert(before, type, f"inttoptr {bits} to {type}")
     if type[0] == "i" and value.bits not in (32, 64):
         whole = "i32" if value.bits < 32 else "i64"
         wide = function.insert(before, whole, f"zext {value} to {whole}")
-        return function.insert(before, type, f"trunc {hidden(function, before, wide)} to {type}")
+        wide = hidden(function, before, wide, stays)
+        return function.insert(before, type, f"trunc {wide} to {type}")
     count, _, element = type.strip("<>").rpartition(" x ")
     suffix = (count and f"v{count}") + _FLOATS.get(element, element)
-    return function.insert(before, type, f"call {type} @llvm.amdgcn.softwqm.{suffix}({value})")
+    call = f"call {type} @llvm.amdgcn.softwqm.{suffix}({value})"
+    return function.insert(before, type, f"{call} convergent" if stays else call)
 
 
 def hide(function: Function, user: Instruction, value: Operand) -> None:
