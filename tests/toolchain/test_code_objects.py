@@ -101,6 +101,7 @@ def source_lines(code):
 def test_line_tables_name_the_ptx_or_the_cuda_source(tmp_path):
     (path := tmp_path / "lines.ptx").write_text(module(kernel("a")))
     assert ("lines.ptx", 11) in source_lines(ptxc.compile(path, "gfx1100", debug=True))
-    assert not ELFFile(io.BytesIO(ptxc.compile(path, "gfx1100"))).has_dwarf_info(strict=True)
     located = module(kernel("a", ".loc 1 77 3"), '.file 1 "kernel.cu"')
     assert ("kernel.cu", 77) in source_lines(ptxc.compile(located, "gfx1100", debug=True))
+    # Without -g there is only the small table, whose files are the functions.
+    assert {file for file, _ in source_lines(ptxc.compile(located, "gfx1100"))} <= {"ptx", "a"}
