@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1] / "ptxc"
 LAYERS = (
     {"__main__"},
     {"cli"},
+    {"conformance"},
     {"trace"},
     {"application", "simulation"},
     {"driver", "runtime"},

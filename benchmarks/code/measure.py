@@ -12,12 +12,12 @@ from typing import NamedTuple
 import ptxc
 from benchmarks.code import compilers, workloads
 from benchmarks.code.occupancy import occupancy
+from ptxc.conformance.judge import verdict
+from ptxc.conformance.worker import Worker
 from ptxc.toolchain.code_object import read_kernels
 from tests.conformance.cases import Case, suite
 from tests.conformance.hip import Hip
-from tests.conformance.judge import verdict
 from tests.conformance.runner import SIMULATOR
-from tests.conformance.worker import Worker
 
 CLASSES = ("memory", "lds", "vector", "scalar", "matrix")
 _TRITON = "triton "

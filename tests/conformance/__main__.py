@@ -11,8 +11,9 @@ from pathlib import Path
 from textwrap import indent
 
 import ptxc
+from ptxc.conformance import exclusions
 from ptxc.targets import parse_target
-from tests.conformance import cases, exclusions, runner
+from tests.conformance import cases, runner
 from tests.conformance.cases import Case
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ctypes as c
 
+from ptxc.conformance.worker import DeviceError
 from ptxc.trace.hip import has_found_races
 from tests.conformance.cases import Arg, Case
-from tests.conformance.worker import DeviceError
 
 _TO_DEVICE, _TO_HOST = 1, 2
 

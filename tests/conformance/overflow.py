@@ -6,14 +6,14 @@ import ctypes as c
 import struct
 from dataclasses import dataclass, replace
 
+from ptxc.conformance.batches import refusal
+from ptxc.conformance.worker import DeviceError
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Job, Options
 from ptxc.driver.sources import outline_of
 from ptxc.targets import parse_target
-from tests.conformance.batches import refusal
 from tests.conformance.cases import Case
 from tests.conformance.hip import Hip
-from tests.conformance.worker import DeviceError
 
 _SLOTS = 5  # few, so that blocks wait for one and take it over
 _COMPILERS_OWN = 4096

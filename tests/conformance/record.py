@@ -15,10 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
+from ptxc.conformance.cuda import Cuda
+from ptxc.conformance.worker import Outcome, Worker
 from tests.conformance import cases
 from tests.conformance.cases import Case
-from tests.conformance.cuda import Cuda
-from tests.conformance.worker import Outcome, Worker
 
 SECONDS_PER_LAUNCH = 15
 RUNS = 3

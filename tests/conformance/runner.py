@@ -12,14 +12,14 @@ from pathlib import Path
 from threading import get_ident
 from typing import Self
 
+from ptxc.conformance.batches import batches, compiled
+from ptxc.conformance.judge import verdict
+from ptxc.conformance.worker import Worker
 from ptxc.driver.compiler import Compiler
 from ptxc.toolchain.rocm import machine_target
-from tests.conformance.batches import batches, compiled
 from tests.conformance.cases import Case
 from tests.conformance.hip import Hip
-from tests.conformance.judge import verdict
 from tests.conformance.overflow import OverflowHip, variant
-from tests.conformance.worker import Worker
 
 SIMULATOR = Path(__file__).parents[2] / "build/simulator/libamdhip64.so"
 TARGETS = ("gfx1030", "gfx1100", "gfx1201", "gfx90a", "gfx942", "gfx950")

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.conformance import cases, exclusions
+from ptxc.conformance import exclusions
+from ptxc.conformance.judge import verdict
+from ptxc.conformance.worker import Outcome
+from tests.conformance import cases
 from tests.conformance.cases import Arg, Case
-from tests.conformance.judge import verdict
-from tests.conformance.worker import Outcome
 
 GIVEN = np.array([7, 8], "<u4").tobytes()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from ptxc.conformance.worker import Outcome
 from tests.conformance import cases
 from tests.conformance.generator import (
     address_routes,
@@ -14,7 +15,6 @@ from tests.conformance.generator import (
     waiting,
 )
 from tests.conformance.record import agreed, recorded
-from tests.conformance.worker import Outcome
 
 
 def inputs(case):

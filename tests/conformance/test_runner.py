@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from ptxc.conformance.batches import batches
+from ptxc.conformance.worker import Outcome, Worker
 from tests.conformance import cases, runner
 from tests.conformance.__main__ import _spread, main
-from tests.conformance.batches import batches
-from tests.conformance.worker import Outcome, Worker
 
 pytestmark = pytest.mark.skipif(not runner.is_simulated(), reason="it faults and hangs on purpose")
 

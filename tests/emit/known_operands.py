@@ -9,7 +9,7 @@ import random
 import re
 from dataclasses import replace
 
-from tests.conformance import exclusions
+from ptxc.conformance import exclusions
 from tests.conformance.cases import suite
 
 GROUPS = ("integer", "compare", "float", "half", "rounding", "approx", "convert", "video")

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import ptxc
+from ptxc.conformance.images import DESCRIPTOR_BYTES, Image
 from tests.conformance.generator.form import BLOCK, Form, case
 from tests.conformance.generator.forms.images import filled
-from tests.conformance.images import DESCRIPTOR_BYTES, Image
 from tests.conformance.runner import Runner, default_targets
 
 MODULE = """.version 8.0

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 import ptxc as api
+from ptxc.conformance.worker import Worker
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Job, Options
 from ptxc.driver.sources import outline_of
@@ -14,7 +15,6 @@ from ptxc.toolchain.code_object import section
 from tests.conformance.cases import Arg, Case, suite
 from tests.conformance.hip import Hip
 from tests.conformance.runner import SIMULATOR
-from tests.conformance.worker import Worker
 from tests.simulation.kernels import LAUNCH, lines_marked, module
 
 FUNCTION = """.func _Z4pokePi(.param .u64 at) {

@@ -6,9 +6,9 @@ import subprocess
 
 import numpy as np
 
+from ptxc.conformance.judge import verdict
+from ptxc.conformance.worker import Outcome
 from tests.conformance import cases
-from tests.conformance.judge import verdict
-from tests.conformance.worker import Outcome
 from tests.simulator.building import BIN
 
 

@@ -8,10 +8,10 @@ from dataclasses import MISSING, fields, replace
 
 import numpy as np
 
+from ptxc.conformance.images import ADDRESS_MODES, Image
 from tests.conformance.cases import UNRECORDED, Arg, Case
 from tests.conformance.generator.form import BLOCK, Form, case, expand, registers
 from tests.conformance.generator.values import column, packed
-from tests.conformance.images import ADDRESS_MODES, Image
 
 CHANNELS = ("u8", "s8", "u16", "s16", "u32", "s32", "f16", "f32")
 GEOMETRIES = {

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tests.conformance.cases import Case
+from ptxc.conformance.cases import Case
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ def _rounds_up_to_normal(inputs: list[np.ndarray]) -> np.ndarray:
     with np.errstate(all="ignore"):
         a, b, *addend = (bits.view("<f4").astype(float) for bits in inputs)
         size = np.abs(a * b + sum(np.where(np.abs(c) < 2.0**-126, 0, c) for c in addend))
-    return (size >= 2.0**-126 - 2.0**-150) & (size < 2.0**-126 - 2.0**-151)
+    return np.asarray((size >= 2.0**-126 - 2.0**-150) & (size < 2.0**-126 - 2.0**-151))
 
 
 def _near_smallest_normal(inputs: list[np.ndarray]) -> np.ndarray:
     with np.errstate(all="ignore"):
         a, b = (bits.view("<f4").astype(float) for bits in inputs[:2])
-        return np.abs(np.abs(a / b) - 2.0**-126) <= 2 * 2.0**-149
+        return np.asarray(np.abs(np.abs(a / b) - 2.0**-126) <= 2 * 2.0**-149)
 
 
 EXCLUSIONS: list[Exclusion] = [

@@ -6,9 +6,9 @@ from collections import Counter
 
 import numpy as np
 
-from tests.conformance.cases import Case
-from tests.conformance.exclusions import excluded
-from tests.conformance.worker import Outcome
+from ptxc.conformance.cases import Case
+from ptxc.conformance.exclusions import excluded
+from ptxc.conformance.worker import Outcome
 
 SHOWN = 4  # wrong elements shown for a case
 _FLOATS = ("f16", "bf16", "f32", "f64")
@@ -21,7 +21,7 @@ def bits(data: bytes, element: str) -> np.ndarray:
 def floats(patterns: np.ndarray, element: str) -> np.ndarray:
     with np.errstate(all="ignore"):
         if element == "bf16":
-            return (patterns.astype("<u4") << 16).view("<f4").astype(float)
+            patterns = patterns.astype("<u4") << 16
         return patterns.view(f"<f{patterns.itemsize}").astype(float)
 
 
@@ -68,7 +68,7 @@ def _wrong_elements(case: Case, index: int, expected: bytes, data: bytes) -> str
 
 
 def _agree(want: np.ndarray, got: np.ndarray, element: str, case: Case) -> np.ndarray:
-    same = want == got
+    same: np.ndarray = want == got
     if element not in _FLOATS:
         return same
     with np.errstate(all="ignore"):

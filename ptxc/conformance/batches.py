@@ -6,9 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import ptxc
-from tests.conformance.cases import Case
+from ptxc.conformance.cases import Case
 
 BATCH_BYTES = 48 * 1024
 # A header, then one kernel and nothing else: only the kernel's name can clash with another's.
@@ -31,13 +32,13 @@ def batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
     yield from filling.values()
 
 
-def compiled(batch: Sequence[Case], arch: str, **options: object) -> list[Case | str]:
+def compiled(batch: Sequence[Case], arch: str, **options: Any) -> list[Case | str]:
     """Each case with its `code`, or why it has none. `options` go to `ptxc.compile`."""
     if batch[0].code:
         return list(batch)
     source, names = batch[0].ptx, [batch[0].kernel]
     if len(batch) > 1:
-        parts = [_LONE_KERNEL.fullmatch(case.ptx) for case in batch]
+        parts = [part for case in batch if (part := _LONE_KERNEL.fullmatch(case.ptx))]
         names = [f"k{number}" for number in range(len(batch))]
         source = parts[0]["header"] + "".join(
             f".visible .entry {name}{part['rest']}\n"

@@ -6,9 +6,9 @@ import ctypes as c
 import struct
 import sys
 
-from tests.conformance.cases import Arg, Case
-from tests.conformance.images import Image, Level
-from tests.conformance.worker import DeviceError
+from ptxc.conformance.cases import Arg, Case
+from ptxc.conformance.images import Image, Level
+from ptxc.conformance.worker import DeviceError
 
 _FORMATS = {"u8": 1, "u16": 2, "u32": 3, "s8": 8, "s16": 9, "s32": 10, "f16": 16, "f32": 32}
 _RESOURCES = {"array": 0, "surface": 0, "mipmapped": 1, "linear": 2, "pitched": 3}
