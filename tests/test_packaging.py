@@ -24,7 +24,7 @@ def run(*command, **settings):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source") / "ptxc"
-    ignored = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__", "*.zip")
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__", "suites")
     shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored)
     git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com")
     for arguments in (("init",), ("add", "."), ("commit", "--no-gpg-sign", "-m", "Copy")):

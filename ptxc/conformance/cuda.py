@@ -1,4 +1,4 @@
-"""Launch a case on an NVIDIA GPU, through the driver's API."""
+"""Launch a case through the API of CUDA's driver: NVIDIA's, or the stub."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Cuda:
         self._call("cuCtxSetCurrent", self._make("cuDevicePrimaryCtxRetain", 0))
 
     def launch(self, case: Case) -> tuple[bytes, ...]:
-        module = self._load(case.ptx)
+        module = self._load(case.code or case.ptx.encode())
         kernel = self._make("cuModuleGetFunction", module, case.kernel.encode())
         bound = [self._bind(arg) for arg in case.args]
         params = (c.c_void_p * len(bound))(*(c.addressof(value) for value, _ in bound))
@@ -34,6 +34,11 @@ class Cuda:
         self._call("cuModuleUnload", module)
         return after
 
+    def name(self) -> str:
+        text = c.create_string_buffer(256)
+        self._call("cuDeviceGetName", text, len(text), 0)
+        return text.value.decode(errors="replace")
+
     def _call(self, name: str, *args: object) -> None:
         if status := getattr(self._library, name)(*args):
             raise DeviceError(name, status)
@@ -43,12 +48,12 @@ class Cuda:
         self._call(name, c.byref(made), *args)
         return made
 
-    def _load(self, ptx: str) -> c.c_uint64:
+    def _load(self, image: bytes) -> c.c_uint64:
         log = c.create_string_buffer(1024)
         options = (c.c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
         values = (c.c_void_p * 2)(c.addressof(log), len(log))
         try:
-            return self._make("cuModuleLoadDataEx", ptx.encode(), 2, options, values)
+            return self._make("cuModuleLoadDataEx", image, 2, options, values)
         except DeviceError:
             print(log.value.decode(errors="replace"), file=sys.stderr, flush=True)
             raise

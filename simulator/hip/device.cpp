@@ -81,6 +81,7 @@ int attributeOf(hipDeviceAttribute_t attribute, int index) {
     IS(ManagedMemory, p.managedMemory);
     IS(ConcurrentManagedAccess, p.concurrentManagedAccess);
     IS(PageableMemoryAccess, p.pageableMemoryAccess);
+    IS(HostNativeAtomicSupported, p.hostNativeAtomicSupported);
     IS(CooperativeLaunch, p.cooperativeLaunch);
     IS(MemoryPoolsSupported, p.memoryPoolsSupported);
     IS(VirtualMemoryManagementSupported, 1);

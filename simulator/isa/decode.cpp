@@ -80,6 +80,16 @@ Action bindDual(Statement &x, Statement &y, Instruction &instruction) {
   };
 }
 
+// PTXC_SIM_DEFECT=OLD:NEW makes a wrong card, on which one instruction does another's work.
+std::string withDefect(std::string text) {
+  static const char *const given = getenv("PTXC_SIM_DEFECT");
+  const std::string_view defect = given ? given : "";
+  const size_t colon = defect.find(':');
+  if (colon == defect.npos || !colon) return text;
+  const size_t at = text.find(defect.substr(0, colon));
+  return at == text.npos ? text : text.replace(at, colon, defect.substr(colon + 1));
+}
+
 }  // namespace
 
 std::string disassemble(const Target &target, unsigned lanes, const u8 *code, u64 available,
@@ -94,7 +104,8 @@ std::string disassemble(const Target &target, unsigned lanes, const u8 *code, u6
 
 Instruction decode(const Target &target, unsigned lanes, const u8 *code, u64 available) {
   Instruction instruction;
-  const std::string text = disassemble(target, lanes, code, available, instruction.size);
+  const std::string text =
+      withDefect(disassemble(target, lanes, code, available, instruction.size));
   if (!instruction.size) unknown();
   const size_t split = text.find(" :: ");
   Statement first(std::string_view(text).substr(0, split), target, lanes, load<u32>(code));

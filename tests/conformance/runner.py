@@ -35,9 +35,11 @@ def is_simulated() -> bool:
 
 
 def default_targets() -> tuple[str, ...]:
-    """The simulator's six, or the one of the GPU that PTXC_HIP_LIBRARY drives."""
+    """The simulator's six, or those of the GPUs that PTXC_HIP_LIBRARY drives."""
     if is_simulated():
         return TARGETS
+    if cards := os.environ.get("PTXC_SIM_ARCH"):  # AMD's HIP, over the simulated card
+        return tuple(cards.split(","))
     target = machine_target()
     return (str(target).partition(":")[0],) if target else ()
 

@@ -9,7 +9,7 @@ build/tools/rocm/installed: | $(INSTALLED)
 build/rocm/run: tests/rocm/run.sh
 	install -D $< $@
 
-ROCM_TESTS := tests/runtime_stub tests/simulator/test_real_hip.py tests/rocm/libraries_on_the_card.py
+ROCM_TESTS := tests/runtime_stub tests/simulator/test_real_hip.py $(wildcard tests/rocm/*_on_the_card.py)
 
 test-rocm: rocm $(TEST_NEEDS) ## Run the stub's tests, conformance cases and ROCm's libraries on ROCm 7
 	build/rocm/run gfx1100 $(BIN)/pytest -q -n auto $(ROCM_TESTS)
