@@ -16,4 +16,4 @@ def command() -> None:
         lds, features = f"{target.lds_size >> 10} KiB", " ".join(target.settings) or "-"
         click.echo(row(target.name, target.family, target.wave_size, lds, features, target.cards))
     click.echo("\nSet a feature with a suffix, as in gfx942:sramecc+:xnack-.")
-    click.echo("Generic targets need ROCm 6.3 or later to load; the others need 6.1.")
+    click.echo("Code for a generic target needs ROCm 7 to load, or `ptxc run` on ROCm 6.")
