@@ -16,6 +16,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -78,8 +79,10 @@ class Llama:
         self.log = ""  # of the last `logits`
         self._written: set[Path] = set()
 
-    def run(self, program: str, *arguments: object, **settings: str) -> str:
-        """Its standard error."""
+    def start(
+        self, flags: Sequence[str], program: str, *arguments: object, **settings: str
+    ) -> subprocess.CompletedProcess[str]:
+        """`flags` are those of `ptxc run`."""
         folders = [os.environ.get("LD_LIBRARY_PATH"), str(BUILD / "tools" / "llama-libs" / "lib")]
         environment = {
             "PTXC_HIP_LIBRARY": str(BUILD / "simulator" / "libamdhip64.so"),
@@ -87,11 +90,15 @@ class Llama:
             **os.environ,
             "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
         }
-        ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(self.store), "--"]
+        ptxc = [sys.executable, "-m", "ptxc", "run", "--store", str(self.store), *flags, "--"]
         command = [*ptxc, str(self.package / "bin" / program), *map(str, arguments)]
-        done = subprocess.run(
+        return subprocess.run(
             command, env=environment | settings, capture_output=True, text=True, errors="replace"
         )
+
+    def run(self, program: str, *arguments: object, **settings: str) -> str:
+        """Its standard error."""
+        done = self.start((), program, *arguments, **settings)
         if done.returncode:
             raise RuntimeError(f"{program} exited with {done.returncode}:\n{done.stderr[-3000:]}")
         return done.stderr
