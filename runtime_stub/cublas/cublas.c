@@ -191,16 +191,39 @@ static int precision(int compute) {
     }
 }
 
+static float from_half(const void *at) {
+    uint16_t half;
+    memcpy(&half, at, sizeof half);
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float size = exponent == 31 ? (fraction ? __builtin_nanf("") : __builtin_inff())
+                 : exponent     ? (float)(fraction + 1024) * 0x1p-25f * (float)(1 << exponent)
+                                : (float)fraction * 0x1p-24f;
+    return half >> 15 ? -size : size;
+}
+
+/* In half precision NVIDIA's tensor cores round once for many terms. rocBLAS on an Instinct card
+ * rounds after each, and leaves the matrix units idle. So such a sum is made in single precision,
+ * wherever the host can widen the scalars. */
+#define WIDEN_HALF_SUMS                                                                     \
+    float wide[2];                                                                          \
+    if ((compute == CUDA_R_16F || compute == CUBLAS_COMPUTE_16F) && c_type == CUDA_R_16F && \
+        alpha && beta && blas && blas->pointer_mode == CUBLAS_POINTER_MODE_HOST) {          \
+        wide[0] = from_half(alpha), wide[1] = from_half(beta);                              \
+        alpha = &wide[0], beta = &wide[1], compute = CUBLAS_COMPUTE_32F;                    \
+    }
+
 /* The algorithm names a kernel of NVIDIA's, so hipBLAS chooses its own. */
 #define HOW int compute, int algorithm
 #define HOW_FOR_HIP precision(compute), ((void)algorithm, HIPBLAS_GEMM_DEFAULT)
 
 EXPORT cublasStatus_t cublasGemmEx(PRODUCT, TYPED(a), TYPED(b), const void *beta, TYPED(c), HOW) {
+    WIDEN_HALF_SUMS
     return CALL_BLAS(GemmEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), HOW_FOR_HIP);
 }
 
 EXPORT cublasStatus_t cublasGemmBatchedEx(PRODUCT, TYPED(a), TYPED(b), const void *beta, TYPED(c),
                                           int count, HOW) {
+    WIDEN_HALF_SUMS
     return CALL_BLAS(GemmBatchedEx, PRODUCT_FOR_HIP, PASS(a), PASS(b), beta, PASS(c), count,
                      HOW_FOR_HIP);
 }
@@ -208,6 +231,7 @@ EXPORT cublasStatus_t cublasGemmBatchedEx(PRODUCT, TYPED(a), TYPED(b), const voi
 EXPORT cublasStatus_t cublasGemmStridedBatchedEx(PRODUCT, TYPED(a), int64_t a_stride, TYPED(b),
                                                  int64_t b_stride, const void *beta, TYPED(c),
                                                  int64_t c_stride, int count, HOW) {
+    WIDEN_HALF_SUMS
     return CALL_BLAS(GemmStridedBatchedEx, PRODUCT_FOR_HIP, PASS(a), a_stride, PASS(b), b_stride,
                      beta, PASS(c), c_stride, count, HOW_FOR_HIP);
 }

@@ -181,3 +181,23 @@ def test_virtual_memory_in_pieces_of_several_sizes(machine):
         before = free()
         ok(cuda.cuMemUnmap(at(0), size(44 * page)))
         assert free() - before >= 43""")
+
+
+def test_a_long_half_precision_sum_loses_no_term(machine):
+    """Rounded after each term, it would stop growing at 2,048. cuBLAS's sums do not."""
+    done = machine.script(
+        """
+        import struct
+        start()
+        blas = C.CDLL("libcublas.so.13")
+        handle, terms = made(blas.cublasCreate_v2), 3072
+        ones, out = allocate(2 * terms), allocate()
+        ok(cuda.cuMemsetD16_v2(ones, 0x3C00, C.c_size_t(terms)))
+        for scalars in ((1, 0), (-0.5, 0.25), (2**-24, 0), (float("inf"), 0)):
+            alpha, beta = (struct.pack("e", each) for each in scalars)
+            shape = (handle, 0, 0, 1, 1, terms)
+            ok(blas.cublasHgemm(*shape, alpha, ones, 1, ones, terms, beta, out, 1))
+            print(*struct.unpack("e", struct.pack("H", read(out))))""",
+        PTXC_SIM_ARCH="gfx942",
+    )
+    assert done.stdout.split() == ["3072.0", "-768.0", str(3072 * 2**-24), "inf"]
