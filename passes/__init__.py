@@ -10,11 +10,11 @@ from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.matrix.sparse import expand_sparse_products
 from ptxc.passes.memory.address_spaces import insert_address_space_casts
 from ptxc.passes.memory.generic_accesses import resolve_generic_accesses
+from ptxc.passes.prepare.absorb import absorb_waiting_functions
 from ptxc.passes.prepare.call_parameters import lower_call_parameters
 from ptxc.passes.prepare.clusters import check_clusters
 from ptxc.passes.prepare.inline import inline_waiting_functions
 from ptxc.passes.prepare.normalize import normalize
-from ptxc.passes.prepare.recursion import absorb_waiting_functions
 from ptxc.passes.prepare.special_registers import lower_special_registers
 from ptxc.passes.prepare.ssa import convert_to_ssa
 from ptxc.passes.prepare.stack import lower_allocas, release_allocas_on_return

@@ -2,7 +2,8 @@
 
 Needs normalized functions with their call parameters lowered. Afterwards a kernel's barriers, warp
 operations, polls and exits are all in its own body, where the cooperative schedule can see them,
-except for those in functions that are recursive or called by address. Other inlining is LLVM's.
+except for those in functions that are recursive or called by address, or whose copies would
+outgrow the program. Other inlining is LLVM's.
 """
 
 from __future__ import annotations
@@ -17,10 +18,13 @@ from ptxc.ir.flow import Flow
 from ptxc.ir.nodes import Address, Function, Instruction, Module, Operand, Register, Variable
 from ptxc.ir.opcode import opcode
 from ptxc.ir.registers import items
+from ptxc.passes.prepare.resumable import is_kernel_work
 from ptxc.passes.traversal import instructions, sound_functions
 from ptxc.targets import Target
 
-_MOST_INSTRUCTIONS = 1_000_000  # that inlining may add to a function
+# A function may grow to this many times all that it reaches, and by this many instructions more.
+_GROWTH, _ALLOWANCE = 8, 50_000
+_SMALL = 40  # instructions: a copy costs less than stopping for the call
 
 
 def inline_waiting_functions(module: Module, target: Target) -> None:
@@ -30,31 +34,48 @@ def inline_waiting_functions(module: Module, target: Target) -> None:
         return
     calls = CallGraph(module)
     below = {function: set(calls.below(function)) for function in sound}
+    written = {function: _size(function) for function in sound}
     chosen = {
         f for f in sound if not f.is_kernel and f not in below[f] and waiting & {f, *below[f]}
     }
+    stopping = {f for f in waiting if any(map(is_kernel_work, instructions(f)))}
+    stopping |= {f for f in sound if stopping & below[f]}
+    resumable: set[Function] = set()  # those that cannot be rid of a call that stops
+    sizes = dict(written)
     # A callee has fewer functions below it than its caller, and so is finished first.
     for function in sorted(sound, key=lambda f: len(below[f] | {f})):
-        if chosen & below[function]:
-            _Inliner(function).run(chosen)
+        callees = [op.operands[1] for op in instructions(function) if effects(op.opcode).calls]
+        own = [each for each in callees if isinstance(each, Function) and each in chosen]
+        left = {each for each in callees if isinstance(each, Function)} - (chosen - resumable)
+        left.update(calls.address_taken if calls.uses[function].indirect_call else ())
+        limit = _ALLOWANCE + _GROWTH * sum(written.get(f, 0) for f in (function, *below[function]))
+        if left & stopping or sum(sizes[callee] for callee in own) > limit:
+            resumable.add(function)
+            own = [callee for callee in own if sizes[callee] <= _SMALL]
+        if own:
+            _Inliner(function).run(set(own))
+            sizes[function] = _size(function)
+
+
+def _size(function: Function) -> int:
+    return sum(len(block.instructions) for block in function.blocks)
 
 
 def _must_be_seen(op: Instruction) -> bool:
     does = effects(op.opcode)
-    return does.waits or does.polls or does.fences or does.exits or does.stack
+    return is_kernel_work(op) or does.polls or does.fences
 
 
 class _Inliner(Builder):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
-        self.added = 0
         self.frames: dict[Variable, Variable] = {}  # calls never overlap, so they share one frame
 
     def run(self, chosen: set[Function]) -> None:
         function = self.function
         for op in (op for block in list(function.blocks) for op in self.reopen(block)):
             callee = op.operands[1] if effects(op.opcode).calls else None
-            if type(callee) is Function and callee in chosen and self.added < _MOST_INSTRUCTIONS:
+            if type(callee) is Function and callee in chosen:
                 self.expand(op, callee)
             else:
                 self.ops.append(op)
@@ -72,13 +93,12 @@ class _Inliner(Builder):
                 ops[-1] = perform(ops[-1], "bra", after)
             elif effects(ops[-1].opcode).exits and self.function.is_kernel:
                 ops[-1].opcode = opcode("ret")
-            self.added += len(ops)
         for formal, actual in zip(callee.parameters, items(call.operands[2]), strict=True):
-            move(self, copier.leaf(formal), actual)
+            _move(self, copier.leaf(formal), actual)
         self.do("bra", body[0])
         self.enter(after)
         for actual, formal in zip(items(call.operands[0]), callee.results, strict=True):
-            move(self, actual, copier.leaf(formal))
+            _move(self, actual, copier.leaf(formal))
 
     def frame(self, variable: Variable, tag: str) -> Variable:
         if variable not in self.frames:
@@ -87,7 +107,7 @@ class _Inliner(Builder):
         return self.frames[variable]
 
 
-def move(b: Builder, target: Operand, source: Operand) -> None:
+def _move(b: Builder, target: Operand, source: Operand) -> None:
     """Copy an argument or a result between registers and frames."""
     sizes = [
         x.size if isinstance(x, Variable) else x.type.size

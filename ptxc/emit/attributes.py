@@ -44,6 +44,8 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
     found += register_attributes(target)
     if function not in callees:
         found.append("norecurse")  # else LLVM asks HIP for a stack of unknown size
+    if function.stays_apart:
+        found.append("noinline")
     if function.flushes:
         found.append('"denormal-fp-math-f32"="preserve-sign,preserve-sign"')
     if function.is_kernel:

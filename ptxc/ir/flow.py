@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from ptxc.ir.nodes import Block, Function, Vector
+
+Node = TypeVar("Node")
 
 
 def successors(block: Block) -> list[Block]:
@@ -16,14 +19,14 @@ def successors(block: Block) -> list[Block]:
     return [operand for operand in last.operands if type(operand) is Block]
 
 
-def reachable(starts: Iterable[Block], edges: Callable[[Block], Iterable[Block]]) -> set[Block]:
+def reachable(starts: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -> set[Node]:
     seen = set(starts)
     work = list(seen)
     while work:
-        for block in edges(work.pop()):
-            if block not in seen:
-                seen.add(block)
-                work.append(block)
+        for node in edges(work.pop()):
+            if node not in seen:
+                seen.add(node)
+                work.append(node)
     return seen
 
 

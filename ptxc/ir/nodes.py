@@ -174,6 +174,7 @@ class Function:
     fallback: Function | None = None
     fallback_reason: str = ""  # it stays when the copy has been joined to the kernel
     cooperative: str = ""  # why the kernel runs under the cooperative schedule, if it does
+    stays_apart: bool = False  # LLVM must not inline it
     flushes: bool = False  # the GPU's mode register flushes f32 subnormals while it runs
 
     def __repr__(self) -> str:
