@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from ptxc.diagnostics import PtxError
 from ptxc.grammar.effects import effects
-from ptxc.ir.builder import compute, perform
+from ptxc.ir.builder import compute
 from ptxc.ir.calls import CallGraph
 from ptxc.ir.editing import Copier
 from ptxc.ir.flow import Flow, reachable
@@ -22,6 +22,7 @@ from ptxc.ir.registers import read, written
 from ptxc.ir.types import TYPES, U64
 from ptxc.passes.analysis.values import Values
 from ptxc.passes.prepare.frames import ALIGN, slots
+from ptxc.passes.prepare.inline import hollow
 from ptxc.passes.prepare.resumable import Caller, Step, is_kernel_work
 from ptxc.passes.prepare.routines import KERNEL, Routine, Routines, call_signature, signature
 from ptxc.passes.prepare.ssa import enter_ssa
@@ -63,7 +64,7 @@ def absorb_waiting_functions(module: Module, target: Target) -> None:
     module.functions += (routine.step for routine in routines.of.values() if routine.step)
     module.functions += routines.finders.values()
     for function in chosen:
-        function.blocks = [Block(".entry", [perform(function.blocks[0].instructions[0], "trap")])]
+        hollow(function)
 
 
 def _polling_loops(function: Function, watching: set[Function]) -> list[Block]:

@@ -14,8 +14,8 @@ from ptxc.grammar.effects import effects
 from ptxc.ir.builder import Builder, perform
 from ptxc.ir.calls import CallGraph
 from ptxc.ir.editing import Copier
-from ptxc.ir.flow import Flow
-from ptxc.ir.nodes import Address, Function, Instruction, Module, Operand, Register, Variable
+from ptxc.ir.flow import Flow, reachable
+from ptxc.ir.nodes import Address, Block, Function, Instruction, Module, Operand, Register, Variable
 from ptxc.ir.opcode import opcode
 from ptxc.ir.registers import items
 from ptxc.passes.prepare.resumable import is_kernel_work
@@ -55,6 +55,15 @@ def inline_waiting_functions(module: Module, target: Target) -> None:
         if own:
             _Inliner(function).run(set(own))
             sizes[function] = _size(function)
+    calls = CallGraph(module)
+    roots = [*(f for f in sound if f.is_kernel), *calls.address_taken]
+    for function in chosen.difference(reachable(roots, calls.callees)):
+        hollow(function)
+
+
+def hollow(function: Function) -> None:
+    """Spare later passes a body that never runs. The function keeps its address and variables."""
+    function.blocks = [Block(".entry", [perform(function.blocks[0].instructions[0], "trap")])]
 
 
 def _size(function: Function) -> int:
