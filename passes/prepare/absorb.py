@@ -32,6 +32,8 @@ from ptxc.targets import Target
 
 # With recursion the stack has room for this many of the largest frame, within these bytes.
 _DEPTH, _LEAST_BYTES, _MOST_BYTES = 64, 2048, 16384
+# HIP 6 gives a kernel 16 KiB in all if it needs the ordinary call stack too.
+_MOST_BESIDE_CALLS = 8192
 
 
 def absorb_waiting_functions(module: Module, target: Target) -> None:
@@ -55,10 +57,13 @@ def absorb_waiting_functions(module: Module, target: Target) -> None:
             Step(routines.of[function], routines, polling[function]).build(align)
         except PtxError as error:
             refuse(routines.of[function].step or function, error)
+    ordinary = (f for f in functions if f not in routines.of)
+    unbounded = any(f in calls.address_taken or f in calls.below(f) for f in ordinary)
+    most = _MOST_BESIDE_CALLS if unbounded else _MOST_BYTES
     for kernel in kernels:
         if any(map(routines.callees, instructions(kernel))):
             try:
-                _Driver(kernel, Routine(KERNEL), routines).build(align)
+                _Driver(kernel, Routine(KERNEL), routines).build(align, most)
             except PtxError as error:
                 refuse(kernel, error)
     module.functions += (routine.step for routine in routines.of.values() if routine.step)
@@ -104,7 +109,7 @@ class _Driver(Caller):
     def stop(self) -> None:
         self.do("bra", self.loop)
 
-    def build(self, align: int) -> None:
+    def build(self, align: int, most_bytes: int) -> None:
         kernel = self.function
         first = next(filter(self.routines.callees, instructions(kernel)))
         for op in (op for block in list(kernel.blocks) for op in self.reopen(block)):
@@ -116,7 +121,7 @@ class _Driver(Caller):
         reached = reachable(self.own.callees, lambda routine: routine.callees)
         self._add_loop(sorted(reached, key=lambda routine: routine.number))
         own = self.size(align)
-        size = own + _stack_size(self.own, reached)
+        size = own + _stack_size(self.own, reached, most_bytes)
         stack = Variable(".stack", "local", TYPES["b8"], size, align, kernel.line, is_array=True)
         kernel.variables.append(stack)
         kernel.blocks[0].instructions[:0] = [
@@ -167,7 +172,7 @@ class _Driver(Caller):
         self.stop()
 
 
-def _stack_size(kernel: Routine, reached: set[Routine]) -> int:
+def _stack_size(kernel: Routine, reached: set[Routine], most_bytes: int) -> int:
     """The deepest chain of calls. Only recursion can overflow it, which traps."""
     depths: dict[Routine, int] = {}
     path, recursive = [(kernel, iter(kernel.callees))], False
@@ -180,5 +185,5 @@ def _stack_size(kernel: Routine, reached: set[Routine]) -> int:
         else:
             depths[routine] = routine.size + max([0, *(depths[each] for each in routine.callees)])
             path.pop()
-    deep = min(_DEPTH * max(routine.size for routine in reached), _MOST_BYTES)
+    deep = min(_DEPTH * max(routine.size for routine in reached), most_bytes)
     return max(depths[kernel], deep, _LEAST_BYTES) if recursive else depths[kernel]

@@ -24,6 +24,8 @@ from ptxc.passes.prepare.frames import Frame, Item, slots
 from ptxc.passes.prepare.routines import KERNEL, Routine, Routines, new_function
 from ptxc.passes.schedule.waits import FULL_MASK
 
+_FEW_POINTS = 8
+
 
 def is_kernel_work(op: Instruction) -> bool:
     """Whether only a kernel's own body can do it."""
@@ -99,7 +101,7 @@ class Step(Caller):
         self.parameters = formals[: len(source.parameters)]
         self.results = formals[len(source.parameters) :]
         self.polling = {copier.copies[header] for header in polling}
-        self.stops: list[Block] = []  # each is followed by the resume after the entry's
+        self.stops: dict[Block, int] = {}  # with the point at which each goes on
         self._give_room([each for each in copier.copies.values() if type(each) is Variable])
 
     def _give_room(self, variables: list[Variable]) -> None:
@@ -117,7 +119,7 @@ class Step(Caller):
                 self.function.variables.append(variable)
 
     def stop(self) -> None:
-        self.stops.append(self.current)
+        self.stops[self.current] = len(self.resumes)
         self.do("ret")
 
     def build(self, align: int) -> None:
@@ -133,6 +135,8 @@ class Step(Caller):
             # A loop that is entered in the middle, where a thread resumes, must not stay a loop.
             if header in self.polling or not stopping.isdisjoint(body):
                 self._pause_before(header, [last[latch] for latch in flow.latches(header)])
+        if len(self.resumes) > _FEW_POINTS:
+            self._separate_stretches()
         self._keep_registers()
         self.own.size = self.size(align)
         self._add_entry(self.own.size)
@@ -169,17 +173,47 @@ class Step(Caller):
         self.follow_link(self.base, routine, point)
         self.do("ret")
 
-    def _pause_before(self, header: Block, latches: list[Block]) -> None:
+    def _pause_before(self, header: Block, latches: list[Block]) -> Block:
         self.at = latches[0].instructions[-1]
         self.enter(pause := self.block())
         self.go_to(self.own.number, len(self.resumes))
         self.do("bra", header)
         for latch in latches:
             redirect(latch, header, pause)
+        return pause
+
+    def _separate_stretches(self) -> None:
+        """Pause where the code from two points joins.
+
+        LLVM must give a function structured control flow. With many ways into the middle of it,
+        the time for that grows with blocks times registers.
+        """
+        self.function.blocks.insert(0, entry := Block(""))
+        entry.instructions.append(perform(self.at, "brx.idx", 0, Vector(tuple(self.resumes))))
+        flow = Flow(self.function)
+        del self.function.blocks[0]
+        stretch = {block: block for block in self.resumes}
+        for block in (block for block in flow.order[1:] if block not in stretch):
+            ways: dict[Block, list[Block]] = {}
+            for source in filter(stretch.__contains__, flow.predecessors[block]):
+                ways.setdefault(stretch[source], []).append(source)
+            if len(ways) == 1:
+                (stretch[block],) = ways
+                continue
+            first, *others = ways.values()
+            pause = self._pause_before(block, first)
+            stretch[block] = self.resumes[-1]
+            for sources in others:
+                copy = self.block()
+                copy.instructions += map(replace, pause.instructions)
+                self.stops[copy] = self.stops[pause]
+                for source in sources:
+                    redirect(source, block, copy)
 
     def _keep_registers(self) -> None:
         """Save what has changed and is still needed. Load what is read before the next stop."""
-        blocks, resumed = self.function.blocks, dict(zip(self.stops, self.resumes[1:], strict=True))
+        blocks = self.function.blocks
+        resumed = {stop: self.resumes[point] for stop, point in self.stops.items()}
         liveness = Liveness.of(blocks, lambda b: [resumed[b]] if b in resumed else successors(b))
         changed, work = dict(liveness.writes), list(blocks)
         while work:
@@ -194,7 +228,7 @@ class Step(Caller):
                 self.store(self.place(register), register)
             self.ops.append(self.at)
         needed = Liveness.of(blocks)
-        for then in resumed.values():
+        for then in self.resumes[1:]:
             self.at = then.instructions[0]
             self.enter(loads := Block(""))
             for register in filter(self.offsets.__contains__, needed.named(needed.at_start[then])):
