@@ -26,6 +26,7 @@ class Embedded:
         self.name, self.host = name, host
         self.whole: list[Module] = []
         self.relocatable: list[Module] = []
+        self.strings: list[Module] = []
         self.errors: list[BinaryError] = []
         self.registers_kernels = any(each.region.size for each in self._sections(_WRAPPERS))
         self.has_device_link = False
@@ -85,7 +86,7 @@ class Embedded:
     def _search_strings(self, data: Region) -> None:
         for string in text.strings(data):
             if module := self._module(string, text.read_module):
-                self.whole.append(module)
+                self.strings.append(module)
 
     def _drop_link_results(self) -> None:
         """A device link leaves machine code only, which the relocatable modules stand in for."""

@@ -224,6 +224,8 @@ class Scanner:
         self.contents.errors += embedded.errors
         for module in embedded.whole:
             self._add(Image.single(module))
+        for image in unlinked.link_as_needed(embedded.strings):
+            self._add(image)
         if host.linked:
             for modules in embedded.links():
                 self._add(Image.linked(f"{file.name} (device link)", modules))

@@ -21,7 +21,7 @@ _HEADER = re.compile(
 _ONLY_COMMENTS = re.compile(_GAP)
 _COMMENT_START = re.compile(rb"//|/\*")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f\x7f]")
-_DECLARATION = re.compile(rb"\.(?:entry|func|global|const)\b")
+_DECLARATION = re.compile(rb"\.(?:entry|func|global|const|shared)\b")
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",

@@ -85,6 +85,16 @@ def test_strings_that_only_mention_ptx_are_no_modules():
     assert found(s.elf({".rodata": data})) == {}
 
 
+def test_strings_that_need_each_other_are_linked_and_the_others_stay_alone():
+    head = b".version 8.0\n.target sm_80\n.address_size 64\n"
+    user = head + b".extern .func f();\n.visible .entry k() {\ncall f;\n}\n"
+    middle = head + b".extern .func g();\n.visible .func f() {\ncall g;\n}\n"
+    both = head + b".weak .func g() {\nret;\n}\n.visible .entry own() {\nret;\n}\n"
+    alone = head + b".extern .func free(.param .b64 p);\n.visible .entry other() {\nret;\n}\n"
+    images = found(s.elf({".rodata": b"\0".join((user, alone, middle, both, b""))}))
+    assert sorted(images.values()) == sorted([[user, middle, both], [both], [alone]])
+
+
 def test_uncompressed_ptx_in_an_array_is_not_also_a_string():
     plain = s.fatbin(s.entry(TEXT))
     assert list(found(s.elf({".rodata": plain}))) == [sha256(plain)]
