@@ -101,15 +101,15 @@ Action bindBranch(Statement &s) {
   BRANCH("s_cbranch_execnz", w.exec());
 #undef BRANCH
   if (s.name == "s_getpc_b64") return [to = s.at(0)](Wave &w) { to.write(w, w.pc); };
-  if (s.name == "s_setpc_b64") return [from = s.at(0)](Wave &w) { w.pc = from.read(w); };
+  if (s.name == "s_setpc_b64") return [from = s.at(0)](Wave &w) { w.jump(from.read(w)); };
   if (s.name == "s_swappc_b64")
     return [link = s.at(0), from = s.at(1)](Wave &w) {
       const u64 callee = from.read(w);
       link.write(w, w.pc);
-      w.pc = callee;
+      w.call(callee);
     };
   if (s.name == "s_call_b64")
-    return [=, link = s.at(0)](Wave &w) { link.write(w, w.pc), w.pc += distance; };
+    return [=, link = s.at(0)](Wave &w) { link.write(w, w.pc), w.call(w.pc + distance); };
   return {};
 }
 

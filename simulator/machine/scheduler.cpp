@@ -54,11 +54,13 @@ void Scheduler::failAsDeadlocked() {
 
 std::string Scheduler::where() const {
   std::string line = kernel.module->lineAt(address, kernel.name);
-  // ptxc's own functions have no lines. The calling convention has the return address in s[30:31].
+  // ptxc's own functions and AMD's libraries have no lines, so their caller's is given.
   for (const Workgroup &group : groups)
-    for (const Wave &wave : group.waves)
-      if (line.empty() && wave.lastAddress == address)
-        line = kernel.module->lineAt(wave.pair(30) - 4, kernel.name);
+    for (const Wave &wave : group.waves) {
+      const u32 calls = wave.lastAddress == address ? std::min(wave.depth, Wave::KEPT_CALLS) : 0;
+      for (u32 up = 0; up < calls && line.empty(); up++)
+        line = kernel.module->lineAt(wave.returnAddress(up) - 4, kernel.name);
+    }
   return "kernel " + demangled(kernel.name) + (line.empty() ? "" : ", " + line + ",") + " at " +
          kernel.module->describe(address, kernel.lanes);
 }

@@ -96,6 +96,14 @@ struct Wave {
   u8 *scratch;         // lane after lane
   u64 scratchAddress;  // what the code must put in FLAT_SCRATCH or a buffer descriptor to reach it
   u32 vgprLimit;
+  // Where the innermost calls return to, kept only to place a fault.
+  static constexpr u32 KEPT_CALLS = 8;
+  u64 returns[KEPT_CALLS];
+  u32 depth;
+
+  void call(u64 callee) { returns[depth++ % KEPT_CALLS] = pc, pc = callee; }
+  u64 returnAddress(u32 levelsUp = 0) const { return returns[(depth - 1 - levelsUp) % KEPT_CALLS]; }
+  void jump(u64 to) { depth -= depth && to == returnAddress(), pc = to; }
 
   u32 *row(unsigned reg) const { return v + reg * lanes; }
   u64 pair(unsigned reg) const { return load<u64>(s + reg); }

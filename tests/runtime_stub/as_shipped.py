@@ -29,8 +29,6 @@ WITH_RUNTIME = [
 def test_built_with_nvccs_defaults_it_prints_its_recording(name, machine, nvidia_output):
     recorded = nvidia_output["shared_user" if name == "archive_user" else name]
     recorded = recorded.replace("ptxVersion = 80", "ptxVersion = 75")  # nvcc's default target
-    if name == "faults":  # HIP has one error for a trap and a failed assertion.
-        recorded = recorded.replace("= 710", "= 719")
     if name == "driver":
         built("kernels.ptx"), built("kernels.fatbin")
     for program in (built(f"{name}.static"), built(f"{name}.static.stripped")):

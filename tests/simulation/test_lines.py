@@ -17,7 +17,10 @@ from tests.conformance.hip import Hip
 from tests.conformance.runner import SIMULATOR
 from tests.simulation.kernels import LAUNCH, lines_marked, module
 
-FUNCTION = """.func _Z4pokePi(.param .u64 at) {
+FUNCTION = """.global .b8 text[2] = {120, 0};
+.extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d,
+    .param .b64 e);
+.func _Z4pokePi(.param .u64 at) {
     .reg .b64 a;
     ld.param.u64 a, [at];
     st.global.u32 [a + 4096], 1; // called
@@ -29,6 +32,8 @@ FAULTS = {
     "add.u32 x, x, y;",
     "shared": "st.shared.u32 [own + 64], t; // shared\nbar.sync 0; ld.shared.u32 x, [far];",
     "called": "call _Z4pokePi, (out);",
+    "asserted": "cvta.global.u64 state, text;\n"
+    "@first call __assertfail, (state, state, t, state, state); // asserted",
     "trapped": "@low trap; // trapped",
 }
 TEXT = module(FAULTS, FUNCTION)
@@ -45,6 +50,7 @@ def fault(code, name):
     [
         ("shared", "kernel shared, PTX line {}, at 0x"),
         ("called", "kernel called, PTX line {} in poke(int*), at 0x"),
+        ("asserted", "kernel asserted, PTX line {}, at 0x"),
         ("trapped", "kernel trapped, PTX line {}, at 0x"),
     ],
 )
