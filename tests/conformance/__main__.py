@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 from collections import Counter
@@ -33,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-O", type=int, default=2, choices=range(4), dest="opt_level")
     add("--cooperative", default="auto", choices=("auto", "always"), help="as for ptxc compile")
     add("--lds", type=int, metavar="BYTES", help="keep shared memory past this in device memory")
+    add("--check-races", action="store_true", help="in the simulator, fail a case with a race")
     add("--timeout", type=float, default=runner.SECONDS_PER_CASE, metavar="SECONDS")
     add("--brief", action="store_true", help="one line for each failure")
     add("--list", action="store_true", help="name the chosen cases and run nothing")
@@ -50,6 +52,7 @@ def _chosen(options: argparse.Namespace) -> list[Case]:
         if (case.group in options.group if options.group else case.group != cases.UNPROMISED_GROUP)
         and (not options.k or any(text in case.name for text in options.k))
         and (options.lds is None or ".shared" in case.ptx)
+        and not (options.check_races and case.name in cases.RACY_CASES)
     ]
 
 
@@ -108,6 +111,10 @@ def main(arguments: list[str] | None = None) -> int:
         parser.error("no case matches")
     if runner.is_simulated() and not runner.SIMULATOR.exists():
         parser.error("the simulator is not built; run `make simulator`")
+    if options.check_races:
+        if not runner.is_simulated() and not os.environ.get("PTXC_SIM_ARCH"):
+            parser.error("--check-races needs a simulated card")
+        os.environ["PTXC_SIM_RACES"] = "1"
     try:
         passed = [
             _passes(arch, _spread(chosen, arch, targets) if options.spread else chosen, options)

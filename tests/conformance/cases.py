@@ -14,6 +14,8 @@ FOLDER = Path(__file__).with_name("suites")
 # These run only where they are named.
 LONG_SUITE = "waiting"
 UNPROMISED_GROUP = "unpromised"
+# Its threads each store their own number at one shared address, which no result depends on.
+RACY_CASES = ("reused register",)
 
 
 class NotASuite(Exception):

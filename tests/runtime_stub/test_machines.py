@@ -145,7 +145,7 @@ def test_generic_code_loads(machine, nvidia_output):
 
 
 def test_the_legacy_stream_takes_no_work_beside_a_capture(machine):
-    """The guide's "Prohibited and Unhandled Operations". HIP would run it outside the graph."""
+    """As on an H200. HIP would run it outside the graph."""
     done = machine.script("""
         start()
         module, out, stream = load(HEADER + storing(5)), allocate(), made(cuda.cuStreamCreate, 0)
@@ -184,7 +184,7 @@ def test_virtual_memory_in_pieces_of_several_sizes(machine):
 
 
 def test_a_long_half_precision_sum_loses_no_term(machine):
-    """Rounded after each term, it would stop growing at 2,048. cuBLAS's sums do not."""
+    """Rounded after each term, it would stop growing at 2,048. These are an H200's results."""
     done = machine.script(
         """
         import struct

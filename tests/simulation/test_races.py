@@ -1,9 +1,12 @@
 """`--check-races` gives both lines of a race, and is silent where something orders the accesses."""
 
+import random
 import re
 
 import pytest
 
+from tests.conformance import cases, runner
+from tests.conformance.share import groups
 from tests.simulation.kernels import LAUNCH, lines_marked, module
 
 RACY = {
@@ -108,6 +111,20 @@ def test_races_are_found_and_nothing_else(ptxc, tmp_path, card):
     if card == "gfx1100":
         assert ptxc(*run, *ORDERED).stderr == ""
         assert ptxc(*(word for word in run if word != "--check-races"), *RACY).stderr == ""
+
+
+@pytest.mark.skipif(not runner.is_simulated(), reason="it names its target")
+def test_of_recorded_cases_only_the_racy_one_is_reported(monkeypatch):
+    """`make conformance ARGS=--check-races` runs them all."""
+    names = ("atomic", "barrier", "mbarrier", "copy", "schedule", "waits", "program", "matrix")
+    shared = ([case for case in groups()[name] if ".shared" in case.ptx] for name in names)
+    clean = [random.Random(1).choice(each) for each in shared]
+    (racy,) = [case for case in cases.suite("addresses") if case.name in cases.RACY_CASES]
+    monkeypatch.setenv("PTXC_SIM_RACES", "1")
+    with runner.Runner("gfx1100") as running:
+        problems = {result.case.name: result.problem for result in running.run([*clean, racy])}
+    assert "wave 1 writes, PTX line 8" in problems.pop(racy.name)
+    assert problems == {case.name: "" for case in clean}
 
 
 def test_a_real_card_cannot_be_checked(ptxc):
