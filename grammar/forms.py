@@ -13,6 +13,7 @@ from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import TYPES
 
 _ORDERED = (("row", "col"), ("global", "shared"))
+_SERIES = re.compile(r"<(\d+)-(\d+)/(\d+)>")
 _GROUP = re.compile(r"\{([^}]*)\}|\.([^.{]+)")
 
 
@@ -70,8 +71,8 @@ class Form:
     def _out_of_order(self, opcode: Opcode) -> tuple[list[str], list[Slot]]:
         """Two layouts, or two state spaces, mean something else the other way round."""
         for group in _ORDERED:
-            slots = [slot for slot in self.slots if slot.choices[0].startswith(group)]
-            words = [word for word in opcode.words if word.startswith(group)]
+            slots = [slot for slot in self.slots if slot.choices[0].partition("::")[0] in group]
+            words = [word for word in opcode.words if word.partition("::")[0] in group]
             if len(words) == 2 and words[0] not in slots[0].choices:
                 return words[:1], slots[:1]
         return [], []
@@ -100,7 +101,7 @@ def _load(path: Path) -> Table:
             loaded.sections.append(rest)
         elif first == "let":
             name, *members = rest.split()
-            loaded.sets[name] = tuple(y for x in members for y in loaded.sets.get(x, (x,)))
+            loaded.sets[name] = tuple(y for x in members for y in loaded.sets.get(x) or _series(x))
         elif first == "refuse":
             name, *words = rest.split()
             loaded.reasons[name] = Reason(*" ".join(words).split(" -> "))
@@ -113,6 +114,13 @@ def _load(path: Path) -> Table:
                 row = Row(loaded.sections[-1], first[len(names) :], rest.strip())
                 rows.setdefault(name, []).append(row)
     return loaded
+
+
+def _series(word: str) -> list[str]:
+    if not (found := _SERIES.search(word)):
+        return [word]
+    first, last, step = map(int, found.groups())
+    return [word.replace(found[0], str(number)) for number in range(first, last + 1, step)]
 
 
 def expand(words: str) -> tuple[str, ...]:

@@ -75,19 +75,25 @@ def _role(opcode: Opcode, match: re.Match[str]) -> Role:
         shape = word or "constant"
     else:
         shape, type = "value", _type(opcode, word)
-    count = int(match["count"] or 0) if match["count"] != "v" else opcode.vector // 2 * 2
     return Role(
         match["name"],
         shape,
         type,
         space,
-        count,
+        _length(opcode, match["count"] or "0"),
         bool(match["wider"]),
         match["allows"] + ("." if match["selects"] else ""),
         (match["pair"] or "")[:1],
         bool(match["optional"]) and not match["when"],
         _values(match["values"] or ""),
     )
+
+
+def _length(opcode: Opcode, count: str) -> int:
+    if count == "n":  # 128 threads hold 64 rows
+        columns = re.search(r"m64n(\d+)", opcode.spelling)
+        return int(columns[1]) * opcode.types[0].bits // 64 if columns and opcode.types else 4
+    return opcode.vector // 2 * 2 if count == "v" else int(count)
 
 
 def _values(text: str) -> tuple[int, ...]:
@@ -176,6 +182,9 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         _numbers(kind.items[-1])
         geometry = opcode.which(*_COORDINATES)
         lengths = _COORDINATES.get(geometry, (4,))
+        if "tensor" in opcode.modifiers:
+            _require(len(kind.items) == 1, "`[map, {x, ...}]`", kind)
+            lengths = (int(opcode.which(*expand("RANK"))[0]),)
         if (len(kind.items[-1].items) or 1) not in lengths:
             raise _Misfit(f"a handle with a vector of {' or '.join(map(str, lengths))} coordinates")
         return _specials(kind.items[-1])

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from ptxc.ir.nodes import Module
 from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.matrix.sparse import expand_sparse_products
+from ptxc.passes.matrix.warpgroups import expand_warpgroup_products
 from ptxc.passes.memory.address_spaces import insert_address_space_casts
 from ptxc.passes.memory.generic_accesses import resolve_generic_accesses
+from ptxc.passes.memory.tensors import align_swizzled_memory, unguard_tensor_copies
 from ptxc.passes.prepare.absorb import absorb_waiting_functions
 from ptxc.passes.prepare.call_parameters import lower_call_parameters
 from ptxc.passes.prepare.clusters import check_clusters
@@ -20,6 +22,7 @@ from ptxc.passes.prepare.ssa import convert_to_ssa
 from ptxc.passes.prepare.stack import lower_allocas, release_allocas_on_return
 from ptxc.passes.schedule.barriers import join_barriers
 from ptxc.passes.schedule.cooperative import join_fallbacks, schedule_cooperatively
+from ptxc.passes.schedule.warpgroups import lower_warpgroup_meetings
 from ptxc.passes.traversal import Pass
 from ptxc.passes.tuning.denormal_mode import choose_denormal_mode
 from ptxc.passes.tuning.sums import keep_sums_in_place
@@ -42,11 +45,15 @@ class Step(NamedTuple):
 _AS_READ = "reused-registers whole-calls lockstep"
 PIPELINE = (
     Step(check_clusters, gives="one-block-clusters"),
-    Step(normalize, "reused-registers", "blocks"),
+    Step(unguard_tensor_copies, gives="unguarded-copies"),
+    Step(normalize, "reused-registers unguarded-copies", "blocks"),
+    Step(align_swizzled_memory, "whole-calls", "aligned"),
+    Step(expand_warpgroup_products, "blocks aligned reused-registers whole-calls", "warp-products"),
     Step(lower_call_parameters, "reused-registers whole-calls", "plain-parameters"),
     Step(release_allocas_on_return, "blocks whole-calls", "released"),
     Step(inline_waiting_functions, "plain-parameters released", "inlined", "whole-calls"),
     Step(absorb_waiting_functions, "inlined reused-registers", "waits-in-kernels"),
+    Step(lower_warpgroup_meetings, "warp-products waits-in-kernels reused-registers"),
     Step(lower_allocas, "waits-in-kernels reused-registers", "fixed-frames"),
     Step(lower_special_registers, "blocks one-block-clusters", "sreg"),
     Step(convert_to_ssa, "blocks", "ssa", "reused-registers"),

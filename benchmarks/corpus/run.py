@@ -21,7 +21,7 @@ from fetch import Package, binaries, packages
 TARGETS = ("gfx1100", "gfx942")
 MEMORY_LIMIT = 2 << 30
 OUT_OF_REACH = re.compile(
-    r"wgmma|tcgen05|tensor|cluster|multimem|static shared memory|cuda(?:CDP2|Launch|GetParameter)"
+    r"tcgen05|im2col|cluster|multimem|static shared memory|cuda(?:CDP2|Launch|GetParameter)"
 )
 problems: list[str] = []
 

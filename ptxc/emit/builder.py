@@ -47,6 +47,7 @@ _FAMILIES = (
     (
         *("approximate", "async_copy", "atomic", "barrier", "bits", "bulk", "compare", "control"),
         *("convert", "floating", "integer", "mbarrier", "memory", "movement", "special", "warp"),
+        "tensor_map",
     ),
     ("images", "matrix", "named_barrier", "video"),
 )

@@ -6,9 +6,6 @@ cluster is one block, so another block's shared memory is never meant.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ptxc.emit import atomic, mbarrier, memory
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
@@ -19,16 +16,6 @@ from ptxc.ir.types import B16, TYPES, U32
 
 _CHUNK = "<4 x i32>"
 _SIGNALS = "mbarrier::complete_tx::bytes"
-
-
-@contextmanager
-def _each_offset(b: Code, size: Value, step: int) -> Iterator[Value]:
-    index = b.cell(constant(I32, 0))
-    with b.loop() as leave_if:
-        at = b.load(I32, index, 1)
-        leave_if(b.icmp("uge", at, size))
-        yield at
-        b.store(b.add(at, step), index, 1)
 
 
 def _complete(b: Builder, op: Instruction, size: Value) -> None:
@@ -61,18 +48,18 @@ def copy(b: Builder, op: Instruction) -> None:
 
 
 def _copy_chunks(b: Code, target: Value, source: Value, size: Value) -> None:
-    with _each_offset(b, size, 16) as at:
+    with b.counting(size, 16) as at:
         b.store(b.load(_CHUNK, b.offset(source, at)), b.offset(target, at))
 
 
 def _copy_masked(b: Code, target: Value, source: Value, size: Value, mask: Value) -> None:
-    with _each_offset(b, size, 1) as at, b.when(b.resize(b.lshr(mask, b.and_(at, 15)), I1)):
+    with b.counting(size, 1) as at, b.when(b.resize(b.lshr(mask, b.and_(at, 15)), I1)):
         b.store(b.load(I8, b.offset(source, at)), b.offset(target, at))
 
 
 def _reduce(opcode: Opcode, b: Code, target: Value, source: Value, size: Value) -> None:
     type = opcode.types[0]
-    with _each_offset(b, size, type.size) as at:
+    with b.counting(size, type.size) as at:
         value = b.load(LLVM_TYPES[type], b.offset(source, at))
         atomic.update(b, opcode, type, b.offset(target, at), value)
 
@@ -84,7 +71,7 @@ def fill(b: Builder, op: Instruction) -> None:
 
 
 def _fill_with_zeros(b: Code, target: Value, size: Value) -> None:
-    with _each_offset(b, size, 8) as at:
+    with b.counting(size, 8) as at:
         b.store(constant(I64, 0), b.offset(target, at))
 
 

@@ -397,3 +397,13 @@ class Code:
         yield leave_if
         self.do(f"br label %{head}")
         self.begin(after)
+
+    @contextmanager
+    def counting(self, end: Value, step: Value | int) -> Iterator[Value]:
+        """A loop over the multiples of `step` that are below `end`."""
+        index = self.cell(constant(I32, 0))
+        with self.loop() as leave_if:
+            at = self.load(I32, index, 1)
+            leave_if(self.icmp("uge", at, end))
+            yield at
+            self.store(self.add(at, step), index, 1)

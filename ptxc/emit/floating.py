@@ -25,6 +25,7 @@ from ptxc.emit.floats import (
     truncate_to_bfloat,
     widen_keeping_subnormals,
 )
+from ptxc.emit.tensor_map import OUT_OF_BOUNDS
 from ptxc.emit.values import FLOAT, Value, integer_like, lanes, like, number
 from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import Opcode, opcode
@@ -114,6 +115,19 @@ def fused_multiply_add(b: Builder, op: Instruction) -> Value:
         return _finish(b, op, _each_lane(b, partial(rounding.fused_short, b), values))
     nearest = partial(b.intrinsic, "fma")
     return _finish(b, op, _rounded(b, op, values, nearest, rounding.fused, (0, 2)))
+
+
+@lowers("fma", when=lambda decoded: "oob" in decoded.modifiers)
+def fused_within_bounds(b: Builder, op: Instruction) -> Value:
+    """Zero where a factor is the NaN that a tensor copy fills with, of either sign."""
+    result = fused_multiply_add(b, op)
+    assert result
+    bits = like(result.type, "i16")
+    factors = (
+        b.and_(b.cast(b.read(x, op.opcode.types[0]), bits), 0x7FFF) for x in op.operands[1:3]
+    )
+    filled = b.or_(*(b.icmp("eq", factor, OUT_OF_BOUNDS) for factor in factors))
+    return b.select(filled, 0, b.cast(result, bits))
 
 
 def _fused_bfloat(b: Builder, op: Instruction, mode: str, x: Value, y: Value, z: Value) -> Value:

@@ -2,7 +2,7 @@
 
 from tests.binaries import samples as s
 
-UNSUPPORTED = "wgmma.fence.sync.aligned;"
+UNSUPPORTED = "tcgen05.wait::ld.sync.aligned;"
 MIXED = s.module(s.kernel("good"), s.kernel("_Z3badPf", UNSUPPORTED), target="90a")
 COUNTER = ".visible .global .align 4 .u32 counter = 7;\n"
 BUMP = "atom.global.add.u32 %r1, [counter], 1;"

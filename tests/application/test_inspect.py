@@ -52,7 +52,7 @@ def test_machine_code_alone_fails_with_the_flag_that_adds_ptx(ptxc, file):
 def test_refusals_are_grouped_by_cause_and_can_be_allowed(ptxc, file):
     file("a.ptx", programs.MIXED + s.kernel("worse", programs.UNSUPPORTED).encode())
     text = ptxc("inspect", "a.ptx", status=1).stdout
-    assert "Refused, 2 kernels: wgmma" in text
+    assert "Refused, 2 kernels: tcgen05" in text
     assert "3 kernels in 1 module; 2 would be refused\n" in text
     ptxc("inspect", "a.ptx", "--allow", file("allow", b"bad\n"), status=1)
     ptxc("inspect", "a.ptx", "--allow", file("allow", b"bad\nworse\n"))

@@ -92,7 +92,7 @@ def test_a_refused_kernel_is_named_and_fails_every_run_until_allowed(precompile,
         assert "bad(float*) (gfx1100)" in report["output"]
         assert [kernel["status"] for kernel in report["kernels"]] == ["compiled", "refused"]
     line = programs.MIXED.decode().split("\n").index(programs.UNSUPPORTED) + 1
-    assert only_manifest().kernels[1].refused.startswith(f"a.ptx:{line}:1: error: wgmma")
+    assert only_manifest().kernels[1].refused.startswith(f"a.ptx:{line}:1: error: tcgen05")
     assert list(read_kernels(Store().code(only_manifest()))) == ["good"]
     for text in ("_Z3badPf", "\ufeff# known\r\n bad(float*)  # why\r\n", "ba*"):
         assert precompile("a.ptx", "--allow", file("allow", text.encode()))["passed"]

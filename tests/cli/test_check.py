@@ -106,7 +106,7 @@ def test_a_file_that_does_not_compile_fails_and_keeps_its_reference(source, refe
     source.write_text(module(kernel("a", UNSUPPORTED)))
     result = check("kernels", "--update")
     assert (result.exit_code, reference.read_text()) == (1, before)
-    assert "wgmma" in result.stdout
+    assert "tcgen05" in result.stdout
 
 
 def test_a_folder_without_ptx_is_not_a_pass(tmp_path):

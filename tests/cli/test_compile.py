@@ -87,7 +87,7 @@ def test_keep_going_writes_the_rest_reports_and_still_fails(folder):
         found["good"][".sgpr_count"],
     )
     assert (bad["status"], bad["vgprs"], bad["errors"][0]["line"]) == ("refused", None, 21)
-    assert "wgmma" in bad["reason"]
+    assert "tcgen05" in bad["reason"]
     assert all(report["stages"][stage] > 0 for stage in ("parse", "emit", "codegen", "link"))
     assert report["inputs"][0]["output"] == "mixed.hsaco"
 

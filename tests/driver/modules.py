@@ -11,7 +11,7 @@ from ptxc.driver.sources import outline_of
 from ptxc.driver.units import UNIT_BYTES
 
 HEADER = ".version 8.0\n.target sm_90a\n.address_size 64\n"
-UNSUPPORTED = "wgmma.fence.sync.aligned;"
+UNSUPPORTED = "tcgen05.wait::ld.sync.aligned;"
 
 
 def kernel(name, body="", directives="", fills_a_unit=False):

@@ -26,7 +26,7 @@ def test_text_bytes_and_a_path_give_the_same_code(tmp_path):
 
 def test_a_refused_kernel_raises_unless_asked_to_keep_going():
     source = module(kernel("a"), kernel("_Z3badPi", UNSUPPORTED))
-    with pytest.raises(ptxc.PtxError, match=r"(?s)<source>:21:5: .*wgmma.*bad\(int\*\)"):
+    with pytest.raises(ptxc.PtxError, match=r"(?s)<source>:21:5: .*tcgen05.*bad\(int\*\)"):
         ptxc.compile(source, "gfx1100")
     code = ptxc.compile(source, "gfx1100", keep_going=True)
     assert (metadata(code).keys(), code.refused.keys()) == ({"a"}, {"_Z3badPi"})

@@ -39,7 +39,9 @@ PART_OF_NAME = {
     "mbarrier": "init inval expect_tx complete_tx arrive arrive_drop test_wait try_wait "
     "pending_count check_layout",
     "clusterlaunchcontrol": "try_cancel query_cancel",
+    "tensormap": "replace cp_fenceproxy query",
     "wmma": "load store mma",
+    "wgmma": "mma_async sp fence commit_group wait_group",
     "mma": "sp sp::ordered_metadata",
 }
 ELSEWHERE = """## Refused for other reasons
@@ -48,6 +50,7 @@ ELSEWHERE = """## Refused for other reasons
 |---|---|---|
 | `.reqnctapercluster` above 1 | a cluster is one block on AMD GPUs | build for sm_89 or lower |
 | Launches from the device | AMD GPUs cannot launch kernels | build without dynamic parallelism |
+| sm_100's element types and swizzles in a tensor map | ptxc has only sm_90's | build for sm_90 |
 | OptiX calls | they need NVIDIA's ray-tracing runtime | use the program's CUDA back end |
 | More shared memory than the card has | only the stub can launch such a kernel | use `ptxc run` |
 """

@@ -30,6 +30,7 @@ INTERCHANGEABLE = {
         ("fence", "- acq_rel"),
         ("tex", "- base"),
         ("mbarrier", "- layout::v0"),
+        ("cp", "- tile cta_group::1"),
         (r"cvt.*\.b?f16\.b?f16$", "- rn"),
     ],
     "a cluster is one block": [
@@ -73,11 +74,13 @@ NO_EFFECT = re.compile(
     r"|pmevent|setmaxnreg"  # NVIDIA's profiler and register file
     r"|griddepcontrol"  # a kernel starts only after the one before it has finished
     r"|mbarrier\.inval"
+    r"|wgmma\.(fence|commit_group|wait_group)"  # a product is complete where it is issued
 )
 # Operands that need not be read: the start of a spelling, and the operand's name in the table.
 UNREAD = {
     "it steers NVIDIA's caches": [("", "policy")],
     "a cluster is one block": [("cp", "blocks"), ("mapa", "rank"), ("getctarank", "a")],
+    "the fence covers all memory": [("fence", "map")],
     "a wait may be as short as it likes": [("mbarrier", "time"), ("nanosleep", "t")],
     "bytes out of bounds share a 16-byte chunk with valid ones": [("cp", "left"), ("cp", "right")],
     "the lanes named are together already": [("shfl|bar.warp", "mask")],
@@ -90,7 +93,7 @@ UNREAD = {
 
 
 def may_be_unread(spelling, name):
-    return bool(NO_EFFECT.match(spelling)) or any(
+    return any(
         re.match(pattern, spelling) and re.fullmatch(operand, name)
         for rules in UNREAD.values()
         for pattern, operand in rules

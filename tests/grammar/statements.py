@@ -10,7 +10,7 @@ from ptxc.grammar.roles import roles
 from ptxc.ir.opcode import opcode
 
 REGISTERS = ("pred", "b8", "b16", "b32", "b64", "b128")
-CONSTANTS = {"alignment": 16, "count": 64, "table": 0x96}
+CONSTANTS = {"alignment": 16, "choice": 0, "count": 64, "table": 0x96}
 DECLARATIONS = " ".join(f".reg .{name} %{name}_<64>;" for name in REGISTERS)
 AXES = {"1d": 1, "a1d": 1, "2d": 2, "a2d": 2}
 
@@ -24,7 +24,9 @@ def spell(form, words):
 
 
 def choices(form):
-    return [slot.choices if slot.required else ("", *slot.choices) for slot in form.slots]
+    found = [slot.choices if slot.required else ("", *slot.choices) for slot in form.slots]
+    # The widths of a `wgmma` are one form of ever more registers.
+    return [words[:2] if words[0].startswith("m64") else words for words in found]
 
 
 def spellings(form, limit):
@@ -69,6 +71,9 @@ def statement(form, spelling, optional=False):
             return f"{text}|{register(1)}" if wants_pair else text
         if role.shape == "constant":
             return str(CONSTANTS.get(role.name, (1, *role.values)[-1]))
+        if role.shape == "texture" and "tensor" in decoded.modifiers:
+            rank = int(decoded.which("1d", "2d", "3d", "4d", "5d")[0])
+            return f"[{register(64)}, {vector(32, rank)}]"
         if role.shape == "any":
             return register(32) if role.name == "depth" else coordinates(axes)
         return {
@@ -119,6 +124,8 @@ def live(text, has_result):
     if text.startswith("stackrestore"):
         after.append("stacksave.u64 %b64_61; st.volatile.global.b64 [%b64_63], %b64_61;")
     for name, kind in dict.fromkeys(re.findall(r"(%(pred|b\d+)_\d+)", text)):
+        if name in results and text.startswith("wgmma"):
+            before.append(f"ld.volatile.global.{kind} {name}, [%b64_63];")
         if name in results:
             store = "st.volatile.global"
             after.append(

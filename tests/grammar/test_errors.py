@@ -59,7 +59,7 @@ CASES = [
     (".local ^.align 3 .b8 x;", "power of two", ""),
     (".local .b8 ^x[];", "needs a length", ""),
     (".local .b8 x ^= 1;", "cannot have an initialiser", ""),
-    ("^wgmma.fence.sync.aligned;", "wgmma.fence is not supported", "sm_89"),
+    ("^tcgen05.wait::ld.sync.aligned;", "tcgen05.wait::ld is not supported", "sm_89"),
 ]
 
 
@@ -89,10 +89,8 @@ def test_errors_stop_at_the_limit():
 @pytest.mark.parametrize(
     "spelling",
     [
-        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16",
         "tcgen05.alloc.cta_group::1.sync.aligned.b32",
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes",
-        "prefetch.param.tensormap",
+        "cp.async.bulk.tensor.3d.im2col.shared::cluster.global.mbarrier::complete_tx::bytes",
         "multimem.ld_reduce.add.f32",
         "mma.sp.sync.aligned.m16n8k64.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32",
     ],

@@ -88,7 +88,7 @@ def lost_operands(form):
         unread = [name for name in loads if len(re.findall(rf"{name}\b", kernel)) == 1]
         operands = roles(opcode(spelling), form.operands)
         allowed = sum(r.length or 1 for r in operands if hints.may_be_unread(spelling, r.name))
-        if len(unread) > allowed:
+        if len(unread) > allowed and not hints.NO_EFFECT.match(spelling):
             yield f"{spelling} does not read {len(unread)} of its registers"
 
 

@@ -67,6 +67,8 @@ def test_ptxas_accepts_every_form(tmp_path):
     # `shfl` and `vote` without `.sync` ended with PTX 6.3.
     old = [text for text in sorted(wrong) if text.startswith(("shfl", "vote"))]
     wrong -= set(old) - rejected(old, tmp_path, "6.3", "sm_75")
+    hopper = [text for text in sorted(wrong) if text.startswith("wgmma")]
+    wrong -= set(hopper) - rejected(hopper, tmp_path, target="sm_90a")
     assert [texts[0] for texts in examples.values() if wrong.issuperset(texts)] == []
 
 

@@ -12,7 +12,7 @@ def test_a_refused_kernel_fails_at_its_launch_and_its_module_works(machine, tmp_
     path = tmp_path / "mixed.ptx"
     path.write_text(
         ".version 8.0\n.target sm_90a\n.address_size 64\n"
-        ".entry hopper() {\n wgmma.fence.sync.aligned;\n ret; }\n"
+        ".entry hopper() {\n tcgen05.wait::ld.sync.aligned;\n ret; }\n"
         ".entry store(.param .u64 to) { .reg .u64 p; ld.param.u64 p, [to]; st.u32 [p], 6; ret; }"
     )
     script = f"""
@@ -26,7 +26,7 @@ def test_a_refused_kernel_fails_at_its_launch_and_its_module_works(machine, tmp_
     for done in (apart, machine.script(script, jit=False)):
         assert done.stdout == "801 801 6\n"
         assert done.stderr.count("kernel hopper was refused") == 1
-        assert re.search(r"mixed\.ptx:5:\d+: error: wgmma", done.stderr)
+        assert re.search(r"mixed\.ptx:5:\d+: error: tcgen05", done.stderr)
 
 
 def test_a_module_without_ptx(machine):
