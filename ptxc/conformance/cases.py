@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from ptxc.conformance.images import Image
+from ptxc.conformance.tensor_maps import TensorMap
 
 UNRECORDED = b""  # an `expected` that the recorder has yet to fill in
 
@@ -31,6 +32,7 @@ class Arg:
     element: str = "u8"
     expected: bytes | None = None  # the buffer after the launch; None where it is not judged
     image: Image | None = None  # `data` holds its texels, packed, level after level
+    tensor: TensorMap | None = None  # it takes the place of `data`, as the value or in the buffer
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def load(path: Path) -> Iterator[Case]:
                     arg.get("element", "u8"),
                     blob(arg["expected"]) if arg.get("expected") else None,
                     Image(**_tuples(arg["image"])) if "image" in arg else None,
+                    TensorMap(**_tuples(arg["tensor"])) if "tensor" in arg else None,
                 )
                 for arg in row["args"]
             )

@@ -8,12 +8,14 @@ import sys
 
 from ptxc.conformance.cases import Arg, Case
 from ptxc.conformance.images import Image, Level
+from ptxc.conformance.tensor_maps import DRIVER_TYPES, TensorMap
 from ptxc.conformance.worker import DeviceError
 
 _FORMATS = {"u8": 1, "u16": 2, "u32": 3, "s8": 8, "s16": 9, "s32": 10, "f16": 16, "f32": 32}
 _RESOURCES = {"array": 0, "surface": 0, "mipmapped": 1, "linear": 2, "pitched": 3}
 _ERROR_LOG, _ERROR_LOG_SIZE = 5, 6
 _HOST, _ARRAY = 1, 3
+_MOST_DYNAMIC_SHARED = 8
 
 
 class Cuda:
@@ -26,7 +28,12 @@ class Cuda:
         module = self._load(case.code or case.ptx.encode())
         kernel = self._make("cuModuleGetFunction", module, case.kernel.encode())
         bound = [self._bind(arg) for arg in case.args]
+        for arg, (value, _) in zip(case.args, bound, strict=True):
+            if arg.tensor:
+                self._place(arg.tensor, bound[arg.tensor.buffer][0].value, value, module)
         params = (c.c_void_p * len(bound))(*(c.addressof(value) for value, _ in bound))
+        if case.shared_bytes:
+            self._call("cuFuncSetAttribute", kernel, _MOST_DYNAMIC_SHARED, case.shared_bytes)
         shape = (*case.grid, *case.block, case.shared_bytes)
         self._call("cuLaunchKernel", kernel, *shape, None, params, None)
         self._call("cuCtxSynchronize")
@@ -87,6 +94,28 @@ class Cuda:
             *image.level_range, *image.border,
         )  # fmt: skip
         return self._make("cuTexObjectCreate", resource, sampler, None), 0
+
+    def _place(
+        self, tensor: TensorMap, buffer: object, to: c.c_uint64 | c.Array[c.c_char], module: object
+    ) -> None:
+        """Encode a tensor map into a parameter, or into the memory that the parameter points at."""
+        assert isinstance(buffer, int)
+        room, size = c.create_string_buffer(256), c.c_size_t(128)
+        made = c.c_void_p(c.addressof(room) + 127 & -128)
+        wide = [(c.c_uint64 * 5)(*values) for values in (tensor.sizes, tensor.strides)]
+        narrow = [(c.c_uint32 * 5)(*values) for values in (tensor.box, tensor.steps)]
+        self._call(
+            "cuTensorMapEncodeTiled", made, DRIVER_TYPES.index(tensor.type), len(tensor.sizes),
+            c.c_void_p(buffer + tensor.offset), *wide, *narrow, tensor.interleave, tensor.swizzle,
+            0, tensor.fill,
+        )  # fmt: skip
+        if tensor.variable:
+            variable = self._make("cuModuleGetGlobal_v2", None, module, tensor.variable.encode())
+            self._call("cuMemcpyHtoD_v2", variable, made, size)
+        if isinstance(to, c.c_uint64):
+            self._call("cuMemcpyHtoD_v2", to, made, size)
+        else:
+            c.memmove(to, made, size.value)
 
     def _array(self, image: Image, texels: bytes) -> int:
         levels = image.layout()[0]

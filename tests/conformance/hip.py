@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes as c
+from dataclasses import replace
 
 from ptxc.conformance.worker import DeviceError
 from ptxc.trace.hip import has_found_races
@@ -25,7 +26,11 @@ class Hip:
         module = self._module(case.code, reuse)
         kernel = self._make("hipModuleGetFunction", module, case.kernel.encode())
         storage = [self._store(arg) for arg in case.args]
-        values = [self._parameter(arg, at) for arg, at in zip(case.args, storage, strict=True)]
+        placed = [
+            self._with_map(arg, storage, at, module)
+            for arg, at in zip(case.args, storage, strict=True)
+        ]
+        values = [self._parameter(arg, at) for arg, at in zip(placed, storage, strict=True)]
         given = [*values, *map(c.create_string_buffer, more)]
         params = (c.c_void_p * len(given))(*map(c.addressof, given))
         shape = (*case.grid, *case.block, case.shared_bytes)
@@ -74,6 +79,19 @@ class Hip:
         if not arg.is_buffer:
             return c.c_void_p()
         return self._upload(arg.image.stored(arg.data) if arg.image else arg.data)
+
+    def _with_map(
+        self, arg: Arg, storage: list[c.c_void_p], at: c.c_void_p, module: c.c_void_p
+    ) -> Arg:
+        """A tensor map can be encoded only once its buffer has an address."""
+        if not arg.tensor:
+            return arg
+        data, places = arg.tensor.encoded(storage[arg.tensor.buffer].value), [at]
+        if name := arg.tensor.variable.encode():
+            places.append(self._make("hipModuleGetGlobal", c.byref(c.c_size_t()), module, name))
+        for place in filter(None, places):
+            self._call("hipMemcpy", place, data, c.c_size_t(len(data)), _TO_DEVICE)
+        return replace(arg, data=data)
 
     def _parameter(self, arg: Arg, address: c.c_void_p) -> c.c_void_p | c.Array[c.c_char]:
         if arg.image:

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tests.conformance.cases import Case
-from tests.conformance.generator import address_routes, cuda_programs, linkage, random_kernels, wmma
+from tests.conformance.generator import (
+    address_routes,
+    cuda_programs,
+    linkage,
+    random_kernels,
+    tensor_copies,
+    wgmma,
+    wmma,
+)
 from tests.conformance.generator import waiting as waiting_kernels
 from tests.conformance.generator.form import Form, case
 from tests.conformance.generator.forms import (
@@ -129,6 +137,15 @@ def waiting(seed: int) -> Iterator[Case]:
     return waiting_kernels.cases(seed, WAITING_KERNELS)
 
 
+def hopper(seed: int) -> Iterator[Case]:
+    # No other suite needs Triton.
+    from tests.conformance.generator import triton_kernels
+
+    yield from tensor_copies.cases(seed)
+    yield from wgmma.cases(seed)
+    yield from triton_kernels.cases(seed)
+
+
 _OF_FORMS = (instructions, edges, matrix, textures)
-_OF_PROGRAMS = (programs, kernels, idioms, builds, random, hazards, addresses, waiting)
+_OF_PROGRAMS = (programs, kernels, idioms, builds, random, hazards, addresses, waiting, hopper)
 SUITES = {make.__name__: make for make in (*_OF_FORMS, *_OF_PROGRAMS)}
