@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ptxc.diagnostics import ToolchainError
 from ptxc.simulation import build, packages
+from ptxc.toolchain.llvm_builds import find_llvm
 
 TARGETS = ("gfx1030", "gfx1100", "gfx1201", "gfx90a", "gfx942", "gfx950")
 
@@ -21,6 +22,7 @@ def settings(
             "set XDG_CACHE_HOME to another folder"
         )
     folder = build.built(front, announce)
+    find_llvm()  # a first miss would download it, out of the user's sight
     changes = {
         "PTXC_SIM_ARCH": ",".join(cards),
         "PTXC_HIP_LIBRARY": str(build.hip_library(front, folder)),
