@@ -117,8 +117,8 @@ class LlvmModule:
                 veils.lift(function)
                 regions.divide_long_blocks(function)
             for each in self._workarounds:
-                if each.guard:
-                    each.guard(function, self._target)
+                if guard := (not plan.level and each.guard_unoptimised) or each.guard:
+                    guard(function, self._target)
 
     def _parse(self, module: Module) -> Program:
         text = str(module)

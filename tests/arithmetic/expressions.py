@@ -131,12 +131,22 @@ class Expression:
             return self._resized(self._leaf(32, width, kind), bits, kind)
         return self._load(bits) if width == bits else self._narrowed(self._load(bits), width, kind)
 
+    def _with_ones(self, bits: int) -> Value:
+        """Some of its bits are known to be ones, and often a whole word."""
+        x, how = self._leaf(bits), self._pick("not", "or", "choice")
+        if how == "not":
+            return self._emit(f"not.b{bits}", bits, operator.inv, "u", x)
+        if how == "or":
+            return self._logic("or", x, self._number(-1 << self._width(bits) - 1, bits))
+        negative = (self._number(-self._rng.randint(1, 5000), bits) for _ in range(2))
+        return self._selected(self._compared("lt", "u", x, self._leaf(bits)), *negative)
+
     def _value(self, bits: int, depth: int) -> Value:
         earlier = [each for each in self._made if each.bits == bits]
         if earlier and self._rng.random() < 0.12:
             return self._pick(*earlier)
         if depth <= 0 or self._rng.random() < 0.25:
-            return self._leaf(bits)
+            return self._with_ones(bits) if self._rng.random() < 0.1 else self._leaf(bits)
         result = self._operation(bits, depth)
         return self._narrowed(result) if self._rng.random() < 0.25 else result
 

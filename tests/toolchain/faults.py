@@ -125,6 +125,39 @@ _BYTE_UNDER_ZEROS = case(
     "cvt.u16.u32 %h, %w; shr.s16 %h, %h, 8; cvt.u32.u16 %r, %h; xor.b32 %r, %r, %x;",
     ((W.astype("i2") >> 8).view("u2") ^ X).astype("u4"),
 )
+_ONES_ABOVE = [
+    case(
+        name,
+        f"{body} mov.b64 %d, {{%y, %z}}; or.b64 %d, %d, %e;",
+        Y | Z << 32 | low | np.uint64(0xFFFFFFFF << 32),
+    )
+    for name, body, low in (
+        (
+            "the complement of a word",
+            "cvt.u64.u32 %e, %w; not.b64 %e, %e; st.volatile.global.u64 [%a], %e;",
+            W ^ 0xFFFFFFFF,
+        ),
+        ("a word beside ones", "mov.b64 %e, {%w, 0xffffffff};", W),
+        (
+            "one of two negative numbers",
+            "setp.lt.u32 %p, %w, %x; selp.b64 %e, -1000, -4096, %p;",
+            np.where(W < X, 2**32 - 1000, 2**32 - 4096).astype("u8"),
+        ),
+    )
+]
+ONES_FROM_AFAR = [
+    case(
+        name,
+        f"""mov.u32 %r, 0; or.b32 %s, %w, -1; setp.ge.u32 %q, %w, 0; setp.lt.u32 %p, %w, %x;
+        selp.b32 %i, %s, %w, %q; st.volatile.global.u32 [%a], %i;
+        @%p bra END; st.volatile.global.u32 [%a], %w; {body} END:""",
+        np.where(W < X, 0, result).astype("u4"),
+    )
+    for name, body, result in (
+        ("ones from another block", "or.b32 %r, %y, %s;", 0xFFFFFFFF),
+        ("truth from there", "setp.lt.or.u32 %p, %y, %z, %q; selp.b32 %r, 5, %y, %p;", 5),
+    )
+]
 _SHARED_LOGIC = case(
     "shared parts",
     """and.b32 %r, %w, %x; or.b32 %s, %w, %y; and.b32 %z, %r, %s; or.b32 %s, %r, %s;
@@ -277,7 +310,8 @@ FAULTS = {
     "byte_dot": Fault([_THREE_FACTORS]),
     "sign_bytes": Fault([_SIGN_UNDER_A_BYTE]),
     "byte_shift": Fault([_BYTE_UNDER_ZEROS]),
-    "three_way_logic": Fault([_SHARED_LOGIC], "gfx950", level=0),
+    "or_with_ones": Fault(_ONES_ABOVE),
+    "three_way_logic": Fault([_SHARED_LOGIC], "gfx950", level=0, masked_by="or_with_ones"),
     "narrow_index": Fault([_WRAPPING_INDEX]),
     "divergent_mask": Fault([_OWN_MASK]),
     "uniform_ballot": Fault([_VOTES], "gfx1100", masked_by="last_round"),

@@ -13,11 +13,12 @@ import pytest
 
 from ptxc.targets import TARGETS
 from ptxc.toolchain import workarounds
+from ptxc.toolchain.llvm import LlvmModule
 from ptxc.toolchain.text import Module
 from ptxc.toolchain.workarounds import WORKAROUNDS, free_values
 from tests.conformance.runner import Runner, default_targets
 from tests.toolchain.compiling import BUILDS, build, compiled, with_code
-from tests.toolchain.faults import FAULTS, SOUND, Fault
+from tests.toolchain.faults import FAULTS, ONES_FROM_AFAR, SOUND, Fault
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,28 @@ def test_a_fault_shows_only_without_its_workaround(workaround, name, wrong):
 @pytest.mark.parametrize("name", BUILDS)
 def test_the_neighbours_of_the_faults_compute_what_they_should(name, wrong):
     assert wrong(Fault(SOUND), llvm=build(name)) == []
+
+
+def test_unoptimised_code_keeps_the_ones_that_another_block_computes(wrong):
+    llvm, fault = build("llvmlite"), Fault(ONES_FROM_AFAR, "gfx1100", level=0)
+    assert wrong(fault, llvm=llvm) == []
+    others = [each for each in WORKAROUNDS if each.name != "or_with_ones"]
+    assert wrong(fault, llvm=llvm, workarounds=others) == [case.name for case in fault.cases]
+
+
+@pytest.mark.parametrize("type", ["i48", "i96", "i128", "<2 x i1>", "<8 x i8>", "<2 x i64>"])
+def test_an_integer_of_any_shape_can_be_hidden(type):
+    text = f"""target triple = "amdgcn-amd-amdhsa"
+define amdgpu_kernel void @k(ptr addrspace(1) %p, {type} %x, {type} %y) {{
+  %either = or {type} %x, %y
+  store {type} %either, ptr addrspace(1) %p
+  ret void
+}}
+"""
+    with LlvmModule(text, TARGETS["gfx1100"], build("llvmlite")) as program:
+        program.optimize(0)
+        assert "softwqm" in str(program)
+        assert "global_store" in program.assembly(0)
 
 
 def test_each_file_is_in_use_and_names_its_report():

@@ -27,6 +27,7 @@ from ptxc.toolchain.workarounds import (
     mul24_add64,
     narrow_division,
     narrow_index,
+    or_with_ones,
     partial_spill,
     reversed_exchange,
     shared_condition,
@@ -44,6 +45,7 @@ class Workaround(NamedTuple):
     name: str
     fixed_in: int | None  # the first major version of LLVM that does not need it
     guard: Callable[[Function, Target], None] | None = None
+    guard_unoptimised: Callable[[Function, Target], None] | None = None  # in its place, at level 0
     switch: str = ""  # an option of the back end, with the 0 or 1 that it is not by default
     option: str = ""  # one that LLVM reads only once in a process
     feature: str = ""  # a feature of the processor, to turn off for the back end
@@ -64,6 +66,7 @@ WORKAROUNDS = (
     Workaround("byte_dot", None, byte_dot.guard, feature=byte_dot.FEATURE),
     Workaround("sign_bytes", 23, sign_bytes.guard),
     Workaround("byte_shift", 23, byte_shift.guard),
+    Workaround("or_with_ones", 23, or_with_ones.guard, or_with_ones.guard_unoptimised),
     Workaround("three_way_logic", 23, feature=three_way_logic.FEATURE),
     Workaround("narrow_index", None, narrow_index.guard),
     Workaround("divergent_mask", None, divergent_mask.guard),

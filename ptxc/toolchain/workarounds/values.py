@@ -15,17 +15,22 @@ def hidden(function: Function, before: Instruction, value: Operand, stays: bool 
     If it `stays`, LLVM does not move it to another block.
     """
     type = value.type
+
+    def through(other: str, there: str, back: str) -> Operand:
+        cast = function.insert(before, other, f"{there} {value} to {other}")
+        copy = hidden(function, before, cast, stays)
+        return function.insert(before, type, f"{back} {copy} to {type}")
+
     if type.startswith("ptr"):
-        word = "i32" if type.endswith(("(3)", "(5)")) else "i64"
-        bits = function.insert(before, word, f"ptrtoint {value} to {word}")
-        bits = hidden(function, before, bits, stays)
-        return function.insert(before, type, f"inttoptr {bits} to {type}")
-    if type[0] == "i" and value.bits not in (32, 64):
-        whole = "i32" if value.bits < 32 else "i64"
-        wide = function.insert(before, whole, f"zext {value} to {whole}")
-        wide = hidden(function, before, wide, stays)
-        return function.insert(before, type, f"trunc {wide} to {type}")
+        return through("i32" if type.endswith(("(3)", "(5)")) else "i64", "ptrtoint", "inttoptr")
     count, _, element = type.strip("<>").rpartition(" x ")
+    if count and 0 < value.bits < 32:
+        return through(f"i{int(count) * value.bits}", "bitcast", "bitcast")
+    if type[0] == "i" and value.bits not in (32, 64):
+        whole = max(32, 1 << (value.bits - 1).bit_length())
+        if whole == value.bits:
+            return through(f"<{whole // 32} x i32>", "bitcast", "bitcast")
+        return through(f"i{whole}", "zext", "trunc")
     suffix = (count and f"v{count}") + _FLOATS.get(element, element)
     call = f"call {type} @llvm.amdgcn.softwqm.{suffix}({value})"
     return function.insert(before, type, f"{call} convergent" if stays else call)
