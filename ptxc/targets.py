@@ -36,6 +36,8 @@ class Target:
     lds_size: int = 64 * 1024  # for one block
     timer_period: int = 10  # nanoseconds a tick of the constant-rate counter
     code_object_version: int = 5
+    oldest_llvm: int = 0  # the first major version whose code for it is fit for the card
+    libraries_like: str = ""  # for one newer than the device libraries: the nearest they know
     settings: tuple[str, ...] = ()  # the features that a suffix may turn on or off
     features: tuple[str, ...] = ()  # the suffixes given, in AMD's order: ("sramecc+", "xnack-")
 
@@ -72,10 +74,26 @@ _RDNA3 = replace(
     _also(_RDNA2, "dot2_bf16", "dot4_iu8"), family="RDNA 3", generation=11, matrix_unit="wmma11"
 )
 _RDNA4 = replace(_also(_RDNA3, "fp8_ocp"), family="RDNA 4", generation=12, matrix_unit="wmma12")
+# Its matrix instructions have other shapes than RDNA 4's, and it has no dot products.
+_CDNA5 = replace(
+    _also(Target("", "CDNA 5", "", 12, 32), "permlanex16", "packed_f32", "fp8_ocp"),
+    oldest_llvm=23,
+    libraries_like="gfx1200",
+)
 
 TARGETS: dict[str, Target] = {
     target.name: target
     for model, cards in (
+        (
+            _GCN,
+            {
+                "gfx900": "Radeon RX Vega 56, Vega 64, Instinct MI25",
+                "gfx902": "Ryzen 2000 and 3000 with Vega graphics",
+                "gfx904": "Radeon Pro Vega 16, Vega 20",
+                "gfx909": "Athlon and Ryzen Embedded with Vega 3 graphics",
+                "gfx90c": "Ryzen 4000 and 5000 with Radeon graphics",
+            },
+        ),
         (_VEGA20, {"gfx906": "Radeon VII, Instinct MI50, MI60"}),
         (_GCN, {"gfx9-generic": "Radeon RX Vega, Radeon VII, Ryzen with Vega graphics"}),
         (_CDNA1, {"gfx908": "Instinct MI100"}),
@@ -83,6 +101,7 @@ TARGETS: dict[str, Target] = {
         (_also(_CDNA3, "mfma_xf32", "mfma_fp8"), {"gfx942": "Instinct MI300A, MI300X, MI325X"}),
         (_also(_CDNA4, "dot2_bf16", "mfma_fp8", "fp8_ocp"), {"gfx950": "Instinct MI350X, MI355X"}),
         (_CDNA3, {"gfx9-4-generic": "any gfx942 or gfx950"}),
+        (_CDNA5, {"gfx1250": "Instinct MI400 series"}),
         (_RDNA1, {"gfx1010": "Radeon RX 5600, RX 5700"}),
         (_RDNA1_DOT, {"gfx1011": "Radeon Pro V520", "gfx1012": "Radeon RX 5300, RX 5500"}),
         (_RDNA1, {"gfx1013": "BC-250", "gfx10-1-generic": "any gfx101x"}),
@@ -127,9 +146,12 @@ TARGETS: dict[str, Target] = {
 
 
 def parse_target(text: str) -> Target:
-    """Read a target ID such as "gfx1100" or "gfx942:sramecc+:xnack-", in either case."""
+    """Read a target ID such as "gfx1100" or "gfx942:sramecc+:xnack-", in either case.
+
+    A processor that has no target of its own gives its family's generic one.
+    """
     name, *features = text.strip().lower().removeprefix(f"{TRIPLE}--").split(":")
-    target = TARGETS.get(name)
+    target = for_processor(name)
     if target is None:
         raise TargetError(f"unknown target {text!r}; {_advice(name)}")
     for feature in features:
@@ -141,20 +163,30 @@ def parse_target(text: str) -> Target:
     return replace(target, features=tuple(sorted(features)))
 
 
-# What each generic target runs on, from LLVM's AMDGPU guide.
+# What each generic target runs on, from LLVM's AMDGPU guide. An x is any stepping: a later member
+# of a family runs its generic code, or else ROCm's loader refuses that by its generic version.
 _GENERIC_MEMBERS = {
     "gfx9-generic": "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c",
     "gfx9-4-generic": "gfx942 gfx950",
-    "gfx10-1-generic": "gfx1010 gfx1011 gfx1012 gfx1013",
-    "gfx10-3-generic": "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036",
-    "gfx11-generic": "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
-    "gfx12-generic": "gfx1200 gfx1201",
+    "gfx10-1-generic": "gfx101x",
+    "gfx10-3-generic": "gfx103x",
+    "gfx11-generic": "gfx110x gfx115x",
+    "gfx12-generic": "gfx120x",
 }
 
 
 def processors(target: Target) -> tuple[str, ...]:
     """The processors that load the target's code objects."""
-    return tuple(_GENERIC_MEMBERS.get(target.name, target.name).split())
+    return tuple(
+        name
+        for member in _GENERIC_MEMBERS.get(target.name, target.name).split()
+        for name in ([f"{member[:-1]}{x}" for x in range(10)] if member[-1] == "x" else [member])
+    )
+
+
+def for_processor(name: str) -> Target | None:
+    generic = (TARGETS[each] for each in _GENERIC_MEMBERS if name in processors(TARGETS[each]))
+    return TARGETS.get(name) or next(generic, None)
 
 
 def _advice(name: str) -> str:

@@ -1,10 +1,11 @@
 import pytest
 
-from ptxc.targets import TARGETS, TargetError, parse_target
+from ptxc.targets import TARGETS, TargetError, parse_target, processors
 
 
 def test_every_promised_target_is_in_the_table():
-    promised = "906 908 90a 942 950 1010 1012 1030 1036 1100 1103 1150 1151 1200 1201"
+    promised = "900 902 904 909 90c 1250 906 908 90a 942 950"
+    promised += " 1010 1012 1030 1036 1100 1103 1150 1151 1200 1201"
     generic = "9 9-4 10-1 10-3 11 12"
     assert {f"gfx{name}" for name in promised.split()} <= TARGETS.keys()
     assert {f"gfx{name}-generic" for name in generic.split()} <= TARGETS.keys()
@@ -27,6 +28,7 @@ def test_a_target_has_one_spelling(text, spelt):
     ("text", "message"),
     [
         ("gfx11000", "did you mean gfx1100"),
+        ("gfx1170", "unknown target"),
         ("sm_80", "an NVIDIA target"),
         ("", "unknown target"),
         ("gfx1100:xnack+", "has no feature 'xnack\\+'; it takes none"),
@@ -37,3 +39,16 @@ def test_a_target_has_one_spelling(text, spelt):
 def test_a_wrong_target_is_explained(text, message):
     with pytest.raises(TargetError, match=message):
         parse_target(text)
+
+
+@pytest.mark.parametrize(
+    ("card", "target"),
+    [
+        ("gfx1154", "gfx11-generic"),
+        ("gfx1037", "gfx10-3-generic"),
+        ("gfx90c:xnack-", "gfx90c:xnack-"),
+    ],
+)
+def test_a_card_without_a_target_of_its_own_has_its_generic_one(card, target):
+    assert str(parse_target(card)) == target
+    assert card.partition(":")[0] in processors(parse_target(card))

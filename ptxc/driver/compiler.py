@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 
 import ptxc
+from ptxc.diagnostics import ToolchainError
 from ptxc.driver import identity
 from ptxc.driver.build import Build, Steps, Tools
 from ptxc.driver.cache import Cache
@@ -83,10 +84,16 @@ class Compiler:
     def tools(self, target: Target, emit: str) -> Tools:
         if (target, emit) not in self._tools:
             runs_llvm = emit in ("hsaco", "llvm-opt", "asm")
+            llvm = find_llvm() if runs_llvm else None
+            if llvm and llvm.major < target.oldest_llvm:
+                raise ToolchainError(
+                    f"{target.name} needs LLVM {target.oldest_llvm}, and {llvm.major} is in use\n"
+                    "  help: `ptxc doctor` says why; leave PTXC_LLVM unset to get the newer one"
+                )
             self._tools[target, emit] = Tools(
                 find_linker(target, self._linker) if emit == "hsaco" else None,
                 find_libraries(target, self._device_libs) if runs_llvm else None,
-                find_llvm() if runs_llvm else None,
+                llvm,
             )
         return self._tools[target, emit]
 

@@ -47,7 +47,7 @@ class DeviceLibraries(NamedTuple):
 def control_files(target: Target) -> list[str]:
     """The libraries of constants that set ocml and ockl up for a target and for IEEE results."""
     return [
-        f"oclc_isa_version_{target.name.removeprefix('gfx')}.bc",
+        f"oclc_isa_version_{(target.libraries_like or target.name).removeprefix('gfx')}.bc",
         f"oclc_abi_version_{target.code_object_version}00.bc",
         f"oclc_wavefrontsize64_{'on' if target.wave_size == 64 else 'off'}.bc",
         "oclc_finite_only_off.bc",

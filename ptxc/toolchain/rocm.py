@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from ptxc.targets import DEFAULT, TARGETS, Target
+from ptxc.targets import DEFAULT, TARGETS, Target, for_processor
 
 _TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
 
@@ -47,7 +47,7 @@ def gpus(topology: Path = _TOPOLOGY) -> list[str]:
 
 def machine_target(topology: Path = _TOPOLOGY) -> Target | None:
     """The target for this machine's GPU, if it has one that ptxc compiles for."""
-    return next((TARGETS[name] for name in gpus(topology) if name in TARGETS), None)
+    return next(filter(None, map(for_processor, gpus(topology))), None)
 
 
 def default_target() -> Target:
