@@ -6,15 +6,15 @@ import re
 from typing import Any
 
 from ptxc.diagnostics import Diagnostic
-from ptxc.grammar import limits, specials, table
+from ptxc.grammar import dialects, limits, specials, table
 from ptxc.grammar.calls import prototype_sizes, read_call
 from ptxc.grammar.declarations import declared_names, initialise, make_variable, specifiers
 from ptxc.grammar.kinds import Kind
-from ptxc.grammar.mistakes import Mistake
+from ptxc.grammar.mistakes import Mistake, Refusal
 from ptxc.grammar.operands import NotPlain, Operands, Undeclared
 from ptxc.grammar.parser import parse
 from ptxc.grammar.roles import Fit, OperandMistake
-from ptxc.grammar.scopes import Entity, Scope, make_register
+from ptxc.grammar.scopes import Entity, Scope, declare_register
 from ptxc.grammar.syntax import Declaration, Header
 from ptxc.ir.editing import substitute
 from ptxc.ir.nodes import (
@@ -31,7 +31,9 @@ from ptxc.ir.nodes import (
     Variable,
     Vector,
 )
-from ptxc.ir.types import PRED, TYPES, U32
+from ptxc.ir.opcode import opcode
+from ptxc.ir.outline import Dialect
+from ptxc.ir.types import PRED, TYPES, U32, U64
 
 # The space before it, the statement, and within that its guard, its opcode and its operands.
 _INSTRUCTION = re.compile(
@@ -75,8 +77,8 @@ def _check_value(operand: Operand, allowed: tuple[int, ...]) -> None:
 
 
 class BodyReader:
-    def __init__(self, function: Function, module: dict[str, Variable | Function | Mistake]):
-        self.function = function
+    def __init__(self, function: Function, module: dict[str, Entity | Mistake], dialect: Dialect):
+        self.function, self.dialect = function, dialect
         self.operands = Operands(Scope(None, ""), module)
         self.instructions: list[Instruction] = []
         self.origin: Origin | None = None
@@ -91,7 +93,7 @@ class BodyReader:
         function.results, function.parameters = results, parameters
 
     def _parameter(self, declaration: Declaration) -> list[Any]:
-        space = specifiers(declaration.specifiers).space
+        space, type = specifiers(declaration.specifiers)[:2]
         if space != "param" and (space != "reg" or self.function.is_kernel):
             raise Mistake(f"a parameter here cannot be in `.{space}`", near=f".{space}")
         declarator = declaration.declarators[0]
@@ -99,8 +101,25 @@ class BodyReader:
             raise Mistake("a parameter cannot be numbered", near=declarator.name)
         if not self.function.blocks:  # a prototype may call all its parameters `_`
             self.operands.scope.names.pop(declarator.name, None)
+        if type.kind == "opaque" and self.function.is_kernel and not declarator.dimensions:
+            return [self._handle(declarator.name)]
         [entity] = self._declare(declaration, self.function.line)
+        if self.function.is_kernel and isinstance(entity, Variable) and not entity.size:
+            raise Mistake("a kernel's parameter needs a length", near=declarator.name)
         return list(entity.items) if isinstance(entity, Vector) else [entity]
+
+    def _handle(self, name: str) -> Variable:
+        """A reference that is a parameter is an object's handle, and its name means the value."""
+        line = self.function.line
+        parameter, handle = (
+            Variable(name, "param", U64, 8, 8, line),
+            Register(f"%{name}.handle", U64),
+        )
+        self._bind(name, handle)
+        load = Instruction(opcode("ld.param.u64"), (handle, Address(parameter)), 1, line)
+        for block in self.function.blocks:
+            block.instructions.append(load)
+        return parameter
 
     def read(self, text: str, line: int, column: int) -> None:
         """Read the body `text`, which starts at `line` and `column`."""
@@ -124,7 +143,7 @@ class BodyReader:
                 return
             self.undeclared.add(mistake.name)
             mistake = self.operands.explain(mistake.name, name)
-        elif isinstance(mistake, table.Refusal) and any(
+        elif isinstance(mistake, Refusal) and any(
             error.message == mistake.message for error in errors
         ):
             return
@@ -205,6 +224,11 @@ class BodyReader:
         elif not _PRAGMA.fullmatch(text):
             declaration = parse(text, "declaration")
             variables = [x for x in self._declare(declaration, line) if isinstance(x, Variable)]
+            if any(each.type.kind == "opaque" for each in variables):
+                raise Mistake("a reference must be declared outside functions")
+            if self.dialect.version < (1, 4) and self.function.is_kernel:
+                self.function.parameters += (x for x in variables if x.space == "param")
+                variables = [x for x in variables if x.space != "param"]
             self.function.variables += variables
             if len(self.function.variables) > limits.VARIABLES:
                 limit = limits.VARIABLES
@@ -236,13 +260,11 @@ class BodyReader:
                     self._bind(each, variable)
                     initialise(variable, kind, declarator, self._addressable)
                     declared.append(variable)
-            elif declarator.dimensions or declarator.initialiser is not None:
-                raise Mistake("a register cannot be an array or have an initialiser", near=name)
-            elif declarator.names is not None:
+            elif declarator.names is not None and kind.type.kind != "opaque":
                 scope.declare_numbered(name, declarator.names, kind)
                 self.operands.forget()
             else:
-                declared.append(make_register(name + scope.suffix, kind))
+                declared.append(declare_register(name + scope.suffix, kind, declarator))
                 self._bind(name, declared[-1])
         return declared
 
@@ -255,7 +277,7 @@ class BodyReader:
     def _instructions(self, text: str, line: int, column: int) -> None:
         """The hot loop: plain operands are looked up by their text, and checks by their kinds."""
         look_up, append, origin = self.operands.__getitem__, self.instructions.append, self.origin
-        known = table.KNOWN
+        known = dialects.known(self.dialect)
         for space, statement, guard_text, spelling, rest in _INSTRUCTION.findall(text):
             if "\n" in space:
                 line += space.count("\n")
@@ -294,7 +316,7 @@ class BodyReader:
     def _parse(
         self, spelling: str, text: str, line: int, column: int
     ) -> tuple[table.Entry, tuple[Operand, ...], tuple[Kind, ...]]:
-        entry = table.entry(spelling)
+        entry = dialects.entry(spelling, self.dialect)
         opcode = entry.opcode
         if entry.is_call:
             operands, kinds = read_call(parse(text, "call"), self.operands), ()

@@ -9,7 +9,7 @@ from ptxc.grammar.mistakes import Mistake
 from ptxc.grammar.operands import Operands
 from ptxc.grammar.syntax import Call, Header
 from ptxc.ir.nodes import Function, Immediate, Operand, Register, Sink, Variable, Vector
-from ptxc.ir.types import TYPES
+from ptxc.ir.types import TYPES, U64
 
 
 def read_call(call: Call, operands: Operands) -> tuple[Operand, ...]:
@@ -29,6 +29,9 @@ def read_call(call: Call, operands: Operands) -> tuple[Operand, ...]:
     if signature:
         _check(call.callee, "result", results, signature[0])
         _check(call.callee, "argument", arguments, signature[1])
+        if signature[1][-1:] == [0]:
+            fixed = len(signature[1]) - 1
+            arguments = (*arguments[:fixed], _address(arguments[fixed:], operands))
         if isinstance(callee, Register):
             results = _in_registers(results, signature[0], operands)
             arguments = _in_registers(arguments, signature[1], operands)
@@ -39,6 +42,13 @@ def _flatten(nodes: tuple[Any, ...], operands: Operands) -> tuple[Operand, ...]:
     """A vector register is passed as its scalars, which is how the callee declares it too."""
     resolved = [operands.resolve(node)[0] for node in nodes]
     return tuple(y for x in resolved for y in (x.items if isinstance(x, Vector) else (x,)))
+
+
+def _address(rest: tuple[Operand, ...], operands: Operands) -> Register:
+    """Of the array that holds the variable arguments, if there are any."""
+    if rest and not isinstance(rest[0], Variable):
+        raise Mistake("a parameter of unstated length takes a `.param` array")
+    return operands.compute("mov.u64", U64, *rest or [Immediate(0)])
 
 
 def _in_registers(
@@ -69,7 +79,8 @@ def _indirect_signature(targets: object, name: str) -> tuple[list[int], list[int
     if isinstance(targets, Vector) and isinstance(targets.items[0], Function):
         return _signature(targets.items[0])
     if isinstance(targets, Variable):
-        return None  # a table of functions, whose initialiser may not have been read yet
+        functions = (x.target for x in targets.relocations if isinstance(x.target, Function))
+        return next(map(_signature, functions), None)
     raise Mistake(f"`{name}` is not a prototype or a list of functions", near=name)
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.grammar import header, limits
 from ptxc.grammar.mistakes import Mistake, suggestion
-from ptxc.ir.outline import Item, Outline
+from ptxc.ir.outline import Dialect, Item, Outline
 
 _NAME = r"[A-Za-z_$%][A-Za-z0-9_$]*+"
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -37,7 +37,13 @@ _FUNCTION = re.compile(
     rf"\s*+(?:{_ATTRIBUTE}\s*+)?(?:\([^(){{}};]*+\)\s*+)?({_NAME})"
     rf"(?:[^{{}};\"]++|{_STRING}\s*+;?)*+([{{;])"
 )
-_QUALIFIERS = re.compile(rf"(?:\s*+(?:{_ATTRIBUTE}|\.align\s*+\w++|\.\w++))*+")
+# A prototype needs no semicolon, and CUDA 3 and 4.0 wrote none.
+_BARE_PROTOTYPE = re.compile(
+    rf"\s*+(?:\([^(){{}};]*+\)\s*+)?({_NAME})\s*+(?:\([^(){{}};]*+\)\s*+)?(?:\.noreturn\s*+)?"
+    rf"(?=\.(?:{'|'.join(_LINKAGES + _SPACES)}|entry|func|file|section|alias)\b|@@|\Z)"
+)
+_FIRST_BANK = re.compile(r"(?<=\.const)\[\s*+0\s*+\]")
+_QUALIFIERS = re.compile(rf"(?:\s*+(?:{_ATTRIBUTE}|\.align\s*+\w++|\[\d++\]|\.\w++))*+")
 _DECLARATOR = re.compile(rf"\s*+({_NAME})\s*+(?:<\s*+([0-9]{{1,10}})\s*+>)?[^,;{{]*+")
 _NEXT_ITEM = re.compile(
     rf"^[ \t]*\.(?:{'|'.join(_LINKAGES + _DIRECTIVES[:5])}|entry|func|global|const)\b", re.MULTILINE
@@ -98,7 +104,7 @@ class _Cutter:
         self.modules: list[Outline] = []
         self.start, self.line, self.column = 0, 1, 1  # of the current item
         self.version = (0, 0)
-        self.target = ""
+        self.target, self.dialect = "", Dialect()
         self.items: dict[str, Item] = {}
         self.files: dict[int, str] = {}
 
@@ -136,7 +142,7 @@ class _Cutter:
             self.errors.append(Diagnostic("the module has no `.target`", 0, 0, advice, self.path))
         items = with_references(list(self.items.values()))
         self.modules.append(Outline(self.path, self.version, self.target, items, self.files))
-        self.target, self.items, self.files = "", {}, {}
+        self.target, self.dialect, self.items, self.files = "", Dialect(), {}, {}
 
     def _expect(self, pattern: re.Pattern[str], position: int, shape: str) -> re.Match[str]:
         match = pattern.match(self.text, position)
@@ -151,7 +157,7 @@ class _Cutter:
         if word in ("entry", "func"):
             return self._function("kernel" if word == "entry" else "function", linkage, position)
         if word in _SPACES:
-            return self._variables(word, linkage, position)
+            return self._variables("global" if word == "tex" else word, linkage, position)
         if word == "nv_intermediate_source_section":
             word = "section"
         if word in _DIRECTIVES and not linkage:
@@ -179,6 +185,7 @@ class _Cutter:
         elif word == "target":
             match = self._expect(_TARGETS, position, "a name after `.target`")
             self.target = header.parse_target(match[1]) or self.target
+            self.dialect = header.dialect(self.version, self.target)
         elif word == "address_size":
             match = self._expect(_VALUE, position, "a number after `.address_size`")
             header.check_address_size(match[1])
@@ -209,6 +216,11 @@ class _Cutter:
         return position
 
     def _function(self, kind: str, linkage: str, position: int) -> int:
+        bare = _BARE_PROTOTYPE.match(self.text, position) if kind == "function" else None
+        if bare and (linkage == "extern" or bare.end() < len(self.text)):
+            text = self.text[self.start : bare.end()].rstrip() + ";"
+            self._add(kind, bare[1], text, linkage, defined=False)
+            return bare.end()
         match = self._expect(_FUNCTION, position, f"the {kind}'s name, parameters and body")
         name, defined = match[1], match[2] == "{"
         end = self._close(match.end(), f"the body of `{name}`") if defined else match.end()
@@ -246,7 +258,10 @@ class _Cutter:
     ) -> None:
         if len(self.items) >= limits.VARIABLES:
             raise Mistake(f"the module has more names than the limit of {limits.VARIABLES:,}")
-        item = Item(kind, name, text, self.path, self.line, self.column, linkage, space, defined)
+        if self.dialect.version < (2, 2):
+            text = _FIRST_BANK.sub(lambda bank: re.sub(r"\S", " ", bank[0]), text)
+        place = self.path, self.line, self.column
+        item = Item(kind, name, text, *place, linkage, space, defined, dialect=self.dialect)
         earlier = self.items.setdefault(name, item)
         if earlier is item:
             return
@@ -259,7 +274,9 @@ class _Cutter:
 
 def with_references(items: list[Item]) -> tuple[Item, ...]:
     """Fill in what each item names. A local name that hides an item counts too, harmlessly."""
-    names = {item.name.encode() for item in items}
+    names = {item.name.encode(): item.name for item in items}
+    for name in (item.name for item in items if item.space == "reg"):
+        names |= {f"{name}.{lane}".encode(): name for lane in "xyzwrgba"}
     functions = {item.name for item in items if item.kind != "variable"}
 
     @lru_cache(maxsize=1)  # variables declared together share their text
@@ -275,14 +292,14 @@ def with_references(items: list[Item]) -> tuple[Item, ...]:
 
 
 def _scan(
-    kind: str, text: str, names: set[bytes], functions: set[str]
+    kind: str, text: str, names: dict[bytes, str], functions: set[str]
 ) -> tuple[set[str], frozenset[str], bool]:
     """The names in `text`, the functions named but to call, and whether a call is indirect."""
     # What comes before a body or an initialiser declares names and uses none.
     opening = {"variable": "=", "alias": ","}.get(kind, "{")
     body = text.partition(opening)[2]
     words = body.encode().translate(_SEPARATORS).split()
-    mentions = Counter(map(bytes.decode, filter(names.__contains__, words)))
+    mentions = Counter(filter(None, map(names.get, words)))
     calls = Counter(_CALLEE.findall(body) if opening == "{" else ())
     addresses = functions.intersection(mentions - calls) if kind != "alias" else ()
     return set(mentions), frozenset(addresses), not functions.issuperset(calls)

@@ -11,16 +11,20 @@ from typing import Any, NamedTuple
 
 from ptxc.grammar import constants, limits
 from ptxc.grammar.constants import Constant
+from ptxc.grammar.forms import refuse
 from ptxc.grammar.mistakes import Mistake, suggestion
+from ptxc.grammar.roles import SHORT_ADDRESS
 from ptxc.grammar.syntax import Braces, Declarator, Literals, Symbol
+from ptxc.ir import images
 from ptxc.ir.nodes import Function, Relocation, Variable
 from ptxc.ir.opcode import SPACES
 from ptxc.ir.types import PRED, TYPES, Type
 
 _LINKAGES = ("visible", "extern", "weak", "common")
+_REFERENCES = ("texref", "samplerref", "surfref")
 _DECLARABLE = [
     *(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)),
-    *("b128", "f16", "f16x2", "f32", "f64", "pred", "texref", "samplerref", "surfref"),
+    *("b128", "f16", "f16x2", "f32", "f64", "pred", *_REFERENCES),
 ]
 _VECTORS = {"v2": 2, "v4": 4}
 _FLOAT_FORMATS = {"f32": "<f", "f64": "<d", "b32": "<f", "b64": "<d"}
@@ -44,8 +48,11 @@ def specifiers(text: str) -> Specifiers:
     for word, number in re.findall(r"\.(\w+)\s*(\w*)", text):
         if word == "ptr":
             is_pointer = True  # what follows describes the memory pointed to
-        elif is_pointer and word in (*SPACES, "align"):
-            pass
+        elif is_pointer and word in (*SPACES, *_REFERENCES, "align"):
+            if word == "global" and type and type.bits < 64:
+                raise refuse(SHORT_ADDRESS, "short_address")
+        elif word == "tex" and not space:  # PTX 1.4 declares a texture as `.tex .u32`
+            return Specifiers("global", TYPES["texref"], 1, 8, linkage, False)
         elif word == "align":
             align = _alignment(number, align)
         elif word in (*SPACES, "reg") and not space:
@@ -89,6 +96,8 @@ def declared_names(declarator: Declarator) -> list[str]:
 def make_variable(name: str, kind: Specifiers, declarator: Declarator, line: int) -> Variable:
     """The variable without its initial value, which may name things not yet declared."""
     shape = _shape(kind, declarator)
+    if kind.type.kind == "opaque":
+        return _reference(name, kind, shape, line)
     size = math.prod(shape) * kind.type.size
     if size > limits.ARRAY_BYTES:
         limit = limits.ARRAY_BYTES >> 30
@@ -98,6 +107,15 @@ def make_variable(name: str, kind: Specifiers, declarator: Declarator, line: int
     return Variable(
         name, kind.space, kind.type, size, kind.align, line, bool(shape), kind.linkage, kind.managed
     )
+
+
+def _reference(name: str, kind: Specifiers, shape: list[int], line: int) -> Variable:
+    if shape:
+        raise refuse("an array of references", "reference_array")
+    if kind.space != "global":
+        raise Mistake(f"a {kind.type} must be in `.global`, or be a kernel's parameter")
+    size = images.REFERENCE_BYTES
+    return Variable(name, "global", kind.type, size, 16, line, linkage=kind.linkage)
 
 
 def _shape(kind: Specifiers, declarator: Declarator) -> list[int]:
@@ -116,7 +134,10 @@ def initialise(
     declarator: Declarator,
     find: Callable[[str], Variable | Function],
 ) -> None:
-    if declarator.initialiser is None or kind.type.kind == "opaque":
+    if kind.type.kind == "opaque":
+        images.leave_unbound(variable, _fields(declarator.initialiser))
+        return
+    if declarator.initialiser is None:
         return
     if kind.space not in ("global", "const") or kind.linkage == "extern":
         what = "an `.extern`" if kind.linkage == "extern" else f"a `.{kind.space}`"
@@ -124,6 +145,25 @@ def initialise(
     writer = _Writer(kind.type, find)
     writer.write(declarator.initialiser, _shape(kind, declarator))
     variable.data, variable.relocations = bytes(writer.data), tuple(writer.relocations)
+
+
+def _fields(initialiser: Any) -> dict[str, int]:
+    if initialiser is None or initialiser == Braces(()):
+        return {}
+    if not isinstance(initialiser, dict):
+        raise Mistake("a reference's initialiser names its fields", "write `{ width = 4 }`", "=")
+    found = {}
+    for text, value in initialiser.items():
+        field = text.rstrip("= \t\n")
+        if field not in images.FIELDS:
+            raise Mistake(f"unknown field `{field}`", suggestion(field, images.FIELDS), field)
+        names = images.FIELDS[field]
+        number = names.index(value.name) if getattr(value, "name", "") in names else -1
+        found[field] = value.as_integer() if isinstance(value, Constant) else number
+        if not 0 <= found[field] < (len(names) or 1 << 32):
+            advice = f"use {' or '.join(names)}" if names else ""
+            raise Mistake(f"`{field}` cannot have this value", advice, field)
+    return found
 
 
 class _Writer:

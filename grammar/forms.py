@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptxc import ir
+from ptxc.grammar.mistakes import Refusal
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import TYPES
 
@@ -121,6 +122,11 @@ def _series(word: str) -> list[str]:
         return [word]
     first, last, step = map(int, found.groups())
     return [word.replace(found[0], str(number)) for number in range(first, last + 1, step)]
+
+
+def refuse(what: str, key: str) -> Refusal:
+    reason = table().reasons[key]
+    return Refusal(f"{what} is not supported: {reason.why}", reason.advice)
 
 
 def expand(words: str) -> tuple[str, ...]:

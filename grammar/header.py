@@ -6,10 +6,11 @@ import re
 
 from ptxc.diagnostics import Diagnostic
 from ptxc.grammar.mistakes import Mistake, suggestion
+from ptxc.ir.outline import Dialect
 
 _TARGET = re.compile(r"(?:sm|compute)_([0-9]{2,3}[af]?)")
 _KNOWN_TARGETS = [f"sm_{number}" for number in (50, 60, 70, 75, 80, 86, 89, 90, 100, 120)]
-_OPTIONS = ("texmode_unified", "texmode_independent", "debug")
+_OPTIONS = ("texmode_unified", "texmode_independent", "debug", "map_f64_to_f32")
 _OTHER_LANGUAGES = (
     (
         r"^(?:target (?:triple|datalayout)|source_filename|define [^\n]*@|declare [^\n]*@)",
@@ -64,8 +65,6 @@ def parse_target(text: str) -> str:
     for word in text.replace(",", " ").split():
         if match := _TARGET.fullmatch(word):
             target = f"sm_{match[1]}"
-        elif word == "map_f64_to_f32":
-            raise Mistake("`map_f64_to_f32` is not supported", "build for sm_50 or later")
         elif word.lower().startswith("gfx"):
             advice = f"keep the NVIDIA target here and pass `--arch {word.lower()}`"
             raise Mistake(f"`{word}` is not a PTX target", advice)
@@ -73,6 +72,12 @@ def parse_target(text: str) -> str:
             advice = suggestion(word, [*_KNOWN_TARGETS, *_OPTIONS]) or "write one such as `sm_80`"
             raise Mistake(f"unknown target `{word}`", advice)
     return target
+
+
+def dialect(version: tuple[int, int], target: str) -> Dialect:
+    """`map_f64_to_f32` changes nothing: NVIDIA's driver computes doubles in full despite it."""
+    number = int(target[3:].rstrip("af") or 0)
+    return Dialect(min(version, Dialect().version), 0 < number < 20)
 
 
 def check_address_size(text: str) -> None:

@@ -28,6 +28,10 @@ class Mistake(Exception):
         return Diagnostic(_printable(self.message), line, column, _printable(self.help), path)
 
 
+class Refusal(Mistake):
+    """Valid PTX that has no translation."""
+
+
 def _printable(text: str) -> str:
     if len(text) > _LONGEST_MESSAGE:
         text = f"{text[: _LONGEST_MESSAGE // 2]} ... {text[-_LONGEST_MESSAGE // 2 :]}"

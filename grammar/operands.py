@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from ptxc.grammar import constants, specials, table
+from ptxc.grammar import constants, specials
 from ptxc.grammar.constants import Constant
+from ptxc.grammar.forms import refuse
 from ptxc.grammar.kinds import DOUBLE, INTEGER, SINGLE, Kind, kind
 from ptxc.grammar.mistakes import Mistake, suggestion
 from ptxc.grammar.scopes import DIGITS, Entity, Scope
@@ -15,7 +17,6 @@ from ptxc.grammar.syntax import Both, Braces, Brackets, Element, Header, Symbol
 from ptxc.ir.nodes import (
     Address,
     Block,
-    Function,
     Immediate,
     Instruction,
     Negated,
@@ -39,7 +40,7 @@ _PLAIN_SYMBOL = re.compile(r"(!?)([A-Za-z_$%][A-Za-z0-9_$]*)(?:\.([a-z]))?")
 _PLAIN_ADDRESS = re.compile(
     r"\[\s*([A-Za-z_$%][A-Za-z0-9_$]*)\s*(?:\+\s*(-?[1-9][0-9]{0,17}|0)\s*)?\]"
 )
-_ADDRESS = kind("address")
+_ADDRESS, _SHORT_ADDRESS = kind("address"), kind("address", U32)
 
 
 class NotPlain(Exception):
@@ -59,7 +60,7 @@ class Operands(dict[str, Typed]):
     time, such as `a[%r1]`, leave instructions in `prelude`.
     """
 
-    def __init__(self, scope: Scope, module: dict[str, Variable | Function | Mistake]) -> None:
+    def __init__(self, scope: Scope, module: Mapping[str, Entity | Mistake]) -> None:
         super().__init__()
         self.scope = self.function_scope = scope
         self.module = module
@@ -208,9 +209,10 @@ class Operands(dict[str, Typed]):
 
     def _address(self, base: object, name: str, offset: int) -> Typed:
         if isinstance(base, Register) and _holds_integer(base.type):
-            return Address(base, offset), _ADDRESS
+            return Address(base, offset), _ADDRESS if base.type.bits == 64 else _SHORT_ADDRESS
         if isinstance(base, Variable):
-            return Address(base, offset), kind("address", space=base.space)
+            opaque = base.type if base.type.kind == "opaque" else None
+            return Address(base, offset), kind("address", opaque, space=base.space)
         advice = "an address is a variable or an integer register, with an optional `+OFFSET`"
         raise Mistake(f"`{name}` cannot be used as an address", advice, name)
 
@@ -226,7 +228,9 @@ class Operands(dict[str, Typed]):
             return address, its_kind
         assert isinstance(address, Address)
         rest, kinds = zip(*map(self.resolve, node.rest), strict=True)
-        return Address(address.base, address.offset, rest), kind("texture", items=kinds)
+        return Address(address.base, address.offset, rest), kind(
+            "texture", its_kind.type, kinds, its_kind.space
+        )
 
     def _element(self, node: Element, generic: bool) -> Typed:
         array = self.find(node.array)
@@ -287,7 +291,7 @@ def _plain_number(text: str) -> Typed:
 
 def _special(name: str, selector: str) -> Typed | None:
     if name in specials.REFUSED:
-        raise table.refuse(f"%{name}", specials.REFUSED[name])
+        raise refuse(f"%{name}", specials.REFUSED[name])
     if name in specials.SCALARS and not selector:
         return Special(name), kind("special", specials.SCALARS[name])
     if name not in specials.VECTORS:

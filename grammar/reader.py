@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ptxc.diagnostics import Diagnostic, PtxError
-from ptxc.grammar import table
+from ptxc.grammar import outside
 from ptxc.grammar.body import BodyReader, Broken
 from ptxc.grammar.declarations import (
     Specifiers,
@@ -12,17 +12,21 @@ from ptxc.grammar.declarations import (
     make_variable,
     specifiers,
 )
+from ptxc.grammar.forms import refuse
 from ptxc.grammar.mistakes import Mistake, suggestion
 from ptxc.grammar.parser import parse
+from ptxc.grammar.scopes import Entity, declare_register
 from ptxc.grammar.syntax import Declarator
-from ptxc.ir.nodes import Block, Function, Module, Variable
+from ptxc.ir.nodes import Block, Function, Module, Register, Variable, Vector
 from ptxc.ir.outline import Item, Outline
+from ptxc.ir.registers import leaves
 
 # How many numbers each directive of a function takes: the least and the most.
 _DIRECTIVES = {
     **dict.fromkeys(("maxntid", "reqntid", "reqnctapercluster"), (1, 3)),
     **dict.fromkeys(("maxnreg", "minnctapersm", "maxnctapersm", "maxclusterrank"), (1, 1)),
     **dict.fromkeys(("abi_preserve", "abi_preserve_control", "minperctamemory"), (1, 1)),
+    "local_maxnreg": (1, 1),
     **dict.fromkeys(("noreturn", "explicitcluster", "blocksareclusters"), (0, 0)),
     "language": (0, 8),
 }
@@ -36,7 +40,7 @@ class ModuleReader:
     def __init__(self, outline: Outline) -> None:
         self.items = outline.items
         self.module = Module(outline.path, outline.version, outline.target, files=outline.files)
-        self.names: dict[str, Variable | Function | Mistake] = {}
+        self.names: dict[str, Entity | Mistake] = {}
         self.declarations: dict[str, dict[str, tuple[Specifiers, Declarator]]] = {}
 
     def read(self) -> Module:
@@ -58,7 +62,19 @@ class ModuleReader:
         reported = {error for function in self.module.functions for error in function.errors}
         if errors := dict.fromkeys(x.diagnostic for x in unused if x.diagnostic not in reported):
             raise PtxError(*errors)
-        self.module.variables = [x for x in self.names.values() if isinstance(x, Variable)]
+        declared = leaves(
+            [x for x in self.names.values() if isinstance(x, Register | Vector | Variable)]
+        )
+        state: list[outside.State] = []
+        for entity in declared:
+            if isinstance(entity, Variable) and entity.space != "local":
+                self.module.variables.append(entity)
+            elif isinstance(entity, outside.State):
+                state.append(entity)
+        for function in self.module.functions:
+            outside.take_unsized_by_address(function)
+        if state:
+            outside.pass_module_state(self.module, state)
         return self.module
 
     def _declaration(self, item: Item) -> tuple[Specifiers, Declarator]:
@@ -77,11 +93,16 @@ class ModuleReader:
 
     def _declare_variable(self, item: Item) -> None:
         try:
-            if item.space == "tex":
-                raise table.refuse("`.tex`", "old_texture")
-            if item.space in ("reg", "param", "local"):
+            if item.space in ("param", *("reg", "local") * (item.dialect.version >= (3, 0))):
                 raise Mistake(f"a `.{item.space}` variable must be declared inside a function")
-            self.names[item.name] = make_variable(item.name, *self._declaration(item), item.line)
+            if ".const[" in item.text:
+                raise refuse("a constant bank other than 0", "constant_bank")
+            kind, declarator = self._declaration(item)
+            self.names[item.name] = (
+                declare_register(item.name, kind, declarator)
+                if item.space == "reg"
+                else make_variable(item.name, kind, declarator, item.line)
+            )
         except Mistake as mistake:
             self.names[item.name] = Broken(_error(mistake, item))
 
@@ -114,6 +135,8 @@ class ModuleReader:
             raise Mistake(f"`{name}` is not declared", near=name)
         if isinstance(entity, Mistake):
             raise entity
+        if not isinstance(entity, Variable | Function):
+            raise Mistake(f"`{name}` has no address", near=name)
         return entity
 
     def _declare_alias(self, item: Item) -> None:
@@ -135,7 +158,7 @@ class ModuleReader:
         self.module.functions.append(function)
         if item.defined:
             function.blocks.append(Block("entry.0"))  # no label has this name
-        reader = BodyReader(function, self.names)
+        reader = BodyReader(function, self.names, item.dialect)
         text = item.text.partition("{")[0]
         try:
             header = parse(text, "header")

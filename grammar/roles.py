@@ -7,7 +7,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from ptxc.grammar.forms import expand
+from ptxc.grammar.forms import expand, refuse
 from ptxc.grammar.kinds import DOUBLE, SINGLE, Kind
 from ptxc.grammar.mistakes import Mistake
 from ptxc.ir.opcode import Opcode
@@ -18,6 +18,7 @@ from ptxc.ir.types import B32, F32, F64, PRED, TYPES, Type
 # "specials" moves those into registers. A tuple holds the values that a constant may have.
 Fit = str | tuple[int, ...]
 
+SHORT_ADDRESS = "a global or generic address in 32 bits, as under `.address_size 32`,"
 _ROLE = re.compile(
     r"(?P<opening>[\[{#]?)(?P<allows>[-%&]*)(?P<name>\w+)(?P<coordinates>\{c\})?"
     r"(?P<selects>\.sel)?(?::(?P<type>\w+))?(?P<wider>\+)?(?:\*(?P<count>\w+))?[\]}]?"
@@ -174,11 +175,21 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         return _vector(opcode, role, kind) if role.length else _scalar(opcode, role, kind)
     if role.shape == "address":
         _require(kind.what in ("address", "element"), "an address in brackets", kind)
+        if role.space == "any":
+            _handle(opcode, kind)
+        elif kind.type and kind.type.kind == "opaque":
+            raise _Misfit(f"an address in memory, not a {kind.type}")
+        elif kind.type and role.space in ("", "global"):
+            raise refuse(SHORT_ADDRESS, "short_address")
         if not _reaches(role.space, kind.space):
             space = f"in `.{role.space}`" if role.space else "generic"
             raise _Misfit(f"an address that is {space}, not a `.{kind.space}` variable")
     elif role.shape == "texture":
         _require(kind.what == "texture" and len(kind.items) <= 2, "`[handle, {x, ...}]`", kind)
+        _handle(opcode, kind)
+        for sampler in kind.items[:-1]:
+            is_sampler = sampler.type and sampler.type.name in ("samplerref", "u64", "b64", "s64")
+            _require(is_sampler and opcode.name[0] == "t", "a texture with a sampler", sampler)
         _numbers(kind.items[-1])
         geometry = opcode.which(*_COORDINATES)
         lengths = _COORDINATES.get(geometry, (4,))
@@ -200,6 +211,13 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         wanted = "a label" if role.shape == "label" else "the label of a `.branchtargets`"
         _require(kind.what == role.shape, wanted, kind)
     return ""
+
+
+def _handle(opcode: Opcode, kind: Kind) -> None:
+    allowed = {"t": ("texref", "samplerref")[: 1 + (opcode.name == "txq")], "s": ("surfref",)}
+    wanted = allowed[opcode.name[0]]
+    if (kind.type or kind.space) and not (kind.type and kind.type.name in wanted):
+        raise _Misfit(f"a `.{wanted[0]}` or a 64-bit register in brackets")
 
 
 def _reaches(space: str, variable_space: str) -> bool:
@@ -235,8 +253,8 @@ def _vector(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         if item.what != "sink" or not (role.is_result or role.length * role.type.bits == 256):
             if item.what == "float":  # it takes the size of the vector's registers
                 item = SINGLE if bits.type is B32 else DOUBLE
-            if item.what == "special":  # here it cannot give its low half
-                item = Kind("register", item.type, (), "")
+            if item.what == "special" and not opcode.spelling.startswith("mov.v"):
+                item = Kind("register", item.type, (), "")  # here it cannot give its low half
             fit = _scalar(opcode, role if item.what == "integer" else bits, item)
             _require(not fit, "a vector of registers and constants", item)
     return "" if "%" in role.allows else _specials(kind)
@@ -276,6 +294,8 @@ def _scalar(opcode: Opcode, role: Role, kind: Kind) -> Fit:
         _require(
             is_address and type.kind in ("b", "u", "s") and 16 <= type.bits <= 64, wanted, kind
         )
+        if kind.space == "global" and type.bits < 64:
+            raise refuse(SHORT_ADDRESS, "short_address")
         if opcode.name == "cvta" and kind.space != opcode.space:
             raise _Misfit(f"a register or a variable in `.{opcode.space}`")
         if "&" not in role.allows:

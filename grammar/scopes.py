@@ -9,7 +9,7 @@ from ptxc.grammar.declarations import Specifiers
 from ptxc.grammar.kinds import Kind, kind
 from ptxc.grammar.mistakes import Mistake
 from ptxc.grammar.specials import SCALARS, VECTORS
-from ptxc.grammar.syntax import Header
+from ptxc.grammar.syntax import Declarator, Header
 from ptxc.ir.nodes import Block, Function, Register, Variable, Vector
 
 # A Header is a `.callprototype`; a Vector, a vector register or a list of targets.
@@ -49,6 +49,16 @@ def make_register(name: str, specifiers: Specifiers) -> Register | Vector:
     if lanes == 1:
         return Register(name, type)
     return Vector(tuple(Register(f"{name}.{lane}", type) for lane in "xyzw"[:lanes]))
+
+
+def declare_register(
+    name: str, specifiers: Specifiers, declarator: Declarator
+) -> Register | Vector:
+    if declarator.dimensions or declarator.initialiser is not None:
+        raise Mistake("a register cannot be an array or have an initialiser", near=declarator.name)
+    if specifiers.type.kind == "opaque":
+        raise Mistake(f"a register cannot be a {specifiers.type}", "use `.u64`", declarator.name)
+    return make_register(name, specifiers)
 
 
 class Scope:

@@ -91,6 +91,12 @@ def _constant(value: object) -> Constant:
     raise Mistake("only a constant may stand in this expression", near=name)
 
 
+def _length(value: object) -> int:
+    if (length := _constant(value).as_integer()) < 0:
+        raise Mistake("an array's length cannot be negative", near="[")
+    return length
+
+
 def _combine(sign: str, left: Any, right: Any) -> Any:
     if isinstance(left, Symbol) and not left.negation and left.byte is None:
         if sign == "|" and isinstance(right, Symbol):
@@ -151,7 +157,7 @@ class Builder:
         return Declarator(str(parts[0]), None, tuple(size for (size,) in parts[1:-1]), parts[-1])
 
     def dimension(self, parts: list[Any]) -> tuple[int | None]:
-        return (None if parts[0] is None else _integer(parts[0]),)
+        return (None if parts[0] is None else _length(parts[0]),)
 
     def initialised(self, parts: list[Any]) -> Declarator:
         return Declarator(str(parts[0]), None, (), parts[1])

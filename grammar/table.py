@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from ptxc.grammar import roles
-from ptxc.grammar.forms import Form, Slot, forms, table
+from ptxc.grammar.forms import Form, Slot, forms, refuse, table
 from ptxc.grammar.kinds import Kind
 from ptxc.grammar.mistakes import Mistake, closest, suggestion
 from ptxc.ir.opcode import Opcode, opcode
 from ptxc.ir.types import TYPES
 
 _MOST_MODIFIERS = 20
-
-
-class Refusal(Mistake):
-    """Valid PTX that has no translation."""
 
 
 class Entry(dict[tuple[Kind, ...], tuple[int, tuple[roles.Fit, ...]]]):
@@ -32,11 +28,6 @@ class Entry(dict[tuple[Kind, ...], tuple[int, tuple[roles.Fit, ...]]]):
 
 
 KNOWN: dict[str, Entry] = {}  # the valid spellings seen so far
-
-
-def refuse(what: str, key: str) -> Refusal:
-    reason = table().reasons[key]
-    return Refusal(f"{what} is not supported: {reason.why}", reason.advice)
 
 
 def entry(spelling: str) -> Entry:

@@ -27,7 +27,7 @@ class Cuda:
     def launch(self, case: Case) -> tuple[bytes, ...]:
         module = self._load(case.code or case.ptx.encode())
         kernel = self._make("cuModuleGetFunction", module, case.kernel.encode())
-        bound = [self._bind(arg) for arg in case.args]
+        bound = [self._bind(arg, module) for arg in case.args]
         for arg, (value, _) in zip(case.args, bound, strict=True):
             if arg.tensor:
                 self._place(arg.tensor, bound[arg.tensor.buffer][0].value, value, module)
@@ -70,7 +70,7 @@ class Cuda:
         self._call("cuMemcpyHtoD_v2", address, data, c.c_size_t(len(data)))
         return address
 
-    def _bind(self, arg: Arg) -> tuple[c.c_uint64 | c.Array[c.c_char], int]:
+    def _bind(self, arg: Arg, module: c.c_uint64) -> tuple[c.c_uint64 | c.Array[c.c_char], int]:
         """The parameter's value, and the array behind it if it is a surface."""
         if arg.image is None:
             return self._upload(arg.data) if arg.is_buffer else c.create_string_buffer(arg.data), 0
@@ -86,6 +86,9 @@ class Cuda:
             storage, details = self._array(image, arg.data), b""
         resource = struct.pack("<QQ128s", _RESOURCES[image.resource], storage, details)
         if image.resource == "surface":
+            if image.reference:
+                reference = self._make("cuModuleGetSurfRef", module, image.reference.encode())
+                self._call("cuSurfRefSetArray", reference, c.c_uint64(storage), 0)
             return self._make("cuSurfObjectCreate", resource), storage
         flags = (not image.normalized_read) | image.normalized_coordinates << 1
         flags |= image.srgb << 4
@@ -93,6 +96,9 @@ class Cuda:
             "<7I7f48x", *image.modes, image.linear_filter, flags, 0, image.linear_levels,
             *image.level_range, *image.border,
         )  # fmt: skip
+        if image.reference:
+            reference = self._make("cuModuleGetTexRef", module, image.reference.encode())
+            self._set(reference, image, c.c_uint64(storage), flags)
         return self._make("cuTexObjectCreate", resource, sampler, None), 0
 
     def _place(
@@ -116,6 +122,30 @@ class Cuda:
             self._call("cuMemcpyHtoD_v2", to, made, size)
         else:
             c.memmove(to, made, size.value)
+
+    def _set(self, reference: c.c_uint64, image: Image, storage: c.c_uint64, flags: int) -> None:
+        def set_(what: str, *args: object) -> None:
+            self._call(f"cuTexRefSet{what}", reference, *args)
+
+        format = _FORMATS[image.channel], image.channels
+        set_("Format", *format)
+        if image.resource == "linear":
+            size, offset = c.c_size_t(image.layout()[1]), c.c_size_t()
+            self._call("cuTexRefSetAddress_v2", c.byref(offset), reference, storage, size)
+        elif image.resource == "pitched":
+            pitch = c.c_size_t(image.row_pitch(image.size[0]))
+            set_("Address2D_v3", struct.pack("<2Q2I", *image.size, *format), storage, pitch)
+        else:
+            set_("MipmappedArray" if image.resource == "mipmapped" else "Array", storage, 1)
+        for axis, mode in enumerate(image.modes):
+            set_("AddressMode", axis, mode)
+        set_("Flags", flags)
+        set_("FilterMode", image.linear_filter)
+        set_("MipmapFilterMode", image.linear_levels)
+        bias, *limits = map(c.c_float, image.level_range)
+        set_("MipmapLevelBias", bias)
+        set_("MipmapLevelClamp", *limits)
+        set_("BorderColor", struct.pack("<4f", *image.border))
 
     def _array(self, image: Image, texels: bytes) -> int:
         levels = image.layout()[0]

@@ -46,7 +46,7 @@ EXCLUSIONS: list[Exclusion] = [
         _near_smallest_normal,
     ),
     Exclusion(
-        r"mul\.ftz\.f32|fma\.rn\.ftz\.f32 at the boundaries",
+        r"mul\.ftz\.f32|mul\.f32 in 1\.4 for sm_13|fma\.rn\.ftz\.f32 at the boundaries",
         "Floating-Point Instructions, mul and fma: .ftz flushes subnormal results, and the manual "
         "does not say at which precision a result is rounded before that test",
         _rounds_up_to_normal,

@@ -35,6 +35,7 @@ class Image:
     srgb: bool = False
     border: tuple[float, ...] = (0.0,) * 4
     level_range: tuple[float, ...] = (0.0, 0.0, 0.0)  # bias, least and most
+    reference: str = ""  # the module's `.texref` or `.surfref` that is bound to it too
 
     @property
     def channel_bytes(self) -> int:
@@ -71,12 +72,13 @@ class Image:
         rows = (texels[at : at + row] for at in range(0, len(texels), row))
         return b"".join(part.ljust(pitch, b"\x55") for part in rows)
 
-    def descriptors(self, data: int) -> bytes:
+    def descriptors(self, data: int, of_reference: bool = False) -> bytes:
         """What a handle points at, for texels stored at the device address `data`."""
         switches = (
             self.normalized_coordinates, self.normalized_read, self.linear_filter, self.srgb,
             self.resource == "linear", self.linear_levels, self.resource == "surface",
-            self.layers > 0,
+            self.layers > 0, of_reference and self.resource != "surface",
+            of_reference and self.resource == "surface",
         )  # fmt: skip
         flags = sum(on << bit for bit, on in enumerate(switches))
         return b"".join(

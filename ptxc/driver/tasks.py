@@ -41,7 +41,7 @@ class CompileTask:
         if self.options.debug or self.options.is_text:
             digest.update(ascii((outline.path, outline.files, self.positions())).encode())
         for item in outline.items:
-            digest.update(f"\0{item.name}\0{len(item.text)}\0".encode())
+            digest.update(f"\0{item.name}\0{len(item.text)}\0{item.dialect}\0".encode())
             digest.update(item.text.encode(errors="surrogatepass"))
         return digest.hexdigest()
 

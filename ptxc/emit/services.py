@@ -8,6 +8,7 @@ from ptxc.emit import channel
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
 from ptxc.emit.printf import print_formatted, report_assertion
+from ptxc.emit.signatures import passed_as
 from ptxc.emit.values import I64, VOID, Value, constant
 from ptxc.ir.builder import compute, perform
 from ptxc.ir.nodes import Block, Function, Instruction, Register, Sink
@@ -38,6 +39,12 @@ def builtin(declared: Function) -> Function:
     types, result_types, returns = _SIGNATURES[name]
     if (len(declared.parameters), len(declared.results)) != (len(types), len(result_types)):
         raise unsupported(f"{name} is declared with other parameters than CUDA's")
+    for address in (declared.results if "malloc" in name else declared.parameters)[:1]:
+        if passed_as(address) != I64:
+            raise unsupported(
+                f"{name} is declared with 32-bit addresses, and those on AMD GPUs have 64 bits",
+                "build the PTX for a 64-bit host (`nvcc -m64`)",
+            )
     parameters = [Register(f"%a{index}", type) for index, type in enumerate(types)]
     results = [Register("%result", type) for type in result_types]
     at = Instruction(opcode("ret"), (), 0, declared.line)

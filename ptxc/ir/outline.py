@@ -7,6 +7,14 @@ is an outline with fewer items.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Dialect(NamedTuple):
+    """What an old module's header changes. Linked modules may differ, so each item has its own."""
+
+    version: tuple[int, int] = (3, 2)  # no later one has changed what a text means
+    flushes: bool = False  # sm_1x: f32 arithmetic has no subnormals
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +31,7 @@ class Item:
     references: frozenset[str] = frozenset()  # the other items that its text names
     addresses: frozenset[str] = frozenset()  # the functions among them that it names but to call
     calls_indirectly: bool = False
+    dialect: Dialect = Dialect()  # noqa: RUF009 (a tuple)
 
     @property
     def is_code(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes as c
 from dataclasses import replace
 
+from ptxc.conformance.images import Image
 from ptxc.conformance.worker import DeviceError
 from ptxc.trace.hip import has_found_races
 from tests.conformance.cases import Arg, Case
@@ -31,6 +32,9 @@ class Hip:
             for arg, at in zip(case.args, storage, strict=True)
         ]
         values = [self._parameter(arg, at) for arg, at in zip(placed, storage, strict=True)]
+        for arg, at in zip(case.args, storage, strict=True):
+            if arg.image and arg.image.reference:
+                self._bind(module, arg.image, at)
         given = [*values, *map(c.create_string_buffer, more)]
         params = (c.c_void_p * len(given))(*map(c.addressof, given))
         shape = (*case.grid, *case.block, case.shared_bytes)
@@ -92,6 +96,12 @@ class Hip:
         for place in filter(None, places):
             self._call("hipMemcpy", place, data, c.c_size_t(len(data)), _TO_DEVICE)
         return replace(arg, data=data)
+
+    def _bind(self, module: c.c_void_p, image: Image, texels: c.c_void_p) -> None:
+        reference, name = c.c_void_p(), image.reference.encode()
+        self._call("hipModuleGetGlobal", c.byref(reference), c.byref(c.c_size_t()), module, name)
+        bound = image.descriptors(texels.value or 0, of_reference=True)
+        self._call("hipMemcpy", reference, bound, c.c_size_t(len(bound)), _TO_DEVICE)
 
     def _parameter(self, arg: Arg, address: c.c_void_p) -> c.c_void_p | c.Array[c.c_char]:
         if arg.image:

@@ -12,8 +12,10 @@ import pytest
 
 import ptxc
 from ptxc.conformance.images import DESCRIPTOR_BYTES, Image
+from tests.conformance.cases import suite
 from tests.conformance.generator.form import BLOCK, Form, case
 from tests.conformance.generator.forms.images import filled
+from tests.conformance.generator.old_ptx import as_of_its_version
 from tests.conformance.runner import Runner, default_targets
 
 MODULE = """.version 8.0
@@ -34,9 +36,6 @@ FOUR = "{%r0, %r1, %r2, %r3}"
     ("before", "statement", "message"),
     [
         ("", f"tex.2dms.v4.s32.s32 {FOUR}, [%image, {{%r4, %r4, %r4, %r4}}];", "multisample"),
-        (".global .texref old;", f"tex.1d.v4.s32.s32 {FOUR}, [old, {{%r4}}];", "references"),
-        (".global .surfref old;", "suld.b.1d.b32.trap {%r0}, [old, {%r4}];", "references"),
-        ("", "txq.channel_order.b32 %r0, [%image];", "channel_order"),
         ("", f"tex.3d.v4.s32.s32 {FOUR}, [%image, {{%r4, %r4}}];", "3d"),
     ],
 )
@@ -70,18 +69,64 @@ def test_a_surface_access_out_of_range_traps():
     assert problems(load(2), replace(load(3), aborts=True)) == ["", ""]
 
 
-def test_queries_that_only_references_had_on_nvidia_follow_the_manual():
-    image = Image("mipmapped", (8, 8), layers=5, levels=3, normalized_coordinates=True)
-    answers = {"array_size": 5, "num_mipmap_levels": 3, "normalized_coords": 1, "filter_mode": 0}
-    body = "".join(f"txq.{name}.b32 %o{k}, [%image];" for k, name in enumerate(answers))
-    made = case(
-        Form("txq", "texture", body, ["u32"] * 4, [], threads=BLOCK, image=filled(image)), 1
+def asked(image, subject, answers, before=""):
+    body = "".join(f"{query}.b32 %o{k}, [{subject}];" for k, query in enumerate(answers))
+    form = Form(
+        body, "texture", body, ["u32"] * len(answers), [], threads=BLOCK, image=filled(image)
     )
+    made = as_of_its_version(form, 1, before)
     outputs = [
         replace(arg, expected=np.full(BLOCK, answer, "<u4").tobytes())
         for arg, answer in zip(made.args, answers.values(), strict=False)
     ]
-    assert problems(replace(made, args=(*outputs, made.args[-1]))) == [""]
+    return replace(made, args=(*outputs, made.args[-1]))
+
+
+def test_queries_that_cudas_driver_refuses_follow_the_manual():
+    image = Image(
+        "mipmapped", (8, 8), "u16", 2, layers=5, levels=3, normalized_coordinates=True,
+        normalized_read=True, address=("mirror", "clamp", "border"),
+    )  # fmt: skip
+    texture = {
+        "array_size": 5, "num_mipmap_levels": 3, "normalized_coords": 1, "filter_mode": 0,
+        "addr_mode_0": 1, "addr_mode_1": 3, "addr_mode_2": 4, "num_samples": 0,
+        "channel_data_type": 0x10D3, "channel_order": 0x10B2,
+    }  # fmt: skip
+    sampler = {"txq.filter_mode": 1, "txq.addr_mode_1": 0, "txq.force_unnormalized_coords": 1}
+    fields = "filter_mode = linear, addr_mode_1 = wrap, force_unnormalized_coords = 1"
+    made = [
+        asked(image, "%image", {f"txq.{name}": answer for name, answer in texture.items()}),
+        asked(image, "s", sampler, f".global .samplerref s = {{ {fields} }};"),
+    ]
+    for channel, channels, type, order in (("s32", 1, 0x10D9, 0x10B0), ("f32", 4, 0x10DE, 0x10B5)):
+        answers = {
+            "suq.channel_data_type": type,
+            "suq.channel_order": order,
+            "suq.memory_layout": 0,
+        }
+        made.append(asked(Image("surface", (8, 8), channel, channels), "%image", answers))
+    assert problems(*made) == [""] * 4
+
+
+def test_a_sampler_and_a_reference_that_is_a_parameter_act_as_the_textures_own_settings():
+    """The recorded fetch, with the settings moved from the texture to a sampler."""
+    name = "tex.2d.v4.f32.f32 array f32x1 mirror/border/wrap linear_filter border"
+    [recorded] = [each for each in suite("textures") if each.name == name]
+    *others, texture = recorded.args
+    image = replace(
+        texture.image, address=("clamp",) * 3, linear_filter=False, normalized_coordinates=True
+    )
+    fields = "addr_mode_0 = mirror, addr_mode_1 = clamp_to_border, filter_mode = linear"
+    sampler = f".global .samplerref s = {{ {fields}, force_unnormalized_coords = 1 }};"
+    ptx = recorded.ptx.replace(".visible", f"{sampler}\n.visible").replace(
+        "[%image,", "[p_image, s,"
+    )
+    ptx = ptx.replace(".u64 p_image", ".texref p_image").replace(
+        "ld.param.u64 %image, [p_image];", ""
+    )
+    assert problems(replace(recorded, ptx=ptx, args=(*others, replace(texture, image=image)))) == [
+        ""
+    ]
 
 
 def test_the_suites_descriptor_is_the_documented_one():

@@ -19,12 +19,16 @@ opcode's modifiers, types and operands.
 | partly | The forms under "Refused" do not compile; all others do. |
 | no | No form compiles. |
 
+A refused form may have more modifiers than are shown, and `{a,b}` stands for either.
 A refused instruction is an error in each kernel that reaches it, with the [reason](#reasons) and
 what to do. The module's other kernels still compile with `--keep-going`.
 
 A test lowers every supported form to LLVM IR and checks that no modifier or operand is lost, except
 those that `tests/grammar/hints.py` lists with a reason. Forms that need a target later than sm_90
 have no recording from NVIDIA's hardware: their expected values come from the manual.
+
+`make ptx-versions` tries the table's forms, the spellings a word away from them, and each directive
+in every PTX version from 1.0 to 9.0. What ptxas 13 accepts must compile, or be on this page.
 """
 # The modifiers that the manual counts as part of an opcode's name.
 PART_OF_NAME = {
@@ -51,6 +55,9 @@ ELSEWHERE = """## Refused for other reasons
 | `.reqnctapercluster` above 1 | a cluster is one block on AMD GPUs | build for sm_89 or lower |
 | Launches from the device | AMD GPUs cannot launch kernels | build without dynamic parallelism |
 | sm_100's element types and swizzles in a tensor map | ptxc has only sm_90's | build for sm_90 |
+| An `.extern` variable that no module defines | it has no value | link the module that has it |
+| An initialiser with a part of an address | AMD's loader writes all 64 bits | use `.u64` |
+| `addc.u16` and others that only ptxas knows | they have no stated meaning | follow the manual |
 | OptiX calls | they need NVIDIA's ray-tracing runtime | use the program's CUDA back end |
 | More shared memory than the card has | only the stub can launch such a kernel | use `ptxc run` |
 """
@@ -75,11 +82,9 @@ def headings(form):
 
 def refused_words(heading, form):
     slots = form.slots[heading.count(".") :]
-    words = "".join(
-        " with " * bool(k) + ", ".join(f"`.{x}`" for x in slot.choices)
-        for k, slot in enumerate(slots)
-    )
-    return f"{words}: {reason(form.refusal)}".removeprefix(": ")
+    parts = [x.choices[0] if len(x.choices) == 1 else f"{{{','.join(x.choices)}}}" for x in slots]
+    spelling = f"`{'.'.join([heading, *parts])}`: " if parts else ""
+    return spelling + reason(form.refusal)
 
 
 def opcode_row(heading, its_forms):

@@ -1,5 +1,5 @@
 FUZZ_SECONDS ?= 300
-.PHONY: fuzz coverage-doc
+.PHONY: fuzz coverage-doc ptx-versions
 
 fuzz: $(INSTALLED) ## Fuzz the PTX reader with atheris for FUZZ_SECONDS
 	$(BIN)/pip install -q atheris
@@ -9,3 +9,6 @@ fuzz: $(INSTALLED) ## Fuzz the PTX reader with atheris for FUZZ_SECONDS
 
 coverage-doc: $(INSTALLED) ## Write docs/coverage.md from the instruction table
 	$(BIN)/python -m tests.grammar.coverage_page
+
+ptx-versions: $(INSTALLED) ## Check that what ptxas accepts in each PTX version compiles or is listed
+	$(BIN)/python -m tests.grammar.versions

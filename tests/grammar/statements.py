@@ -8,11 +8,23 @@ import re
 from ptxc.grammar.forms import forms, table
 from ptxc.grammar.roles import roles
 from ptxc.ir.opcode import opcode
+from ptxc.ir.types import TYPES
 
 REGISTERS = ("pred", "b8", "b16", "b32", "b64", "b128")
 CONSTANTS = {"alignment": 16, "choice": 0, "count": 64, "table": 0x96}
 DECLARATIONS = " ".join(f".reg .{name} %{name}_<64>;" for name in REGISTERS)
 AXES = {"1d": 1, "a1d": 1, "2d": 2, "a2d": 2}
+# What came after PTX 9.0, the version that these tests ask ptxas for.
+NEWER = re.compile(
+    r"clmad|8x4|2pi|readonly|valid_addr|applypriority\.async|fence\.alias|fence\.proxy\.alias\.a"
+    r"|add\.sat\.u32|^set\.\w+\.[us]16x2|f32x2\.f16x2|satfinite\.e4m3x2\.bf16x2|cvt\.rn\.bf16x2\.e"
+    r"|bulk\.relaxed"
+)
+NEIGHBOURS = (
+    "rn rz rni ftz sat satfinite relu approx lo wide NaN abs uni aligned sync noftz global "
+    "shared local relaxed acquire release volatile weak gpu v2 v4 L2::cache_hint"
+)
+SCALARS = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 bf16 bf16x2 f32 f64"
 
 
 def supported_forms():
@@ -43,6 +55,15 @@ def spellings(form, limit):
     generator = random.Random(spell(form, plain))
     picked += [[generator.choice(option) for option in options] for _ in range(limit // 2)]
     return list(dict.fromkeys(spell(form, words) for words in picked))
+
+
+def neighbours(form):
+    """Spellings one word away from the form's plainest."""
+    words = [option[0] for option in choices(form) if option[0]]
+    yield from (spell(form, [*words, extra]) for extra in NEIGHBOURS.split() if extra not in words)
+    for index, word in enumerate(words):
+        for other in SCALARS.split() if word in TYPES else [""]:
+            yield spell(form, [*words[:index], other, *words[index + 1 :]])
 
 
 def statement(form, spelling, optional=False):

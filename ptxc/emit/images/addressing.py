@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ptxc.emit.code import Code
-from ptxc.emit.images.descriptor import BORDER, MIRROR, WRAP, Descriptor, Flag
+from ptxc.emit.images.descriptor import Descriptor
 from ptxc.emit.values import FLOAT, I32, I64, Value, constant
+from ptxc.ir.images import BORDER, MIRROR, WRAP, Flag
 
 ONE = 256  # a filter's weights are 256ths
 _FINE = 9  # bits after the point: one more than a weight has, to round it by

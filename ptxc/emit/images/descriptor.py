@@ -3,47 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
 
-from ptxc.emit.builder import Builder, unsupported
+from ptxc.emit.builder import Builder
 from ptxc.emit.code import Code
 from ptxc.emit.values import CONSTANT, FLOAT, GLOBAL, I32, I64, Value
-from ptxc.ir.nodes import Address, Operand, Register
+from ptxc.ir.images import OFFSETS, SIZE, Flag
+from ptxc.ir.nodes import Operand
 from ptxc.ir.opcode import Opcode
 
-SIZE = 128
-SIGNED, UNSIGNED, FLOATING = range(3)
-WRAP, CLAMP, MIRROR, BORDER = range(4)
-# The offset and type of each field, or of the first of an array of them.
-_FIELDS = {
-    "flags": (4, I32),
-    "data": (8, GLOBAL),
-    "extent": (16, I32),
-    "layers": (28, I32),
-    "slice_pitch": (32, I64),
-    "row_pitch": (40, I32),
-    "channels": (44, I32),
-    "channel_bytes": (48, I32),
-    "kind": (52, I32),
-    "address_mode": (56, I32),
-    "levels": (68, I32),
-    "level_bias": (72, FLOAT),
-    "min_level": (76, FLOAT),
-    "max_level": (80, FLOAT),
-    "dimensions": (84, I32),
-    "border": (96, FLOAT),
-}
-
-
-class Flag(IntEnum):
-    NORMALIZED_COORDINATES = 0x01
-    NORMALIZED_READ = 0x02
-    LINEAR_FILTER = 0x04
-    SRGB = 0x08
-    LINEAR_MEMORY = 0x10
-    LINEAR_LEVELS = 0x20
-    LAYERED = 0x80
+_TYPES = {"data": GLOBAL, "slice_pitch": I64}
+_TYPES |= dict.fromkeys(("level_bias", "min_level", "max_level", "border"), FLOAT)
 
 
 @dataclass(frozen=True)
@@ -74,13 +44,7 @@ def geometry_of(opcode: Opcode) -> Geometry:
 
 def handle_of(b: Builder, operand: Operand) -> Value:
     """The descriptor's address, from an instruction's `[handle, ...]`."""
-    assert isinstance(operand, Address)
-    if not isinstance(operand.base, Register) or len(operand.rest) > 1:
-        raise unsupported(
-            "texture, sampler and surface references are not supported",
-            "CUDA 12 removed them; pass a texture or surface object instead",
-        )
-    return b.pointer(operand, "const")
+    return b.convert("addrspacecast", b.pointer(operand, "global"), CONSTANT)
 
 
 @dataclass(frozen=True)
@@ -89,22 +53,30 @@ class Descriptor:
 
     code: Code
     address: Value
+    sampler: Value | None = None  # a `.samplerref`, whose filter and address modes count instead
 
     def field(self, name: str, index: Value | int = 0) -> Value:
-        c, (offset, type) = self.code, _FIELDS[name]
+        c, offset, type = self.code, OFFSETS[name], _TYPES.get(name, I32)
+        address = self.sampler if self.sampler and name == "address_mode" else self.address
         distance = 4 * index if isinstance(index, int) else c.shl(index, 2)
-        at = c.offset(c.offset(self.address, offset), distance)
+        at = c.offset(c.offset(address, offset), distance)
         return c.load(type, at, invariant=True)
 
     def has(self, flag: Flag) -> Value:
-        return self.code.icmp("ne", self.code.and_(self.field("flags"), flag), 0)
+        c = self.code
+        if self.sampler and flag is Flag.LINEAR_FILTER:
+            return Descriptor(c, self.sampler).has(flag)
+        own = c.icmp("ne", c.and_(self.field("flags"), flag), 0)
+        if self.sampler and flag is Flag.NORMALIZED_COORDINATES:
+            return c.and_(own, c.not_(Descriptor(c, self.sampler).has(Flag.FORCE_UNNORMALIZED)))
+        return own
 
     def equals(self, name: str, value: int, index: int = 0) -> Value:
         return self.code.icmp("eq", self.field(name, index), value)
 
     def level(self, number: Value) -> Descriptor:
         assert self.address.type == CONSTANT
-        return Descriptor(self.code, self.code.offset(self.address, self.code.mul(number, SIZE)))
+        return replace(self, address=self.code.offset(self.address, self.code.mul(number, SIZE)))
 
     def texel_bytes(self) -> Value:
         return self.code.mul(self.field("channels"), self.field("channel_bytes"))

@@ -57,7 +57,7 @@ def _request(b: Builder, op: Instruction) -> Request:
     _, address, *rest = op.operands
     handle = handle_of(b, address)
     assert isinstance(address, Address)
-    given = list(items(address.rest[0]))
+    given = list(items(address.rest[-1]))
     layer = b.read(given.pop(0), _S32) if geometry.layered else constant(I32, 0)
     coordinates = _read(b, Vector(tuple(given)), geometry, type)
     level = constant(LLVM_TYPES[type], 0)
@@ -75,7 +75,8 @@ def _request(b: Builder, op: Instruction) -> Request:
         spare = 32 - (4 if op.opcode.name == "tex" else 6)  # the hardware keeps so many bits
         offsets = [b.ashr(b.shl(k, spare), spare) for k in _read(b, rest[0], geometry, _S32)]
     names_level = bool(op.opcode.which("level", "grad"))
-    return Request(geometry, handle, layer, coordinates, offsets, level, names_level)
+    sampler = handle_of(b, address.rest[0]) if len(address.rest) > 1 else None
+    return Request(geometry, handle, layer, coordinates, offsets, level, names_level, sampler)
 
 
 def _read(b: Builder, vector: Operand, geometry: Geometry, type: Type) -> list[Value]:
@@ -105,10 +106,12 @@ def _call(
     b: Builder, name: str, body: Callable[..., Value], request: Request, *extra: Value
 ) -> list[Value]:
     """One copy of each kind of fetch serves the whole module: they are long."""
-    axes = request.geometry.axes
+    axes, samplers = request.geometry.axes, [request.sampler] if request.sampler else []
 
     def define(c: Code, handle: Value, layer: Value, level: Value, *rest: Value) -> Value:
         inner = replace(request, coordinates=rest[:axes], offsets=rest[axes : 2 * axes])
+        if samplers:
+            inner, rest = replace(inner, sampler=rest[-1]), rest[:-1]
         result = c.cell(constant(TEXEL, 0))
         with _each_handle(c, handle) as shared:
             inner = replace(inner, handle=shared, layer=layer, level=level)
@@ -122,8 +125,10 @@ def _call(
         *request.coordinates,
         *request.offsets,
         *extra,
+        *samplers,
     ]
     name = f"tex.{name}.{request.geometry.name}{'.level' * request.names_level}"
+    name += ".sampler" * len(samplers)
     return b.unpack(b.helper(name, TEXEL, arguments, define, inline=False))
 
 

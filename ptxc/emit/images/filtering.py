@@ -12,8 +12,9 @@ from functools import reduce
 from ptxc.emit.code import Code
 from ptxc.emit.images import formats
 from ptxc.emit.images.addressing import ONE
-from ptxc.emit.images.descriptor import FLOATING, SIGNED, Descriptor
+from ptxc.emit.images.descriptor import Descriptor
 from ptxc.emit.values import FLOAT, I1, I32, I64, Value, constant
+from ptxc.ir.images import FLOATING, SIGNED
 
 _GUARD = 4  # bits kept below a texel's last place
 _STEP = 4  # the sum of quads has an exponent that moves in such steps

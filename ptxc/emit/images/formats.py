@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ptxc.emit.code import Code
-from ptxc.emit.images.descriptor import FLOATING, SIGNED, Descriptor, Flag
+from ptxc.emit.images.descriptor import Descriptor
 from ptxc.emit.values import CONSTANT, FLOAT, HALF, I1, I16, I32, I64, Value, constant
+from ptxc.ir.images import FLOATING, SIGNED, Flag
 
 # What an H200 reads from each sRGB byte, in 16384ths. It is close to the standard's curve.
 _SRGB = """

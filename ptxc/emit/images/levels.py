@@ -7,8 +7,9 @@ from functools import reduce
 
 from ptxc.emit.code import Code
 from ptxc.emit.images.addressing import ONE, bounded
-from ptxc.emit.images.descriptor import Descriptor, Flag
+from ptxc.emit.images.descriptor import Descriptor
 from ptxc.emit.values import FLOAT, I32, Value, constant
+from ptxc.ir.images import Flag
 
 _DIAGONAL = 11 / 16  # the hardware's 1 / sqrt(2)
 _SHARES = (1.0, 11 / 32, 1 / 4)  # of a vector's parts in its length, longest first

@@ -11,9 +11,10 @@ from ptxc.emit.code import Code
 from ptxc.emit.images import formats, levels
 from ptxc.emit.images.addressing import ONE, Span, span
 from ptxc.emit.images.cube import Face
-from ptxc.emit.images.descriptor import Descriptor, Flag, Geometry
+from ptxc.emit.images.descriptor import Descriptor, Geometry
 from ptxc.emit.images.filtering import Blend, part, quad_weights
 from ptxc.emit.values import FLOAT, I1, I32, Value, constant
+from ptxc.ir.images import Flag
 
 TEXEL = "<4 x i32>"
 _ZERO, _NO, _YES = constant(I32, 0), constant(I1, 0), constant(I1, 1)
@@ -30,6 +31,7 @@ class Request:
     offsets: Sequence[Value]
     level: Value
     names_level: bool
+    sampler: Value | None = None
 
 
 @contextmanager
@@ -71,7 +73,7 @@ def linear_channel(c: Code, handle: Value, index: Value, number: int) -> Value:
 
 def at_indices(c: Code, request: Request) -> Value:
     """Integer coordinates. Outside the image they read zeros, or clamp if a level is named."""
-    base, result = Descriptor(c, request.handle), c.cell(constant(TEXEL, 0))
+    base, result = Descriptor(c, request.handle, request.sampler), c.cell(constant(TEXEL, 0))
     with c.when(c.icmp("ult", request.level, base.field("levels"))):
         d = base.level(request.level)
         place = list(map(c.add, request.coordinates, request.offsets))
@@ -144,7 +146,7 @@ class _Footprint:
 
 def at_point(c: Code, request: Request) -> Value:
     """Floating-point coordinates. As on the hardware, these read zeros from linear memory."""
-    base, result = Descriptor(c, request.handle), c.cell(constant(TEXEL, 0))
+    base, result = Descriptor(c, request.handle, request.sampler), c.cell(constant(TEXEL, 0))
     with c.when(c.not_(base.has(Flag.LINEAR_MEMORY))):
         first, share = levels.choose(base, request.level if request.names_level else None)
         filters = base.has(Flag.LINEAR_FILTER)
@@ -180,7 +182,7 @@ def _blended(
 
 def gathered(c: Code, request: Request, channel: Value) -> Value:
     """One channel of the four texels that a filter would blend, anticlockwise from lower left."""
-    d, result = Descriptor(c, request.handle), c.cell(constant(TEXEL, 0))
+    d, result = Descriptor(c, request.handle, request.sampler), c.cell(constant(TEXEL, 0))
     with c.when(c.icmp("ult", channel, d.field("channels"))):
         raws = _raws(d, *_Footprint(d, request, _YES).quad(_NO), channel)
         c.store(c.pack([formats.decode(d, raws[k], channel) for k in (2, 3, 1, 0)]), result, 4)

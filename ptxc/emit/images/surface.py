@@ -8,8 +8,9 @@ from functools import reduce
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
 from ptxc.emit.images import formats
-from ptxc.emit.images.descriptor import SIGNED, Descriptor, geometry_of, handle_of
+from ptxc.emit.images.descriptor import Descriptor, geometry_of, handle_of
 from ptxc.emit.values import I32, I64, VOID, Value, constant, vector_of, width
+from ptxc.ir.images import SIGNED
 from ptxc.ir.nodes import Address, Instruction, Operand
 from ptxc.ir.registers import items
 from ptxc.ir.types import TYPES

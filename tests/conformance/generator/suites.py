@@ -10,11 +10,13 @@ from tests.conformance.generator import (
     address_routes,
     cuda_programs,
     linkage,
+    old_ptx,
     random_kernels,
     tensor_copies,
     wgmma,
     wmma,
 )
+from tests.conformance.generator import references as reference_forms
 from tests.conformance.generator import waiting as waiting_kernels
 from tests.conformance.generator.form import Form, case
 from tests.conformance.generator.forms import (
@@ -87,6 +89,14 @@ def textures(seed: int) -> Iterator[Case]:
     yield from images.two_textures(seed)
 
 
+def references(seed: int) -> Iterator[Case]:
+    return reference_forms.cases(seed)
+
+
+def old(seed: int) -> Iterator[Case]:
+    return old_ptx.cases(seed)
+
+
 def programs(seed: int) -> list[Case]:
     return cuda_programs.from_file("programs", seed)
 
@@ -146,6 +156,6 @@ def hopper(seed: int) -> Iterator[Case]:
     yield from triton_kernels.cases(seed)
 
 
-_OF_FORMS = (instructions, edges, matrix, textures)
+_OF_FORMS = (instructions, edges, matrix, textures, references, old)
 _OF_PROGRAMS = (programs, kernels, idioms, builds, random, hazards, addresses, waiting, hopper)
 SUITES = {make.__name__: make for make in (*_OF_FORMS, *_OF_PROGRAMS)}
