@@ -186,7 +186,10 @@ def _fit(opcode: Opcode, role: Role, kind: Kind) -> Fit:
             raise _Misfit(f"an address that is {space}, not a `.{kind.space}` variable")
     elif role.shape == "texture":
         _require(kind.what == "texture" and len(kind.items) <= 2, "`[handle, {x, ...}]`", kind)
-        _handle(opcode, kind)
+        if opcode.name != "cp":
+            _handle(opcode, kind)
+        elif kind.type:  # of a tensor map's address
+            raise refuse(SHORT_ADDRESS, "short_address")
         for sampler in kind.items[:-1]:
             is_sampler = sampler.type and sampler.type.name in ("samplerref", "u64", "b64", "s64")
             _require(is_sampler and opcode.name[0] == "t", "a texture with a sampler", sampler)

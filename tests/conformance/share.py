@@ -16,6 +16,7 @@ _MOST = {"debug": 6, "lineinfo": 2, "fastmath": 2, "program": 12, "random": 16, 
 _MOST |= {"waits": 2, "pointers": 2, "libraries": 1}
 _MOST |= {"hazard": 4, "addresses": 1, "routes": 4, "waiting": 8}
 _MOST |= {"tensor": 3, "wgmma": 2, "triton": 1}
+_MOST |= {"old": 5, "reference": 2}
 _MOST_OTHERWISE = 40
 
 

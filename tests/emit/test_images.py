@@ -17,6 +17,7 @@ from tests.conformance.generator.form import BLOCK, Form, case
 from tests.conformance.generator.forms.images import filled
 from tests.conformance.generator.old_ptx import as_of_its_version
 from tests.conformance.runner import Runner, default_targets
+from tests.toolchain.compiling import emitted
 
 MODULE = """.version 8.0
 .target sm_80
@@ -52,6 +53,12 @@ def test_a_fetch_from_linear_memory_calls_nothing_and_loads_only_the_channel_in_
     assembly = subprocess.check_output([sys.executable, "-m", "ptxc", *command], text=True)
     assert "s_swappc" not in assembly and ".private_segment_fixed_size: 0" in assembly
     assert len(re.findall(r"global_load_dword", assembly)) == 1
+
+
+def test_a_handle_keeps_its_high_half_beside_a_constant():
+    source = MODULE.format(before=".const .u32 near;", statement="txq.width.b32 %r0, [%image];")
+    kernel = emitted(source, "gfx1100").partition("amdgpu_kernel")[2]
+    assert "inttoptr i64 %p0 to ptr addrspace(4)" in kernel and "@near" not in kernel
 
 
 def problems(*cases):

@@ -1,12 +1,17 @@
 """A share of versions.py, and what old PTX means where no recording can show it."""
 
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import ptxc
 from ptxc import grammar
 from ptxc.grammar import dialects
+from tests.conformance.generator.form import BLOCK, Form
+from tests.conformance.generator.old_ptx import as_of_its_version, header
+from tests.conformance.runner import Runner, default_targets
 from tests.grammar import coverage_page, directives, versions
 from tests.grammar.reading import cut
 
@@ -72,8 +77,27 @@ def test_a_global_or_generic_address_in_32_bits_is_refused(body, version):
 
 def test_a_32_bit_heap_is_refused():
     before = ".extern .func (.param .b32 r) malloc(.param .b32 size);"
-    [error] = versions.errors(old("call (%r), malloc, (%r);", before))
-    assert "malloc" in error.message
+    first, *_ = versions.errors(old("call (%r), malloc, (%r);", before))
+    assert (first.line, "32-bit addresses" in first.message) == (6, True)
+
+
+def test_a_modules_register_starts_at_zero_and_follows_recursive_and_indirect_calls():
+    before = """.reg .u32 %sum;
+    .func down(.reg .u32 %n) { .reg .pred %p; add.u32 %sum, %sum, %n; setp.ne.u32 %p, %n, 0;
+        sub.u32 %n, %n, 1; @%p call down, (%n); ret; }
+    .func idle(.reg .u32 %n) { ret; }
+    .global .u64 table[2] = {down, idle};"""
+    body = (
+        "and.b32 %t, %x, 1; mov.u64 %at, table; mad.wide.u32 %at, %t, 8, %at;"
+        "ld.global.u64 %at, [%at]; and.b32 %t, %x, 7; call %at, (%t), table; call down, (2);"
+        "mov.u32 %o0, %sum;"
+    )
+    form = Form("sums", "old", body, ["u32"], [], threads=BLOCK, header=header("2.3", "sm_20"))
+    made = as_of_its_version(form, 1, before)
+    sums = np.array([3 + (x % 2 == 0) * sum(range(x % 8 + 1)) for x in range(BLOCK)], "<u4")
+    made = replace(made, args=(replace(made.args[0], expected=sums.tobytes()),))
+    with Runner(default_targets()[-1]) as runner:
+        assert [result.problem for result in runner.run([made])] == [""]
 
 
 def test_each_linked_module_keeps_its_own_dialect():

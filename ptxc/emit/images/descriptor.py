@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from ptxc.emit.builder import Builder
 from ptxc.emit.code import Code
-from ptxc.emit.values import CONSTANT, FLOAT, GLOBAL, I32, I64, Value
+from ptxc.emit.values import CONSTANT, FLOAT, GENERIC, GLOBAL, I32, I64, Value
 from ptxc.ir.images import OFFSETS, SIZE, Flag
-from ptxc.ir.nodes import Operand
+from ptxc.ir.nodes import Address, Operand
 from ptxc.ir.opcode import Opcode
+from ptxc.ir.types import U64
 
 _TYPES = {"data": GLOBAL, "slice_pitch": I64}
 _TYPES |= dict.fromkeys(("level_bias", "min_level", "max_level", "border"), FLOAT)
@@ -44,7 +45,11 @@ def geometry_of(opcode: Opcode) -> Geometry:
 
 def handle_of(b: Builder, operand: Operand) -> Value:
     """The descriptor's address, from an instruction's `[handle, ...]`."""
-    return b.convert("addrspacecast", b.pointer(operand, "global"), CONSTANT)
+    # Not `b.pointer`, which takes an address of constants to be near the module's own.
+    value = b.held((operand.base or operand) if isinstance(operand, Address) else operand, U64)
+    if value.type in (GLOBAL, GENERIC):
+        return b.convert("addrspacecast", value, CONSTANT)
+    return b.cast(value, CONSTANT)
 
 
 @dataclass(frozen=True)
