@@ -8,11 +8,13 @@ other's. Otherwise only a constant offset is split off, and lanes must exchange 
 from __future__ import annotations
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 from ptxc.ir.builder import Builder, compute
 from ptxc.ir.nodes import Address, Function, Immediate, Instruction, Operand, Register, Variable
+from ptxc.ir.registers import items
 from ptxc.passes.analysis.values import WORD, Tables, Values, signed
 from ptxc.passes.traversal import instructions
 
@@ -23,11 +25,31 @@ def mixed(patterns: tuple[int, ...], number: int) -> int:
     return reduce(operator.xor, (x for k, x in enumerate(patterns) if number >> k & 1), 0)
 
 
+def split_periods(offset: int, mask: int) -> tuple[int, int]:
+    """The part of an offset that changes what a swizzle does, and the part that does not."""
+    period = 128 * (mask + 1) if mask else 1
+    within = offset % period & -16
+    return within, offset - within
+
+
+class Swizzle(NamedTuple):
+    """The constant operands of a `lanes.swizzle`, and the thread's number."""
+
+    thread: Operand
+    weights: tuple[int, ...]
+    mask: int
+    first_line: Operand
+
+    def weigh(self, number: int) -> int:
+        return sum(weight for k, weight in enumerate(self.weights) if number >> k & 1)
+
+
 @dataclass(frozen=True)
 class Place:
     """The sum of the roots, `offset` and, given patterns, `mixed(patterns, %tid.x) ^ flip`.
 
-    With patterns the roots are the same in every lane; without, there is one root.
+    With patterns the roots are the same in every lane; without, there is one root. With a swizzle
+    that is its start, which the wave shares too, and the offset is added before it.
     """
 
     roots: tuple[Operand, ...]
@@ -35,6 +57,7 @@ class Place:
     patterns: tuple[int, ...] = ()
     flip: int = 0
     generic: bool = False
+    swizzle: Swizzle | None = None
 
 
 class Addresses:
@@ -56,7 +79,9 @@ class Addresses:
             address = load.operands[1]
             assert isinstance(address, Address)
             base = address.base or Immediate(0)
-            found = self._linear(load, base, address.offset) if load.opcode.space else None
+            found = self._swizzled(base, address.offset)
+            if not found and load.opcode.space:
+                found = self._linear(load, base, address.offset)
             self._places[load] = found or self.plain(load, base, address.offset)
         return self._places[load]
 
@@ -94,6 +119,20 @@ class Addresses:
             base, user = first, found[0]
         root = self._lasting(base, user)
         return Place((root,), signed(offset & WORD), generic=not load.opcode.space)
+
+    def _swizzled(self, base: Operand, offset: int) -> Place | None:
+        """Only `wgmma` makes these, with offsets that are whole periods."""
+        op = self._values.maker(base)
+        if op is None or op.opcode.spelling != "lanes.swizzle.b32":
+            return None
+        thread, weights, start, mask, first_line = op.operands[1:]
+        given = (mask, *items(weights))
+        known = [int(x.value) for x in given if isinstance(x, Immediate)]
+        if len(known) < len(given):
+            return None
+        thread, first_line = self._lasting(thread, op), self._lasting(first_line, op)
+        swizzle = Swizzle(thread, tuple(known[1:]), known[0], first_line)
+        return replace(self.plain(op, start, offset), generic=False, swizzle=swizzle)
 
     def _linear(self, load: Instruction, base: Operand, offset: int) -> Place | None:
         if not self._bits:

@@ -8,13 +8,14 @@ the descriptor is not, and then neighbouring tiles differ by a constant too.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ptxc.ir.builder import Builder
-from ptxc.ir.nodes import Address, Operand, Register, Vector
+from ptxc.ir.nodes import Address, Immediate, Operand, Register, Vector
 from ptxc.ir.types import B32
 from ptxc.passes.analysis.values import WORD, Values, is_plain_integer
+from ptxc.passes.matrix.addresses import split_periods
 
 Number = Register | int
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -22,11 +23,9 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "sub.s32": operator.sub,
     "mul.lo.s32": operator.mul,
     "and.b32": operator.and_,
-    "xor.b32": operator.xor,
     "shl.b32": operator.lshift,
     "shr.u32": operator.rshift,
 }
-_LINE = 7  # the swizzle moves chunks within a line of this many bits, by the line's number
 
 
 class Bits(NamedTuple):
@@ -79,16 +78,26 @@ def _combined(name: str, x: Bits, y: Bits) -> Bits:
 def fold(b: Builder, spelling: str, x: Number, y: Number) -> Number:
     if isinstance(x, int) and isinstance(y, int):
         return _FOLDS[spelling](x, y) & WORD
-    if 0 in (x, y) and spelling in ("mul.lo.s32", "and.b32"):
+    if y == 0 and spelling in ("mul.lo.s32", "and.b32"):
         return 0
+    if x == 0 and spelling != "sub.s32":
+        return y if spelling == "add.s32" else 0
     return x if y == 0 else b.make(spelling, x, y)
 
 
 class Matrix:
-    """Each lane names a row of a tile that is its own distance from the one asked for."""
+    """`steps` has what each bit of `thread` adds to the row, group and chunk that a lane names."""
 
-    def __init__(self, b: Builder, values: Values, descriptor: Operand, transposed: bool) -> None:
-        self._b, self._transposed = b, transposed
+    def __init__(
+        self,
+        b: Builder,
+        values: Values,
+        descriptor: Operand,
+        transposed: bool,
+        thread: Register,
+        steps: Sequence[tuple[int, int, int]],
+    ) -> None:
+        self._b, self._thread, self.transposed = b, thread, transposed
         known, halves = known_bits(values, descriptor, 64), (b.register(B32), b.register(B32))
         b.write("mov.b64", Vector(halves), descriptor)
 
@@ -111,33 +120,29 @@ class Matrix:
             self._across = b.make("selp.b32", stride, leading, plain)
         elif transposed and not mode:
             self._down, self._across = leading, stride
-        self._own: Number = 0
+        pitch = fold(b, "shl.b32", 16, self._span)
+        weights = (
+            fold(b, "add.s32", fold(b, "mul.lo.s32", pitch, row), self._distance(*tile))
+            for row, *tile in steps
+        )
+        self._weights = Vector(tuple(Immediate(x) if isinstance(x, int) else x for x in weights))
         self._swizzled: dict[Number, Register] = {}
-
-    def place_lanes(self, row: Number, groups: Number, chunks: Number) -> None:
-        b = self._b
-        within = fold(b, "shl.b32", row, fold(b, "add.s32", self._span, 4))
-        own = fold(b, "add.s32", within, self._distance(groups, chunks))
-        self._own = fold(b, "add.s32", own, self._start)
 
     def rows(self, group: int, chunk: int) -> Address:
         """Both numbers are even, so that a lane's own can be added apart."""
-        distance, periods = self._distance(group, chunk), 0
-        if isinstance(distance, int) and isinstance(self._span, int):
-            period = 1 << _LINE + self._span if self._span else 1
-            distance, periods = distance % period, distance - distance % period
+        b, distance, periods = self._b, self._distance(group, chunk), 0
+        if isinstance(distance, int) and isinstance(self._mask, int):
+            distance, periods = split_periods(distance, self._mask)
         if distance not in self._swizzled:
-            b = self._b
-            plain = fold(b, "add.s32", self._own, distance)
-            line = fold(b, "sub.s32", fold(b, "shr.u32", plain, _LINE), self._first_line)
-            flips = fold(b, "shl.b32", fold(b, "and.b32", line, self._mask), 4)
-            self._swizzled[distance] = b.make("xor.b32", plain, flips)
+            start = fold(b, "add.s32", self._start, distance)
+            sources = self._thread, self._weights, start, self._mask, self._first_line
+            self._swizzled[distance] = b.make("lanes.swizzle.b32", *sources)
         return Address(self._swizzled[distance], periods)
 
     def _distance(self, group: Number, chunk: Number) -> Number:
         b = self._b
-        down, across = (chunk, group) if self._transposed else (group, chunk)
+        down, across = (chunk, group) if self.transposed else (group, chunk)
         inside = fold(b, "shl.b32", fold(b, "and.b32", across, self._mask), 4)
-        spans = fold(b, "shr.u32", across, self._span) if across else 0
+        spans = fold(b, "shr.u32", across, self._span)
         past = fold(b, "add.s32", inside, fold(b, "mul.lo.s32", spans, self._across))
         return fold(b, "add.s32", past, fold(b, "mul.lo.s32", down, self._down))

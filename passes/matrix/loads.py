@@ -12,7 +12,7 @@ from ptxc.ir.fragments import Bits, bits, coordinates, number_of
 from ptxc.ir.matrix_units import Layouts
 from ptxc.ir.nodes import Address, Immediate, Operand, Register, Variable, Vector
 from ptxc.ir.types import B8, B16, B32, B64, PRED, Type
-from ptxc.passes.matrix.addresses import Place, mixed
+from ptxc.passes.matrix.addresses import Place, Swizzle, mixed, split_periods
 from ptxc.passes.matrix.writer import Registers, Writer, fragment, numbers
 
 _HALF = "h"  # which 16 bits of a register
@@ -103,11 +103,24 @@ class _Loader:
         tiles = [self.sources[index] for index in indices]
         place = tiles[0].place
         alike = all(
-            (t.place.roots, t.place.patterns) == (place.roots, place.patterns) for t in tiles
+            (t.place.roots, t.place.patterns, t.place.swizzle)
+            == (place.roots, place.patterns, place.swizzle)
+            for t in tiles
         )
+        if (
+            alike
+            and place.swizzle
+            and (found := self._swizzled(fixed, by_lane, tiles, place.swizzle))
+        ):
+            return found
         method = self._computed if place.patterns else self._exchanged
         steps = _slopes([tile.place.offset for tile in tiles], operator.sub)
-        if alike and steps is not None and (found := method(fixed, by_lane, tiles, steps)):
+        if (
+            alike
+            and not place.swizzle
+            and steps is not None
+            and (found := method(fixed, by_lane, tiles, steps))
+        ):
             return found[0], found[1] + place.offset + number_of(self.column, fixed)
         (low, first), (high, second) = (
             self._among(fixed | {by_lane[0]: k}, by_lane[1:]) for k in (0, 1)
@@ -123,6 +136,24 @@ class _Loader:
 
     def _moved(self, base: Operand, distance: Operand) -> Register:
         return self.w.value("offset.shared.s32", base, distance, pointer="shared")
+
+    def _swizzled(
+        self, fixed: dict[str, int], by_lane: Bits, tiles: list[Source], swizzle: Swizzle
+    ) -> tuple[Register, int] | None:
+        """Before the swizzle, the other lane's address is a sum over this lane's bits too."""
+        w = self.w
+        offsets = [tile.place.offset + swizzle.weigh(8 * tile.number) for tile in tiles]
+        steps = _slopes(offsets, operator.sub)
+        if steps is None:
+            return None
+        rows = map(swizzle.weigh, self._per_lane(self.owner, (), []))
+        weights = [*map(operator.add, rows, self._per_lane(self.column, by_lane, steps))]
+        weights += swizzle.weights[len(weights) :]
+        offset = offsets[0] + swizzle.weigh(number_of(self.owner, fixed))
+        within, periods = split_periods(offset + number_of(self.column, fixed), swizzle.mask)
+        start = w.value("add.s32", tiles[0].place.roots[0], within)
+        sources = swizzle.thread, numbers(weights), start, swizzle.mask, swizzle.first_line
+        return w.value("lanes.swizzle.b32", *sources), periods
 
     def _exchanged(
         self, fixed: dict[str, int], by_lane: Bits, tiles: list[Source], steps: list[int]

@@ -21,6 +21,11 @@ from ptxc.passes.matrix.descriptors import Matrix
 from ptxc.passes.schedule.waits import needs_block
 from ptxc.passes.traversal import each_function, instructions
 
+# What each bit of a thread's number adds to the row, group and chunk that it names to `ldmatrix`,
+# whose four tiles are then in the order of `mma`'s registers.
+_ROWS = ((1, 0, 0), (2, 0, 0), (4, 0, 0))
+_A = (*_ROWS, (0, 1, 0), (0, 0, 1), (0, 2, 0), (0, 4, 0))
+_B = (*_ROWS, (0, 0, 1), (0, 1, 0))
 _SIGNS = {8: 0x80808080, 16: 0x80008000, 32: 0x80000000}
 
 
@@ -60,12 +65,20 @@ class _Expansion(Builder):
         keep, *constants = rest[len(sparsity) :]
         numbers = [int(x.value) for x in constants if isinstance(x, Immediate)]
         scales, transposed = numbers[:2], [0, 0, *numbers[2:]][-2:]
-        self.lane = self.make("mov.u32", Special("laneid"))
-        rows = items(a) if isinstance(a, Vector) else self.load_a(a, bool(transposed[0]))
+        lane, warp = (self.make("mov.u32", Special(name)) for name in ("laneid", "warpid"))
+        thread = self.make("mad.lo.u32", warp, 32, lane)
+        if isinstance(a, Vector):
+            rows = a.items
+        else:
+            rows = self.load(Matrix(self, self.values, a, bool(transposed[0]), thread, _A), 4, 0, 0)
         if len(set(scales)) == 2:
             rows = tuple(self.make("xor.b32", x, _SIGNS[opcode.types[1].bits]) for x in rows)
         sums = self.start(items(d), keep)
-        columns = self.load_b(b, bool(transposed[1]), n // 8, 4 if sparsity else 2)
+        columns = self.columns(
+            Matrix(self, self.values, b, bool(transposed[1]), thread, _B),
+            n // 8,
+            4 if sparsity else 2,
+        )
         words = (word for word in opcode.words if word in ("sp", "satfinite", "and", "popc"))
         types = (type.name for type in (*opcode.types, opcode.types[0]))
         spelling = ".".join(("mma", *words, f"sync.aligned.m16n8k{k}.row.col", *types))
@@ -99,34 +112,16 @@ class _Expansion(Builder):
         x, y = map(self.values.word, op.operands[1:3])
         return None if x is None or y is None else (x == y) == ("eq" in op.opcode.modifiers)
 
-    def matrix(self, descriptor: Operand, transposed: bool, is_a: bool) -> Matrix:
-        """The four tiles of a load are in the order of `mma`'s registers."""
-        matrix = Matrix(self, self.values, descriptor, transposed)
-        low, high = self.make("bfe.u32", self.lane, 3, 1), self.make("shr.u32", self.lane, 4)
-        row = self.make("and.b32", self.lane, 7)
-        if is_a:
-            warp = self.make("and.b32", self.make("mov.u32", Special("warpid")), 3)
-            matrix.place_lanes(row, self.make("mad.lo.u32", warp, 2, low), high)
-        else:
-            matrix.place_lanes(row, high, low)
-        return matrix
-
-    def load(self, matrix: Matrix, transposed: bool, count: int, *at: int) -> tuple[Operand, ...]:
+    def load(self, matrix: Matrix, count: int, group: int, chunk: int) -> tuple[Operand, ...]:
         words = tuple(self.register(B32) for _ in range(count))
-        spelling = f"ldmatrix.sync.aligned.m8n8.x{count}{'.trans' * transposed}.shared.b16"
-        self.write(spelling, Vector(words), matrix.rows(*at))
+        spelling = f"ldmatrix.sync.aligned.m8n8.x{count}{'.trans' * matrix.transposed}.shared.b16"
+        self.write(spelling, Vector(words), matrix.rows(group, chunk))
         return words
 
-    def load_a(self, descriptor: Operand, transposed: bool) -> tuple[Operand, ...]:
-        return self.load(self.matrix(descriptor, transposed, True), transposed, 4, 0, 0)
-
-    def load_b(
-        self, descriptor: Operand, transposed: bool, groups: int, chunks: int
-    ) -> Iterator[Vector]:
-        """The fragment for each 8 columns, loaded only as it is asked for."""
-        matrix = self.matrix(descriptor, transposed, False)
+    def columns(self, matrix: Matrix, groups: int, chunks: int) -> Iterator[Vector]:
+        """B's fragment for each 8 columns, loaded only as it is asked for."""
         for group in range(0, groups, 2):
             count = min(4, 2 * (groups - group))
-            loaded = [self.load(matrix, transposed, count, group, k) for k in range(0, chunks, 2)]
+            loaded = [self.load(matrix, count, group, k) for k in range(0, chunks, 2)]
             for at in range(0, count, 2):
                 yield Vector(tuple(word for words in loaded for word in words[at : at + 2]))

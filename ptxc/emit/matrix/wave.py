@@ -24,6 +24,10 @@ def wave_operation(b: Builder, op: Instruction) -> Value:
             return weigh_bits(b, hardware_lane(b), _numbers(b, operands[0]))
         case "mix":  # the exclusive or of a pattern for each bit of a register
             return _mix(b, b.read(operands[0], B32), _numbers(b, operands[1]))
+        case "swizzle":
+            thread, start, mask, first_line = (b.read(x, B32) for x in (operands[0], *operands[2:]))
+            plain = b.add(start, _weigh(b, thread, b.read_all(operands[1], B32)))
+            return b.xor(plain, b.shl(b.and_(b.sub(b.lshr(plain, 7), first_line), mask), 4))
         case "bit":  # whether a bit of the lane number is set
             return has_bit(b, _numbers(b, operands[0])[0])
         case "read":  # a register of the lane with a first number plus such a sum
@@ -37,6 +41,14 @@ def wave_operation(b: Builder, op: Instruction) -> Value:
             source = b.shl(b.read(operands[1], B32), 2)
             return b.call("llvm.amdgcn.ds.bpermute", I32, source, b.read(operands[0], B32))
     raise op.error(f"{op.opcode.spelling} is not supported")
+
+
+def _weigh(b: Builder, number: Value, weights: list[Value]) -> Value:
+    total = weigh_bits(b, number, [signed(weight.constant or 0, 32) for weight in weights])
+    for place, weight in enumerate(weights):
+        if weight.constant is None:
+            total = b.add(total, b.select(b.resize(b.lshr(number, place), I1), weight, 0))
+    return total
 
 
 def _mix(b: Builder, number: Value, patterns: tuple[int, ...]) -> Value:
