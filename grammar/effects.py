@@ -25,6 +25,7 @@ class Effects:
     members: bool = False  # it waits for the lanes in its last operand, here or at its like
     warp: bool = False  # all of the warp is at this very instruction, by the program's promise
     barrier: bool = False  # it waits for the block, or for a counted part of it
+    helped: bool = False  # all lanes at it do the work of those whose first operand is true
     shares: bool = False  # the lanes that take part all get one result
     agrees: bool = False  # a whole wave gets one result, whatever the operands
     varies: bool = False  # threads may get different results from the same operands

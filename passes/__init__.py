@@ -11,7 +11,7 @@ from ptxc.passes.matrix.sparse import expand_sparse_products
 from ptxc.passes.matrix.warpgroups import expand_warpgroup_products
 from ptxc.passes.memory.address_spaces import insert_address_space_casts
 from ptxc.passes.memory.generic_accesses import resolve_generic_accesses
-from ptxc.passes.memory.tensors import align_swizzled_memory, unguard_tensor_copies
+from ptxc.passes.memory.tensors import align_swizzled_memory, lower_tensor_copies
 from ptxc.passes.prepare.absorb import absorb_waiting_functions
 from ptxc.passes.prepare.call_parameters import lower_call_parameters
 from ptxc.passes.prepare.clusters import check_clusters
@@ -45,9 +45,9 @@ class Step(NamedTuple):
 _AS_READ = "reused-registers whole-calls lockstep"
 PIPELINE = (
     Step(check_clusters, gives="one-block-clusters"),
-    Step(unguard_tensor_copies, gives="unguarded-copies"),
-    Step(normalize, "reused-registers unguarded-copies", "blocks"),
-    Step(align_swizzled_memory, "whole-calls", "aligned"),
+    Step(lower_tensor_copies, gives="boxes"),
+    Step(normalize, "reused-registers boxes", "blocks"),
+    Step(align_swizzled_memory, "boxes whole-calls", "aligned"),
     Step(expand_warpgroup_products, "blocks aligned reused-registers whole-calls", "warp-products"),
     Step(lower_call_parameters, "reused-registers whole-calls", "plain-parameters"),
     Step(release_allocas_on_return, "blocks whole-calls", "released"),

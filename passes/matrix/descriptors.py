@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ptxc.ir.builder import Builder
 from ptxc.ir.nodes import Address, Immediate, Operand, Register, Vector
+from ptxc.ir.registers import items
 from ptxc.ir.types import B32
 from ptxc.passes.analysis.values import WORD, Values, is_plain_integer
 from ptxc.passes.matrix.addresses import split_periods
@@ -33,11 +34,20 @@ class Bits(NamedTuple):
     unknown: int
 
 
-def known_bits(values: Values, operand: Operand, bits: int, depth: int = 12) -> Bits:
+def known_bits(values: Values, operand: Operand, bits: int, depth: int = 14) -> Bits:
     whole = (1 << bits) - 1
     if (constant := values.constant(operand)) is not None:
         return Bits(constant & whole, 0)
-    op = values.maker(values.original(operand))
+    operand = values.original(operand)
+    op = values.sources.get(operand)
+    if (
+        op
+        and depth
+        and op.opcode.spelling == "mov.b64"
+        and len(halves := items(op.operands[0])) == 2
+    ):
+        at = 32 * halves.index(operand)
+        return Bits(*(x >> at & whole for x in known_bits(values, op.operands[1], 64, depth - 1)))
     if not op or not depth or not is_plain_integer(op) or not op.opcode.types:
         return Bits(0, whole)
     name, type, sources = op.opcode.name, op.opcode.types[-1], op.operands[1:]

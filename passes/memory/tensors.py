@@ -4,26 +4,54 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ptxc.ir.builder import Builder, Source
 from ptxc.ir.calls import CallGraph
 from ptxc.ir.editing import substitute
-from ptxc.ir.nodes import Function, Immediate, Instruction, Module, Operand, Variable
-from ptxc.ir.registers import leaves
+from ptxc.ir.nodes import Address, Function, Instruction, Module, Operand, Register, Variable
+from ptxc.ir.registers import items, leaves
 from ptxc.passes.traversal import each_function, instructions, sound_functions
 from ptxc.targets import Target
 
 _PERIOD = 1024  # of the widest swizzle
 
 
-def _copies_tensor(op: Instruction) -> bool:
+def _is_copy(op: Instruction) -> bool:
     modifiers = op.opcode.modifiers
     return op.opcode.name == "cp" and "tensor" in modifiers and "prefetch" not in modifiers
 
 
 @each_function
-def unguard_tensor_copies(function: Function) -> None:
-    """Afterwards a copy's guard is its last operand, so the lanes that it spares can help."""
-    for op in filter(_copies_tensor, instructions(function)):
-        op.operands, op.guard = (*op.operands, op.guard or Immediate(1)), None
+def lower_tensor_copies(function: Function) -> None:
+    """Afterwards each is a `box`. Its guard is an operand, so the lanes that it spares can help."""
+    if first := next(filter(_is_copy, instructions(function)), None):
+        b = Builder(function, first)
+        for op in (op for block in function.blocks for op in b.reopen(block)):
+            if _is_copy(op):
+                _lower(b, op)
+            else:
+                b.ops.append(op)
+
+
+def _lower(b: Builder, op: Instruction) -> None:
+    addresses = [x for x in op.operands if type(x) is Address]
+    if op.opcode.space == "shared":
+        action, (box, tensor, barrier) = "load", addresses
+    else:
+        action = op.opcode.which("add", "min", "max", "inc", "dec", "and", "or", "xor") or "store"
+        tensor, box, barrier = *addresses, Address(None)
+    start = items(tensor.rest[0])
+    numbers = _number(b, tensor, 64), _number(b, box, 32), _number(b, barrier, 32)
+    b.do(f"box.{action}.{len(start)}d", op.guard or 1, *numbers, *start)
+
+
+def _number(b: Builder, address: Address, bits: int) -> Register:
+    """A shared address has 32 bits, and a generic one 64."""
+    base: Source = address.base or 0
+    if type(base) is Variable:
+        base = b.make(f"cvta.{base.space}.u64" if bits == 64 else "mov.u32", base)
+    elif type(base) is Register and base.type.bits != bits:
+        base = b.make(f"cvt.u{bits}.u{base.type.bits}", base)
+    return b.make(f"add.s{bits}", base, address.offset)
 
 
 def align_swizzled_memory(module: Module, target: Target) -> None:
@@ -36,7 +64,7 @@ def align_swizzled_memory(module: Module, target: Target) -> None:
     swizzling = {
         function
         for function in sound
-        if any(op.opcode.name == "wgmma" or _copies_tensor(op) for op in instructions(function))
+        if any(op.opcode.name in ("wgmma", "box") for op in instructions(function))
     }
     if not swizzling:
         return

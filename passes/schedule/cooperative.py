@@ -133,7 +133,7 @@ def _choose_cuts(waits: Waits) -> set[Instruction]:
     skewed = hazards.puts_out_of_step()
     splitting = set(flow.loops) if skewed else hazards.uniformity(WARP).divided
     splitting &= _yielding_loops(flow, waits)
-    cuts = {*waits.barriers, *(waits.masked if skewed else ())}
+    cuts = {*waits.barriers, *waits.helped, *(waits.masked if skewed else ())}
     arrives_split = dict.fromkeys(flow.order, False)
     work = flow.order[::-1]
     while work:

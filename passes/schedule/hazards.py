@@ -28,6 +28,11 @@ from ptxc.passes.schedule.waits import (
 )
 
 
+def _may_stop(op: Instruction) -> bool:
+    does = effects(op.opcode)
+    return does.waits or does.helped
+
+
 class Waits:
     """Where a kernel's threads may wait. It is the same for every shape of block."""
 
@@ -35,11 +40,12 @@ class Waits:
         self.kernel = kernel
         self.blocks: dict[Block, list[Instruction]] = {}
         for block in kernel.blocks:
-            if ops := [op for op in block.instructions if effects(op.opcode).waits]:
+            if ops := [op for op in block.instructions if _may_stop(op)]:
                 self.blocks[block] = ops
         self.all = [op for ops in self.blocks.values() for op in ops]
         self.barriers = [op for op in self.all if effects(op.opcode).barrier]
         self.masked = [op for op in self.all if effects(op.opcode).members]
+        self.helped = [op for op in self.all if effects(op.opcode).helped]
         self.counted = [op for op in self.barriers if thread_count(op) is not None]
         self.watchers = watchers(kernel, watching)
 
@@ -96,6 +102,10 @@ class Hazards:
         waits, size = self._waits, self._wave_size
         if waits.counted:
             yield waits.counted[0], "a barrier for a part of the block"
+        for op in waits.helped:
+            # Not a hazard, but worth the schedule: without a guard one lane has branched here.
+            if waits.values.constant(op.operands[0]):
+                yield op, "a tensor copy that a lane would do alone"
         for header, poll in waits.polling.items():
             needs_all = partial(needs_warp, values=waits.values) if size == WARP else needs_block
             if may_starve(waits.values.flow, header, self.uniformity(size), needs_all):

@@ -19,7 +19,7 @@ from ptxc.ir.builder import Builder, compute, perform
 from ptxc.ir.editing import redirect
 from ptxc.ir.nodes import Block, Function, Instruction, Negated, Operand, Pair, Register, Vector
 from ptxc.ir.opcode import opcode
-from ptxc.ir.types import PRED, U32, Type
+from ptxc.ir.types import PRED, U32, U64, Type
 from ptxc.passes.schedule.suspension import Suspensions, share_registers
 from ptxc.passes.schedule.waits import FULL_MASK, thread_count
 
@@ -106,6 +106,8 @@ class Scheduler(Builder):
         if does.warp:
             self.wait(_WARP_SYNC, [FULL_MASK], [U32], [])
             self.ops.append(op)
+        elif does.helped:
+            self.wait(op.opcode.spelling, sources, [PRED, U64, *[U32] * (len(sources) - 2)], [])
         elif does.members:
             first = PRED if name == "vote" else op.opcode.types[0] if op.opcode.types else U32
             results = self.wait(
@@ -181,6 +183,13 @@ class Scheduler(Builder):
     def serve(self, kind: _Wait, alive: Register, living: Register) -> None:
         operation = kind.operation
         here = self.is_waiting(kind.number)
+        if effects(operation.opcode).helped:
+            # Every lane of the wave is here, even those that have ended.
+            with self.only_if(self.make("wave.any.pred", here)):
+                wanted = self.make("and.pred", here, kind.sources[0])
+                self.do(operation.opcode.spelling, wanted, *kind.sources[1:])
+                self.copy(self.waiting, self.make("selp.u32", _READY, self.waiting, here))
+            return
         if effects(operation.opcode).barrier:
             # The hardware's barrier takes a wave as a whole.
             elsewhere = self.make("wave.any.pred", self.make("and.pred", alive, Negated(here)))

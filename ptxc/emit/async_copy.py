@@ -6,7 +6,7 @@ so that the loads of a group are in flight together. Nothing is left for a later
 
 from __future__ import annotations
 
-from ptxc.emit import bulk, mbarrier, tensor_copy
+from ptxc.emit import bulk, mbarrier
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.values import GLOBAL, I8, I32, Value, constant, vector_of
@@ -31,8 +31,6 @@ def copy(b: Builder, op: Instruction) -> None:
             mbarrier.change(b, barrier, arrivals=constant(I32, 1))
         else:
             b.fence("release", "workgroup")
-    elif "tensor" in modifiers:
-        tensor_copy.copy(b, op)
     elif "bulk" in modifiers:
         bulk.copy(b, op)
     else:

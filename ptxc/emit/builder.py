@@ -49,7 +49,7 @@ _FAMILIES = (
         *("convert", "floating", "integer", "mbarrier", "memory", "movement", "special", "warp"),
         "tensor_map",
     ),
-    ("images", "matrix", "named_barrier", "video"),
+    ("images", "matrix", "named_barrier", "tensor_copy", "video"),
 )
 _FLOATS = {16: HALF, 32: FLOAT, 64: DOUBLE}
 

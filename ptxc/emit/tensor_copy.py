@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from ptxc.emit import atomic, mbarrier
 from ptxc.emit.barrier import synchronise
-from ptxc.emit.builder import Builder
+from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
 from ptxc.emit.lanes import TRUE, hardware_lane, wave_ballot
 from ptxc.emit.tensor_map import OUT_OF_BOUNDS, TYPES, stored
 from ptxc.emit.values import GLOBAL, I1, I8, I32, I64, LLVM_TYPES, SHARED, VOID, Value, constant
-from ptxc.ir.nodes import Address, Instruction
+from ptxc.ir.nodes import Instruction
 from ptxc.ir.opcode import opcode
-from ptxc.ir.types import PRED, S32
+from ptxc.ir.types import PRED, U32, U64
 
 _CHUNK = "<4 x i32>"
 _IN_FLIGHT = 4  # loads of one lane
@@ -39,19 +39,14 @@ _REDUCTIONS = {
 }
 
 
+@lowers("box")
 def copy(b: Builder, op: Instruction) -> None:
-    loads = op.opcode.space == "shared"
-    action = "load" if loads else op.opcode.which(*_REDUCTIONS) or "store"
-    tensor, box = op.operands[1::-1] if loads else op.operands[:2]
-    assert isinstance(tensor, Address)
-    start = b.read_all(tensor.rest[0], S32)
-    barrier = b.pointer(op.operands[2], "shared") if loads else constant(SHARED, 0)
-    addresses = b.cast(b.pointer(tensor, ""), I64), b.cast(b.pointer(box, "shared"), I32)
-    arguments = (b.read(op.operands[-1], PRED), barrier, *addresses, *start)
-    b.helper(f"tensor.{action}.{len(start)}d", VOID, arguments, partial(_serve, action))
+    types = (PRED, U64, *[U32] * (len(op.operands) - 2))
+    arguments = [b.read(*pair) for pair in zip(op.operands, types, strict=True)]
+    b.helper(op.opcode.spelling, VOID, arguments, partial(_serve, op.opcode.words[0]))
 
 
-def _serve(action: str, b: Code, wanted: Value, barrier: Value, *own: Value) -> None:
+def _serve(action: str, b: Code, wanted: Value, *own: Value) -> None:
     """Do the copy of each lane that wants one, in turn."""
     synchronise(b, "wavefront")
     waiting = b.cell(asked := wave_ballot(b, wanted))
@@ -60,7 +55,7 @@ def _serve(action: str, b: Code, wanted: Value, barrier: Value, *own: Value) -> 
         leave_if(b.icmp("eq", left, 0))
         b.store(b.and_(left, b.sub(left, 1)), waiting)
         lane = b.resize(b.intrinsic("cttz", left, TRUE), I32)
-        map, address, *start = (b.intrinsic("amdgcn.readlane", x, lane) for x in own)
+        map, address, barrier, *start = (b.intrinsic("amdgcn.readlane", x, lane) for x in own)
         box = _Box(b, b.cast(map, GLOBAL), address, start)
         with b.when(box.is_illegal(action)):
             b.trap()
@@ -68,7 +63,7 @@ def _serve(action: str, b: Code, wanted: Value, barrier: Value, *own: Value) -> 
         synchronise(b, "wavefront")
         if action == "load":
             with b.when(b.icmp("eq", hardware_lane(b), lane)):
-                mbarrier.change(b, barrier, expected=b.mul(box.chunks, -16))
+                mbarrier.change(b, b.cast(barrier, SHARED), expected=b.mul(box.chunks, -16))
 
 
 class _Chunk(NamedTuple):

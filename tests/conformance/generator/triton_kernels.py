@@ -60,6 +60,17 @@ def product_without_maps(
 
 
 @triton.jit
+def persistent(a, b, c, depth, tiles, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):
+    """As one loop, it clears its sums by a predicate."""
+    for tile in tl.range(0, tiles, flatten=True):
+        m, n = tile // 2 * M, tile % 2 * N
+        sums = tl.zeros((M, N), tl.float32)
+        for k in range(0, depth, K):
+            sums = tl.dot(a.load([m, k]), b.load([n, k]).T, sums)
+        c.store([m, n], sums.to(c.dtype))
+
+
+@triton.jit
 def attention(q, k, v, out, keys, M: tl.constexpr, N: tl.constexpr, D: tl.constexpr):
     m = tl.program_id(0) * M
     queries = q.load([m, 0])
@@ -174,6 +185,12 @@ def cases(seed: int) -> Iterator[Case]:
             num_warps=warps,
             num_stages=2 if k * m > 4096 else 3,
         )
+    shapes = ((rows, depth), (columns, depth), (rows, columns))
+    matrices = [
+        ("fp16", *pair) for pair in zip(shapes, ((64, 32), (64, 32), (64, 64)), strict=True)
+    ]
+    constants = {"M": 64, "N": 64, "K": 32}
+    yield _case("persistent product", persistent, matrices, [depth, 6], constants, (1, 1), seed)
     matrices = [("fp16", (count, 64), (64, 64)) for count in (64, 192, 192, 64)]
     constants = {"M": 64, "N": 64, "D": 64}
     yield _case(
