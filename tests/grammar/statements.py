@@ -93,7 +93,7 @@ def statement(form, spelling, optional=False):
         if role.shape == "constant":
             return str(CONSTANTS.get(role.name, (1, *role.values)[-1]))
         if role.shape == "texture" and "tensor" in decoded.modifiers:
-            rank = int(decoded.which("1d", "2d", "3d", "4d", "5d")[0])
+            rank = int(decoded.which("1d", "2d", "3d", "4d", "5d")[:1] or 1)
             return f"[{register(64)}, {vector(32, rank)}]"
         if role.shape == "any":
             return register(32) if role.name == "depth" else coordinates(axes)
