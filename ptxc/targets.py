@@ -77,6 +77,7 @@ _RDNA4 = replace(_also(_RDNA3, "fp8_ocp"), family="RDNA 4", generation=12, matri
 # Its matrix instructions have other shapes than RDNA 4's, and it has no dot products.
 _CDNA5 = replace(
     _also(Target("", "CDNA 5", "", 12, 32), "permlanex16", "packed_f32", "fp8_ocp"),
+    lds_size=320 * 1024,
     oldest_llvm=23,
     libraries_like="gfx1200",
 )

@@ -1,6 +1,10 @@
 import pytest
 
+import ptxc
 from ptxc.targets import TARGETS, TargetError, parse_target, processors
+from ptxc.toolchain.llvm_builds import find_llvm
+from tests.conformance.cases import suite
+from tests.grammar.reading import in_kernel
 
 
 def test_every_promised_target_is_in_the_table():
@@ -52,3 +56,23 @@ def test_a_wrong_target_is_explained(text, message):
 def test_a_card_without_a_target_of_its_own_has_its_generic_one(card, target):
     assert str(parse_target(card)) == target
     assert card.partition(":")[0] in processors(parse_target(card))
+
+
+@pytest.mark.parametrize("arch", ["gfx900", "gfx90c", "gfx1250", "gfx1154"])
+def test_a_target_that_no_simulator_has_compiles_with_the_device_libraries(arch):
+    target = parse_target(arch)
+    source = next(case.ptx for case in suite("kernels") if case.group == "heap")
+    if find_llvm().major < target.oldest_llvm:
+        with pytest.raises(ptxc.ToolchainError, match="gfx1250 needs LLVM 23"):
+            ptxc.compile(source, arch)
+    else:
+        assert f"amdhsa--{target}".encode() in bytes(ptxc.compile(source, arch, jobs=1))
+
+
+def test_gfx1250_has_the_lds_that_it_claims():
+    target = parse_target("gfx1250")
+    if find_llvm().major < target.oldest_llvm:
+        pytest.skip("ptxc refuses the target with this LLVM")
+    body = "st.volatile.shared.u32 [all+8], 1;"
+    source = in_kernel(body, f".shared .b8 all[{target.lds_size}];")
+    assert list(ptxc.compile(source, "gfx1250", jobs=1).kernels)

@@ -47,7 +47,7 @@ INTERCHANGEABLE = {
     ],
     "it promises that a warp agrees, which the lowering does not rely on": [
         ("bra|brx|call|ret", "- uni"),
-        ("barrier|wmma", "- aligned"),
+        ("barrier|wmma|wgmma", "- aligned"),
     ],
     "the lowering always orders memory at least as strongly": [
         ("mbarrier", "relaxed acquire release"),

@@ -31,7 +31,7 @@ VERSIONS = [f"{major}.{minor}" for major, last in LAST_MINOR.items() for minor i
 # What ptxas lets through although the manual gives it no meaning.
 UNDEFINED = re.compile(
     r"(add|sub|mad)c.*(\.sat|16\b)|testp\.f|t(ex|ld4).*\.uni|fence|st\.async|mma.*\.(and|xor)"
-    r"|fma.*oob.*sat|cp.*\.gpu|mma\.sp\S*\.v[24]"
+    r"|fma.*oob.*sat|cp.*\.gpu|(mma\.sp|wgmma)\S*\.v[24]"
 )
 # ptxas crashes on some wrong forms of `wmma`, and the others' operands need a valid type.
 _UNTRIED = re.compile(r"^wmma|^mov\.|\.wide")

@@ -6,6 +6,7 @@ import pytest
 from ptxc.targets import TARGETS
 from ptxc.toolchain.libraries import LLVM_MAJOR
 from ptxc.toolchain.llvm import LlvmModule
+from ptxc.toolchain.llvm_builds import find_llvm
 
 MFMA = ", i32 0, i32 0, i32 0"
 # The result's type, the intrinsic, its arguments with {} for a loaded value, and the instruction.
@@ -57,6 +58,8 @@ def use(capability):
 
 @pytest.mark.parametrize("target", TARGETS.values(), ids=str)
 def test_each_capability_has_its_instruction(target):
+    if find_llvm().major < target.oldest_llvm:
+        pytest.skip("ptxc refuses the target with this LLVM")
     claimed = sorted(target.capabilities & USES.keys())
     packed = ["%a = load <2 x float>, ptr %p", "%b = fmul <2 x float> %a, %a"]
     lines = [*packed, "store volatile <2 x float> %b, ptr %p"]
