@@ -108,6 +108,12 @@ _CARRIES = [
         setp.lt.u64 %p, %d, %e; selp.b64 %d, 5, %d, %p;""",
         np.where(_WIDE + Z < _WIDE, 5, _WIDE + Z),
     ),
+    case(
+        "a carry whose sum is not used",
+        """add.u32 %w, %w, %x; add.u32 %z, %y, %z; setp.lt.u32 %p, %z, %y; selp.b32 %s, 1, 0, %p;
+        add.u32 %x, %w, %s; setp.lt.u32 %p, %x, %w; selp.b32 %r, 6, 0, %p; xor.b32 %r, %r, %s;""",
+        (6 * (_SUM + (Y + Z >> 32) >> 32) ^ Y + Z >> 32).astype("u4"),
+    ),
 ]
 _THREE_FACTORS = case(
     "three factors and a product",

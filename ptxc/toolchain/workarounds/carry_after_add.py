@@ -1,8 +1,9 @@
 """LLVM 22 folds a plain sum into the addition of a carry that follows it (llvm-project #204362).
 
 The carry out then includes the plain sum's wrap, and likewise for differences. It needs an addition
-whose carry out is used. The back end gets those from intrinsics, and from comparing a sum with its
-own operand. It splits 64-bit ones, so the plain sum may be any operand's upper half.
+whose carry out is used. The back end gets those from intrinsics, from comparing a sum with its own
+operand, and from `~x < y`, which the optimiser makes of that where the sum has no other use. It
+splits 64-bit ones, so the plain sum may be any operand's upper half.
 """
 
 from __future__ import annotations
@@ -58,6 +59,8 @@ def _asks_for_a_carry(function: Function, predicate: str, result: Operand, other
     if predicate in ("eq", "ne"):  # whether adding one wraps
         wraps = other.value == "-1" or (is_sum and other.value == "0")
         return result.bits > 32 and wraps
-    if made is None or not is_sum or predicate[0] != "u":
+    if made is None or predicate[0] != "u":
         return False
-    return any(may_be_merged(function, each, other) for each in made.operands)
+    if made.opcode == "xor":
+        return any(each.value == "-1" for each in made.operands)
+    return is_sum and any(may_be_merged(function, each, other) for each in made.operands)
