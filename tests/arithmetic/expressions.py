@@ -60,6 +60,8 @@ class Expression:
         self._made: list[Value] = []
         # What all threads share is computed by other instructions than what each has of its own.
         self._shared = self._rng.choice((0, 0, 0, 0.3, 1))
+        # Instructions are selected a block at a time, and later passes fold across blocks.
+        self._cut = self._rng.choice((0, 0, 0, 0.25))
         depth = self._rng.choice((1, 1, 2, 2, 3))
         self.result = self._operation(self._rng.choice((16, 32, 32, 32, 64, 64)), depth)
         if self._rng.random() < 0.15:
@@ -73,8 +75,16 @@ class Expression:
         name = f"%v{len(self.lines)}"
         type = "pred" if bits == 1 else f"b{bits}"
         self.lines.append(f".reg .{type} {name}; {opcode} {name}, {operands};")
+        if bits > 1 and self._rng.random() < self._cut:
+            self._end_block(name, bits)
         self._made.append(Value(name, bits, tuple(x % (1 << bits) for x in lanes)))
         return self._made[-1]
+
+    def _end_block(self, name: str, bits: int) -> None:
+        """With a store that never runs, and that keeps the value from sinking to its users."""
+        line = len(self.lines)
+        test = f".reg .pred %never{line}; setp.eq.u64 %never{line}, %all, {line};"
+        self.lines.append(f"{test} @%never{line} st.volatile.global.b{bits} [%all], {name};")
 
     def _pick(self, *choices):
         return self._rng.choice(choices)
