@@ -1,8 +1,14 @@
 # The runtime stub builds itself on first use; see docs/running.md.
-.PHONY: exports bench-stub layouts static-runtimes
+.PHONY: facts support bench-stub layouts static-runtimes
 
-exports: $(INSTALLED) ## Refresh the lists of what the stub implements
-	$(BIN)/python tests/runtime_stub/update_exports.py
+build/tools/libclang: | $(INSTALLED)
+	$(BIN)/pip install -q --target $@ libclang==18.1.1
+
+facts: build/tools/libclang ## Extract runtime_stub/facts/ from the vendors' headers (2 GB of downloads); APIS names some
+	PYTHONPATH=$< $(BIN)/python -m tools.facts $(APIS)
+
+support: $(INSTALLED) ## Write docs/support/, and count what works in each of the stub's libraries
+	$(BIN)/python -m tools.support
 
 bench-stub: llama-fetch ## Measure what the stub adds to a launch and to start-up
 	$(BIN)/python -m benchmarks.stub.run $(CORPUS)/llama.cpp

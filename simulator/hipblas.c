@@ -1,9 +1,8 @@
 /* A plain hipBLAS, with the interface of ROCm 7. It computes on the CPU, in host functions on the
  * handle's stream, and reads the simulator's device memory directly. */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "../runtime_stub/abi/blas.h"
 
 /* conda-forge has no headers of HIP's. */
 typedef int hipDataType, hipblasStatus_t, hipblasComputeType_t;
@@ -11,6 +10,12 @@ typedef void *hipStream_t;
 int hipStreamIsCapturing(hipStream_t, int *status);
 int hipLaunchHostFunc(hipStream_t, void (*)(void *), void *);
 
+enum { HIPBLAS_STATUS_SUCCESS, HIPBLAS_STATUS_ALLOC_FAILED = 2, HIPBLAS_STATUS_INVALID_VALUE };
+enum { HIPBLAS_STATUS_INTERNAL_ERROR = 6, HIPBLAS_STATUS_NOT_SUPPORTED };
+enum { HIPBLAS_STATUS_INVALID_ENUM = 10, HIPBLAS_OP_N = 111, HIPBLAS_OP_C = 113 };
+enum { HIPBLAS_COMPUTE_16F, HIPBLAS_COMPUTE_32F = 2, HIPBLAS_COMPUTE_64F = 7 };
+enum { HIPBLAS_COMPUTE_32I = 9 };
+enum { HIP_R_32F, HIP_R_64F, HIP_R_16F, HIP_R_8I, HIP_R_32I = 10, HIP_R_16BF = 14 };
 enum { UPPER = 121, LOWER, NON_UNIT = 131, UNIT, LEFT = 141, RIGHT, GEMM_DEFAULT = 160 };
 
 typedef struct {

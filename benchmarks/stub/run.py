@@ -11,8 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.stub import static
+from ptxc.runtime.api.header import Header
+from ptxc.runtime.api.interface import Interface
 from ptxc.runtime.build import stub_folder
-from ptxc.runtime.exports import LIBRARIES, SOURCES, exported
+from ptxc.runtime.exports import DRIVER, LIBRARIES, SOURCES, exported
 from ptxc.runtime.settings import settings
 from tests.tools import nvidia
 
@@ -23,7 +25,9 @@ SHARED = ("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC")
 
 def launch_costs(work: Path, stub: Path) -> bool:
     hip, program = work / "libamdhip64.so", work / "launch"
-    subprocess.run([*SHARED, f"-I{SOURCES}", HERE / "empty_hip.c", "-o", hip], check=True)
+    source = HERE / "empty_hip.c"
+    (work / "api.h").write_text(Header(Interface(DRIVER)).text("hipDeviceProp_tR0600"))
+    subprocess.run([*SHARED, f"-I{SOURCES}", f"-I{work}", source, "-o", hip], check=True)
     nvcc = [str(nvidia.toolkit() / "bin" / "nvcc"), "-O2", f"-L{stub}/lib"]
     nvcc.append(f"-L{nvidia.toolkit()}/lib")
     nvcc += [str(HERE / "launch.cu"), "-lcuda"]
@@ -56,7 +60,7 @@ def start_cost(work: Path, stub: Path, package: Path) -> bool:
     for library in LIBRARIES:
         if library.soname not in ("libcuda.so.1", "libcudart.so.12", "libcublas.so.12"):
             continue
-        names = {*exported(library.stem), *exported(f"{library.stem}.implemented")}
+        names = exported(library.stem)
         (work / "empty.c").write_text("".join(f"long {n}(void) {{ return 0; }}\n" for n in names))
         linker = f"-Wl,-soname,{library.soname},--default-symver"
         subprocess.run([*SHARED, work / "empty.c", linker, "-o", work / library.soname], check=True)

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Print the settings of `ptxc run`, for `eval "$(ptxc env)"` or a service."""
     changes = simulator_options.use(cards, check_races)
-    changes |= stub_options.stub_settings(store_path, no_jit, cc, shared_limit)
+    changes |= stub_options.stub_settings(store_path, no_jit, cc, shared_limit, whole=True)
     for name, value in changes.items():
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)
         line = f'{name}="{escaped}"' if service else f"export {name}={shlex.quote(value)}"

@@ -11,6 +11,7 @@ import click
 from ptxc.cli import application_options as shared
 from ptxc.cli import terminal
 from ptxc.runtime.build import stub_folder
+from ptxc.runtime.exports import LIBRARIES
 from ptxc.runtime.settings import settings
 from ptxc.store import Store
 from ptxc.targets import MOST_SHARED
@@ -44,11 +45,16 @@ cc = click.option(
 
 
 def stub_settings(
-    store_path: Path | None, no_jit: bool, cc: int | None, shared_limit: int | None
+    store_path: Path | None,
+    no_jit: bool,
+    cc: int | None,
+    shared_limit: int | None,
+    whole: bool = False,
 ) -> dict[str, str]:
-    """Builds the stub if need be."""
+    """Builds the stub if need be: `whole`, or else each library as it is first loaded."""
     if (schedule := os.environ.get("PTXC_COOPERATIVE", "")) not in ("", "auto", "always"):
         raise click.UsageError(f"PTXC_COOPERATIVE is {schedule!r}; it must be auto or always")
     store = Store(store_path)
-    changes = settings(stub_folder(announce=terminal.say), store.path, os.environ, not no_jit, cc)
+    stub = stub_folder(announce=terminal.say, libraries=LIBRARIES if whole else ())
+    changes = settings(stub, store.path, os.environ, not no_jit, cc)
     return changes | ({"PTXC_SHARED_LIMIT": str(shared_limit)} if shared_limit else {})

@@ -6,13 +6,10 @@ import fcntl
 import hashlib
 import os
 import platform
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,12 +17,23 @@ from ptxc import __version__
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
 from ptxc.runtime import layouts
-from ptxc.runtime.exports import DRIVER, LIBRARIES, SOURCES, Library, exported
+from ptxc.runtime.api.header import Header
+from ptxc.runtime.api.interface import Interface
+from ptxc.runtime.api.thunks import refusals, thunks
+from ptxc.runtime.exports import DRIVER, LIBRARIES, SOURCES, Library, newest
+from ptxc.runtime.objects import CompilerError, Objects, with_headers
 
 AUDIT = "libptxc-audit.so"
+ALWAYS = (DRIVER, newest("libcudart"))  # programs look for these files before they load them
 OLDEST_GLIBC = "2.28"  # that of the oldest systems that ROCm 6 runs on
 
-_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
+# Optimising doubles the time to compile a file. It pays for those that each launch goes through,
+# and for those that read modules.
+_HOT = {
+    *("common/map", "driver/launch", "driver/errors", "cudart/kernel", "cudart/static_copy"),
+    *("driver/context", "driver/function", "driver/capture", "driver/registry"),
+    *("store/sha256", "store/manifest"),
+}
 _PTXAS = """#!/bin/sh
 exec "${PTXC_PYTHON:?ptxas works only under ptxc run}" -E -P -m ptxc.cli.ptxas "$@"
 """
@@ -40,12 +48,46 @@ def portable_compiler(glibc: str = OLDEST_GLIBC) -> list[str]:
     return [str(Path(spec.origin).with_name("zig")), "cc", "-target", target, "-g0"]
 
 
-def stub_folder(portable: bool = False, announce: Callable[[str], None] = print) -> Path:
-    """A folder with the stub's libraries in `lib`, and its ptxas in `bin`."""
-    own = [Path(__file__), *(Path(__file__).with_name(f"{n}.py") for n in ("exports", "layouts"))]
-    own += layouts.added_tables()
-    sources = [path for path in sorted(SOURCES.glob("*/*.*")) if path.parent.name != "trace"]
-    return built_once("the runtime stub", build, [*own, *sources], portable, announce)
+def stub_folder(
+    portable: bool = False,
+    announce: Callable[[str], None] = print,
+    libraries: Sequence[Library] = LIBRARIES,
+) -> Path:
+    """A folder with the stub's libraries in `lib`, and its ptxas in `bin`.
+
+    It has ALWAYS and `libraries`. The audit module has any other built as it is first loaded.
+    """
+    folder = built_once("the runtime stub", build, stub_sources(), portable, announce)
+    add_libraries(folder, libraries if platform.machine() == "x86_64" else LIBRARIES, announce)
+    return folder
+
+
+def stub_sources() -> list[Path]:
+    here = Path(__file__).parent
+    own = [*(here / f"{name}.py" for name in ("build", "exports", "layouts", "objects"))]
+    own += [*sorted(here.glob("api/*.py")), *layouts.added_tables()]
+    return own + [path for path in sorted(SOURCES.glob("*/**/*.*")) if path.parent.name != "trace"]
+
+
+def add_libraries(
+    folder: Path, libraries: Sequence[Library], announce: Callable[[str], None]
+) -> None:
+    """Build those that the folder lacks, as the rest of it was built. Each appears whole."""
+
+    def missing() -> list[Library]:
+        return [each for each in libraries if not (folder / "lib" / each.soname).exists()]
+
+    def add(compiler: Sequence[str]) -> None:
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as work:
+            flags = (folder / "flags").read_text().split()
+            _Build(folder, Path(work).absolute(), compiler, flags).add(missing())
+
+    if not missing():
+        return
+    with _lock(folder):
+        if stems := dict.fromkeys(each.stem for each in missing()):
+            announce(f"ptxc: building the stub's {', '.join(stems)}, which is done once")
+            _with_a_compiler(add, folder.name.endswith("-portable"))
 
 
 def built_once(
@@ -56,25 +98,38 @@ def built_once(
     announce: Callable[[str], None],
 ) -> Path:
     """The folder in the cache that `build(folder, compiler)` makes of `sources`."""
-    folder = cache_home() / "stub" / f"{_identity(sources)}{'-portable' if portable else ''}"
+    folder = cache_home() / "stub" / f"{identity(sources)}{'-portable' if portable else ''}"
     if folder.exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(folder.parent / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _lock(folder):
         if not folder.exists():
             announce(f"ptxc: building {what}, which is done once")
-            system = None if portable else shutil.which("cc")
-            try:
-                build(folder, [system] if system else portable_compiler())
-            except ToolchainError:
-                if not system:
-                    raise
-                build(folder, portable_compiler())  # as where `cc` has no C library's headers
+            _with_a_compiler(lambda compiler: build(folder, compiler), portable)
     return folder
 
 
-def _identity(sources: Sequence[Path]) -> str:
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    with open(folder.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _with_a_compiler(build: Callable[[Sequence[str]], None], portable: bool) -> None:
+    system = None if portable else shutil.which("cc")
+    try:
+        build([system] if system else portable_compiler())
+    except CompilerError as error:
+        if not system:
+            raise
+        try:
+            build(portable_compiler())  # as where `cc` has no C library's headers
+        except ToolchainError as second:
+            raise CompilerError(f"{error}\n{second}") from None
+
+
+def identity(sources: Sequence[Path]) -> str:
     digest = hashlib.sha256(f"{platform.machine()} {os.confstr('CS_GNU_LIBC_VERSION')}".encode())
     digest.update(__version__.encode())
     for path in sources:
@@ -86,101 +141,73 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
     """Make `folder`, which must not exist: it appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as name:
         work = Path(name).absolute()
-        _Build(work, compiler, flags).run()
-        (work / "out").rename(folder)
-
-
-def compiler_environment(work: Path) -> dict[str, str]:
-    kept = {"ZIG_GLOBAL_CACHE_DIR": str(cache_home() / "zig")}
-    return kept | os.environ | {"ZIG_LOCAL_CACHE_DIR": str(work)}
-
-
-def run_compiler(compiler: Sequence[str], arguments: Sequence[str], work: Path) -> None:
-    done = subprocess.run(
-        [*compiler, *_FLAGS, f'-DPTXC_VERSION="{__version__}"', f"-I{SOURCES}", *arguments],
-        cwd=work,
-        env=compiler_environment(work),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding=sys.getfilesystemencoding(),
-        errors="replace",
-    )
-    if done.returncode:
-        raise ToolchainError(f"{compiler[0]} cannot build the stub:\n{done.stderr[:4000]}")
-
-
-class _Build:
-    def __init__(self, work: Path, compiler: Sequence[str], flags: Sequence[str]) -> None:
-        self.work = work
-        self.compiler, self.flags = compiler, flags
-        self.out = work / "out" / "lib"
-        self.objects: dict[tuple[str, ...], str] = {}  # by the arguments that make each
-
-    def run(self) -> None:
-        self.out.mkdir(parents=True)
-        driver, *others = [self._link_arguments(library) for library in LIBRARIES]
-        audit = self._audit_arguments()
-        compiles = [[*arguments, "-c", "-o", made] for arguments, made in self.objects.items()]
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            for stage in (compiles, [driver, audit], others):
-                list(pool.map(self._run, stage))
-        for library in reversed(LIBRARIES):
-            link = self.out / f"{library.stem}.so"
-            link.unlink(missing_ok=True)
-            link.symlink_to(library.soname)
-        ptxas = self.out.parent / "bin" / "ptxas"
+        (work / "out" / "lib").mkdir(parents=True)
+        (work / "out" / "flags").write_text(" ".join(flags))
+        made = _Build(work / "out", work, compiler, flags)
+        made.add(ALWAYS)
+        made.add_audit()
+        ptxas = work / "out" / "bin" / "ptxas"
         ptxas.parent.mkdir()
         ptxas.write_text(_PTXAS)
         ptxas.chmod(ptxas.parent.stat().st_mode & 0o777)
+        (work / "out").rename(folder)
 
-    def _run(self, arguments: list[str]) -> None:
-        run_compiler(self.compiler, [*self.flags, *arguments], self.work)
 
-    def _object(self, *arguments: str) -> str:
-        return self.objects.setdefault(arguments, f"{len(self.objects)}.o")
+class _Build:
+    def __init__(
+        self, folder: Path, work: Path, compiler: Sequence[str], flags: Sequence[str]
+    ) -> None:
+        self.out, self.work = folder.absolute() / "lib", work
+        self.objects = Objects(work, compiler, flags)
+        self.is_zig = Path(compiler[0]).name == "zig"
 
-    def _link_arguments(self, library: Library) -> list[str]:
-        is_runtime = library.stem == "libcudart"
-        defines = [f"-DCUDART_MAJOR={library.version[:2]}"] if is_runtime else []
+    def add(self, libraries: Sequence[Library]) -> None:
+        objects = [self._objects(library) for library in libraries]
+        self.objects.compile()
+        for library, made in zip(libraries, objects, strict=True):
+            self._link(library, made)
+
+    def _objects(self, library: Library) -> list[str]:
+        generated, interface = self.work / library.soname, Interface(library)
+        generated.mkdir()
+        (generated / "thunks.c").write_text(thunks(interface))
+        (generated / "refusals.c").write_text(refusals(interface))
         sources = [path for each in library.folders for path in sorted(SOURCES.glob(f"{each}/*.c"))]
-        objects = [self._object(str(path), *defines) for path in sources]
-        stand_ins = self.work / f"{library.stem}.c"
-        stand_ins.write_text(_stand_ins(library.stem))
-        report = "runtime_unsupported" if is_runtime else "ptxc_unsupported"
-        settings = (f"-DREPORT={report}", f"-DNOT_SUPPORTED={library.not_supported}")
-        objects.append(self._object(stand_ins.name, "-O0", "-fno-sanitize=all", *settings))
+        header = Header(interface)
+        quick = "-O1" if self.is_zig else "-Og"  # to zig, the latter means checks at run time
+        made = [self.objects.add(generated / "refusals.c", generated, "-O0", "-fno-sanitize=all")]
+        for path in [*sources, generated / "thunks.c"]:
+            own = generated / f"{path.parent.name}-{path.stem}"
+            own.mkdir()
+            (own / "api.h").write_text(header.text(with_headers(path, own)))
+            is_hot = f"{path.parent.name}/{path.stem}" in _HOT
+            made.append(self.objects.add(path, own, "-O2" if is_hot else quick))
+        return made
 
+    def _link(self, library: Library, objects: list[str]) -> None:
         # The libraries stay loaded, since HIP and the exit handlers hold pointers into them.
-        linker = f"-Wl,-soname,{library.soname},-Bsymbolic,-z,nodelete,-rpath,$ORIGIN"
-        arguments = ["-shared", "-o", f"out/lib/{library.soname}", *objects, linker]
+        linker = f"-Wl,-soname,{library.soname},-Bsymbolic,-z,nodelete,-z,defs,-rpath,$ORIGIN"
+        arguments = ["-shared", *objects, linker]
         if library.versioned:
             script = self.work / f"{library.soname}.map"
-            script.write_text(f"{library.soname} {{ global: cu*; __cuda*; ptxc_*; local: *; }};\n")
+            script.write_text(f"{library.soname} {{ global: *cu*; *nccl*; ptxc_*; local: *; }};\n")
             arguments.append(f"-Wl,--version-script,{script.name}")
         if library is not DRIVER:
-            arguments.append(f"out/lib/{DRIVER.soname}")
-        return [*arguments, "-ldl", "-lpthread"]
+            arguments.append(str(self.out / DRIVER.soname))
+        self.objects.link([*arguments, "-ldl", "-lpthread"], self.out / library.soname)
+        link = self.out / f"{library.stem}.so"
+        if library is newest(library.stem) and not link.is_symlink():
+            link.symlink_to(library.soname)
 
-    def _audit_arguments(self) -> list[str]:
+    def add_audit(self) -> None:
         sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
-        bare = ["-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
+        bare = [f"-DSONAMES={sonames}", "-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
         (self.work / "layouts.h").write_text(layouts.c_header(layouts.known()))
         sources = sorted(SOURCES.glob("audit/*.c"))
-        made = [self._object(str(path), f"-DSONAMES={sonames}", "-I.", *bare) for path in sources]
+        made = [self.objects.add(path, self.work, "-O1", *bare) for path in sources]
+        self.objects.compile()
         # Every process maps this file, and pays for each of its segments.
         linker = ["-shared", "-nostdlib", "-fno-sanitize=all", "-Wl,-z,defs,-z,norelro"]
-        if Path(self.compiler[0]).name != "zig":  # which has no such flag
+        if not self.is_zig:  # which has no such flag
             linker.append("-Wl,-z,noseparate-code")
-        return [*linker, "-o", f"out/lib/{AUDIT}", *made]
-
-
-def _stand_ins(stem: str) -> str:
-    lines = ['#include "common/unsupported.h"']
-    for name in exported(stem):
-        if re.search(r"(Error|Status)(String|Name)$", name):
-            lines.append(f"RETURNS_TEXT({name})")
-        elif re.fullmatch(r"(cudnn|cublasLt)Get\w*Version|cublasGetCudartVersion", name):
-            lines.append(f"RETURNS_VERSION({name})")
-        else:
-            lines.append(f"RETURNS_STATUS({name})")
-    return "\n".join(lines) + "\n"
+        self.objects.link([*linker, *made], self.out / AUDIT)

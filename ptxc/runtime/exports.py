@@ -7,52 +7,118 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ptxc.runtime.api.policy import Policy
+from ptxc.runtime.api.policy import load as load_policy
+
 SOURCES = Path(__file__).resolve().parents[1] / "runtime_stub"
+
+
+@dataclass(frozen=True)
+class Backend:
+    """One of ROCm's libraries."""
+
+    api: str  # its file in runtime_stub/facts/
+    title: str
+    sonames: tuple[str, ...]  # in ROCm 7, and in ROCm 6 if that has another
+    unsupported: str  # its status for that
+
+    @property
+    def variable(self) -> str:
+        return f"{self.api}_backend"
+
+    @property
+    def setting(self) -> str:
+        """The environment variable that names its file."""
+        return f"PTXC_{self.api.upper()}_LIBRARY"
+
+
+HIP = Backend("hip", "HIP", ("libamdhip64.so.7", "libamdhip64.so.6"), "hipErrorNotSupported")
+HIPBLAS = Backend(
+    "hipblas", "hipBLAS", ("libhipblas.so.3", "libhipblas.so.2"), "HIPBLAS_STATUS_NOT_SUPPORTED"
+)
+HIPBLASLT = Backend("hipblaslt", "hipBLASLt", ("libhipblaslt.so.1",), HIPBLAS.unsupported)
+HIPFFT = Backend("hipfft", "hipFFT", ("libhipfft.so.0",), "HIPFFT_NOT_SUPPORTED")
+HIPRAND = Backend("hiprand", "hipRAND", ("libhiprand.so.1",), "HIPRAND_STATUS_NOT_IMPLEMENTED")
+HIPSPARSE = Backend(
+    "hipsparse",
+    "hipSPARSE",
+    ("libhipsparse.so.4", "libhipsparse.so.1"),
+    "HIPSPARSE_STATUS_NOT_SUPPORTED",
+)
+HIPSOLVER = Backend(
+    "hipsolver",
+    "hipSOLVER",
+    ("libhipsolver.so.1", "libhipsolver.so.0"),
+    "HIPSOLVER_STATUS_NOT_SUPPORTED",
+)
+MIOPEN = Backend("miopen", "MIOpen", ("libMIOpen.so.1",), "miopenStatusNotImplemented")
+RCCL = Backend("rccl", "RCCL", ("librccl.so.1",), "rcclInvalidUsage")
 
 
 @dataclass(frozen=True)
 class Library:
     stem: str
     version: str
-    not_supported: int  # the library's own status for that
-    folders: tuple[str, ...] = ()  # of its C sources; none where nothing is implemented
+    api: str  # its file in runtime_stub/facts/, and its folder in runtime_stub/policy/
+    backends: tuple[Backend, ...] = ()
+    own_folders: tuple[str, ...] = ()  # where its C is not in the folder that has its API's name
     versioned: bool = True  # its symbols have the soname as their version, as NVIDIA's do
 
     @property
     def soname(self) -> str:
         return f"{self.stem}.so.{self.version}"
 
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
 
-DRIVER = Library("libcuda", "1", 801, ("driver", "store", "makers", "common"), versioned=False)
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.own_folders or (self.api,)
+
+    @property
+    def policy(self) -> Policy:
+        return load_policy(self.api, self.major)
+
+
+def _versions(api: str, versions: str, *backends: Backend) -> list[Library]:
+    return [Library(f"lib{api}", version, api, backends) for version in versions.split()]
+
+
+DRIVER = Library("libcuda", "1", "cuda", (HIP,), ("driver", "store", "makers", "common"), False)
 
 # The newest version of each comes first: it answers to the name without a version.
 LIBRARIES = (
     DRIVER,
-    *(Library("libcudart", version, 801, ("cudart",)) for version in ("13", "12", "11.0")),
-    *(Library("libcublas", version, 15, ("cublas",)) for version in ("13", "12", "11")),
-    Library("libnvidia-ml", "1", 3, ("nvml",), versioned=False),
-    *(Library("libcublasLt", version, 15) for version in ("13", "12", "11")),
-    *(Library("libcufft", version, 16) for version in ("12", "11", "10")),
-    *(Library("libcusparse", version, 10) for version in ("12", "11")),
-    Library("libcurand", "10", 204),  # ARCH_MISMATCH, the nearest that it has
-    Library("libcudnn", "9", 3000),
-    Library("libcudnn", "8", 9),
+    *_versions("cudart", "13 12 11.0"),
+    *_versions("cublas", "13 12 11", HIPBLAS),
+    Library("libnvidia-ml", "1", "nvml", versioned=False),
+    *_versions("cublasLt", "13 12 11", HIPBLASLT, HIPBLAS),
+    *_versions("cufft", "12 11 10", HIPFFT),
+    *_versions("cusparse", "12 11", HIPSPARSE),
+    *_versions("curand", "10", HIPRAND),
+    *_versions("cudnn", "9 8", MIOPEN),
 )
+BACKENDS = tuple(dict.fromkeys(each for library in LIBRARIES for each in library.backends))
+
+
+def newest(stem: str) -> Library:
+    return next(library for library in LIBRARIES if library.stem == stem)
 
 
 def exported(stem: str) -> list[str]:
-    """Every function that NVIDIA's library has."""
-    return (SOURCES / "exports" / f"{stem}.txt").read_text().split()
+    """Every function that any version of NVIDIA's library has."""
+    return sorted(newest(stem).policy.functions)
 
 
 @cache
 def implemented() -> dict[str, frozenset[str]]:
     """For each library's stem, the functions that do more than say "not supported"."""
-    stems = {library.stem: library.folders for library in LIBRARIES}
-    return {
-        stem: frozenset(exported(f"{stem}.implemented") if folders else ())
-        for stem, folders in stems.items()
-    }
+    found: dict[str, frozenset[str]] = {}
+    for library in LIBRARIES:
+        working = filter(library.policy.works, library.policy.functions)
+        found[library.stem] = found.get(library.stem, frozenset()).union(working)
+    return found
 
 
 def provided(soname: str) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
 from ptxc.runtime.build import AUDIT
+from ptxc.runtime.exports import BACKENDS
 from ptxc.runtime.toolkit import find_toolkit
 
 _LONGEST_AUDIT_PATH = 254  # glibc passes over a longer one without a word
@@ -64,7 +65,7 @@ def settings(
     if schedule := environment.get("PTXC_COOPERATIVE"):
         changes["PTXC_COOPERATIVE"] = schedule  # a service inherits nothing
     # The program may change its folder before it starts CUDA.
-    for name in ("PTXC_HIP_LIBRARY", "PTXC_HIPBLAS_LIBRARY"):
+    for name in (backend.setting for backend in BACKENDS):
         if library := environment.get(name):
             changes[name] = os.path.abspath(library) if os.path.exists(library) else library
     if not environment.get("CUDA_HOME") and (

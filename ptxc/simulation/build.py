@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 from ptxc.diagnostics import ToolchainError
 from ptxc.driver.machine_limits import default_jobs
-from ptxc.runtime.build import compiler_environment, portable_compiler
+from ptxc.runtime.build import portable_compiler
+from ptxc.runtime.objects import compiler_environment
 from ptxc.simulation import packages
 from ptxc.simulation.packages import Kit
 

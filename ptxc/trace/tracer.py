@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import json
 import platform
-import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ptxc.diagnostics import ToolchainError
-from ptxc.runtime.build import built_once, run_compiler
-from ptxc.runtime.exports import SOURCES, exported
+from ptxc.runtime.api.header import Header
+from ptxc.runtime.api.interface import Interface
+from ptxc.runtime.build import built_once, stub_sources
+from ptxc.runtime.exports import SOURCES, newest
+from ptxc.runtime.objects import run_compiler
+from ptxc.trace.signatures import rows
 
 LIBRARY = "libptxc-trace.so"
 _SPARE_THUNKS = 8192  # each static copy of the runtime looks up about 500 functions
-_LISTS = ("libcuda", "libcudart", "libcuda.implemented", "libcudart.implemented")
 _BORROWED = ("store/image.c", "store/sections.c", "store/sha256.c", "common/map.c")
-
-Row = tuple[str, int, str, str | None]  # as `struct signature` has it
 
 
 def tracer_path(announce: Callable[[str], None] = print) -> Path:
     if platform.machine() != "x86_64":
         raise ToolchainError(f"the tracer runs on x86-64 only, and this is {platform.machine()}")
-    sources = [Path(__file__), *sorted(SOURCES.glob("*/*.*"))]
+    sources = [Path(__file__), Path(__file__).with_name("signatures.py"), *stub_sources()]
+    sources += sorted(SOURCES.glob("trace/*.*"))
     return built_once("the tracer", build, sources, False, announce) / LIBRARY
 
 
@@ -44,21 +45,6 @@ def preloading(library: Path, environment: Mapping[str, str]) -> dict[str, str]:
     return first("LD_PRELOAD", library)
 
 
-def rows() -> list[Row]:
-    """A row for every symbol. A twin for per-thread streams has the plain function's."""
-    known: dict[str, list[tuple[int, str, str | None]]] = {}
-    for line in (SOURCES / "trace/signatures.txt").read_text().splitlines():
-        if not line.startswith("#"):
-            name, since, result, *parameters = line.split()
-            known.setdefault(name, []).append((int(since), result, " ".join(parameters)))
-    names = {*known, *(name for stem in _LISTS for name in exported(stem))}
-    return [
-        (name, *form)
-        for name in sorted(names)
-        for form in sorted(known.get(re.sub(r"_pt(sz|ds)$", "", name), [(0, "e", None)]))
-    ]
-
-
 def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> None:
     """Make `folder`, which must not exist: it appears whole or not at all."""
     table = rows()
@@ -73,6 +59,8 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as name:
         work = Path(name).absolute()
         (work / "out").mkdir()
+        # What the tracer reads of the runtime's structures is the same in all its versions.
+        (work / "api.h").write_text(Header(Interface(newest("libcudart"))).text())
         (work / "exports.inc").write_text("\n".join(thunks) + "\n")
         lines = ['#include "trace/trace.h"', "const struct signature signatures[] = {"]
         (work / "signatures.c").write_text("\n".join([*lines, *initialisers, "};\n"]))

@@ -10,6 +10,7 @@ static const char SELF[] = "/libptxc-audit.so";
 
 /* The driver's path is made at the start, and the others' from it when they are wanted. */
 WARM static char driver[512];
+WARM static char **first_environment;
 static char paths[LENGTH(LIBRARIES)][sizeof driver];
 
 static char *set_path(char *path, size_t library, const char *folder, size_t length) {
@@ -20,13 +21,18 @@ static char *set_path(char *path, size_t library, const char *folder, size_t len
 }
 
 static char *path_of(size_t library) {
-    return set_path(paths[library], library, driver, (size_t)(file_name(driver) - driver));
+    char *path = set_path(paths[library], library, driver, (size_t)(file_name(driver) - driver));
+#ifdef __x86_64__
+    build_if_missing(path, first_environment);
+#endif
+    return path;
 }
 
 /* The libraries lie beside this module, which LD_AUDIT names. */
 __attribute__((constructor)) static void find_folder(int count, char **words, char **environment) {
     (void)count;
     note_process(words, driver);
+    first_environment = environment;
     for (; environment && *environment; environment++) {
         const char *start = after(*environment, "LD_AUDIT=");
         for (const char *at = start; at && *at; at++) {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/signature.h"
+#include "common/macros.h"
 
 /* For what every process writes: it then shares a page, away from the large zeroed arrays. */
 #define WARM __attribute__((section(".data")))
@@ -28,6 +28,9 @@ static inline const char *file_name(const char *path) {
 
 /* The stub's library whose soname begins so, or NULL. */
 const char *library_path(const char *soname);
+
+/* Has ptxc build one of the stub's libraries, unless it is there. */
+void build_if_missing(const char *path, char **environment);
 
 /* These two see each object when it is mapped, before any of its code has run. */
 void note_c_library(const struct link_map *map);

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "abi/hip.h"
+#include "api.h"
 
 struct identity {
     char text[48];

@@ -1,5 +1,4 @@
 /* cuBLAS's copies of matrices and vectors, which need no handle and no hipBLAS. */
-#include "abi/blas.h"
 #include "common/libcuda.h"
 
 /* A column is contiguous, so it is a row of the copy. Without a stream, waits for the copy. */
@@ -25,16 +24,16 @@ static cublasStatus_t copy_columns(int rows, int columns, int element, const voi
     return error ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 
-/* Addresses are unified, so getting is the same call as setting. */
-#define COPIES(name, rows, ...)                                                           \
-    EXPORT cublasStatus_t cublasSet##name(__VA_ARGS__) {                                  \
-        return copy_columns(rows, count, element, from, from_step, to, to_step, NULL);    \
-    }                                                                                     \
-    EXPORT cublasStatus_t cublasSet##name##Async(__VA_ARGS__, CUstream stream) {          \
-        return copy_columns(rows, count, element, from, from_step, to, to_step, &stream); \
-    }                                                                                     \
-    ALIAS(cublasGet##name, cublasSet##name);                                              \
-    ALIAS(cublasGet##name##Async, cublasSet##name##Async)
 #define ENDS int count, int element, const void *from, int from_step, void *to, int to_step
-COPIES(Vector, 1, ENDS);
-COPIES(Matrix, rows, int rows, ENDS);
+#define SAME_ENDS count, element, from, from_step, to, to_step
+
+cublasStatus_t cublasSetVector(ENDS) { return copy_columns(1, SAME_ENDS, NULL); }
+cublasStatus_t cublasSetMatrix(int rows, ENDS) { return copy_columns(rows, SAME_ENDS, NULL); }
+
+cublasStatus_t cublasSetVectorAsync(ENDS, CUstream stream) {
+    return copy_columns(1, SAME_ENDS, &stream);
+}
+
+cublasStatus_t cublasSetMatrixAsync(int rows, ENDS, CUstream stream) {
+    return copy_columns(rows, SAME_ENDS, &stream);
+}

@@ -1,17 +1,6 @@
 /* Copies. Each function here takes a pointer to a stream, and without one waits for its copy. */
 #include "cudart/runtime.h"
 
-/* A copy's blocking call and its call in a stream. */
-#define COPIES(name, function, ...)                                            \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                         \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL));                  \
-    }                                                                          \
-    EXPORT cudaError_t name##Async(PARAMETERS(__VA_ARGS__), CUstream stream) { \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), &stream));               \
-    }                                                                          \
-    WAITS(name);                                                               \
-    PER_THREAD(name##Async, __VA_ARGS__, CUstream)
-
 typedef const CUstream *Queue;
 
 static cudaError_t check_kind(int kind) {
@@ -20,9 +9,16 @@ static cudaError_t check_kind(int kind) {
 
 static cudaError_t copy_1d(void *to, const void *from, size_t size, int kind, Queue queue) {
     TRY(check_kind(kind));
-    return queue ? cuMemcpyAsync(to, from, size, *queue) : cuMemcpy(to, from, size);
+    return queue ? cuMemcpyHtoDAsync_v2(to, from, size, *queue) : cuMemcpyHtoD_v2(to, from, size);
 }
-COPIES(cudaMemcpy, copy_1d, void *, const void *, size_t, int)
+
+cudaError_t cudaMemcpy(void *to, const void *from, size_t size, int kind) {
+    return ENTER(copy_1d(to, from, size, kind, NULL));
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, int kind, CUstream stream) {
+    return ENTER(copy_1d(to, from, size, kind, &stream));
+}
 
 cudaError_t find_span(CUdeviceptr *address, const void *symbol, size_t offset, size_t size) {
     size_t total;
@@ -37,30 +33,57 @@ static cudaError_t copy_to_symbol(const void *symbol, const void *from, size_t s
     CUdeviceptr to;
     return find_span(&to, symbol, offset, size) ?: copy_1d(to, from, size, kind, queue);
 }
-COPIES(cudaMemcpyToSymbol, copy_to_symbol, const void *, const void *, size_t, size_t, int)
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
+                               int kind) {
+    return ENTER(copy_to_symbol(symbol, from, size, offset, kind, NULL));
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
+                                    size_t offset, int kind, CUstream stream) {
+    return ENTER(copy_to_symbol(symbol, from, size, offset, kind, &stream));
+}
 
 static cudaError_t copy_from_symbol(void *to, const void *symbol, size_t size, size_t offset,
                                     int kind, Queue queue) {
     CUdeviceptr from;
     return find_span(&from, symbol, offset, size) ?: copy_1d(to, from, size, kind, queue);
 }
-COPIES(cudaMemcpyFromSymbol, copy_from_symbol, void *, const void *, size_t, size_t, int)
+
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
+                                 int kind) {
+    return ENTER(copy_from_symbol(to, symbol, size, offset, kind, NULL));
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
+                                      int kind, CUstream stream) {
+    return ENTER(copy_from_symbol(to, symbol, size, offset, kind, &stream));
+}
 
 static cudaError_t copy_peer(void *to, int receiver, const void *from, int sender, size_t size,
                              Queue queue) {
     CUcontext there, here;
     TRY(ptxc_primary_context(&there, receiver) ?: ptxc_primary_context(&here, sender));
-    return queue ? cuMemcpyPeerAsync(to, there, from, here, size, *queue)
-                 : cuMemcpyPeer(to, there, from, here, size);
+    return queue ? cuMemcpyPeerAsync(to, there, (void *)from, here, size, *queue)
+                 : cuMemcpyPeer(to, there, (void *)from, here, size);
 }
-COPIES(cudaMemcpyPeer, copy_peer, void *, int, const void *, int, size_t)
+
+cudaError_t cudaMemcpyPeer(void *to, int receiver, const void *from, int sender, size_t size) {
+    return ENTER(copy_peer(to, receiver, from, sender, size, NULL));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *to, int receiver, const void *from, int sender, size_t size,
+                                CUstream stream) {
+    return ENTER(copy_peer(to, receiver, from, sender, size, &stream));
+}
 
 /* The fields of a CUDA_MEMCPY3D for one end: memory with a pitch, or a place in an array. */
 #define MEMORY(end, address, pitch)                                                \
     .end##MemoryType = CU_MEMORYTYPE_UNIFIED, .end##Device = (CUdeviceptr)address, \
     .end##Pitch = pitch
-#define ARRAY(end, array, x, y) \
-    .end##MemoryType = CU_MEMORYTYPE_ARRAY, .end##Array = array, .end##XInBytes = x, .end##Y = y
+#define ARRAY(end, array, x, y)                                                               \
+    .end##MemoryType = CU_MEMORYTYPE_ARRAY, .end##Array = (CUarray)array, .end##XInBytes = x, \
+    .end##Y = y
 
 static cudaError_t submit(const CUDA_MEMCPY3D *copy, Queue queue) {
     return queue ? cuMemcpy3DAsync_v2(copy, *queue) : cuMemcpy3D_v2(copy);
@@ -82,27 +105,52 @@ static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t f
     CUDA_MEMCPY3D copy = {MEMORY(dst, to, to_pitch), MEMORY(src, from, from_pitch)};
     return copy_rectangle(copy, width, height, kind, queue);
 }
-COPIES(cudaMemcpy2D, copy_2d, void *, size_t, const void *, size_t, size_t, size_t, int)
+
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                         size_t width, size_t height, int kind) {
+    return ENTER(copy_2d(to, to_pitch, from, from_pitch, width, height, kind, NULL));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width, size_t height, int kind, CUstream stream) {
+    return ENTER(copy_2d(to, to_pitch, from, from_pitch, width, height, kind, &stream));
+}
 
 static cudaError_t copy_to_array(CUarray to, size_t x, size_t y, const void *from, size_t pitch,
                                  size_t width, size_t height, int kind, Queue queue) {
     CUDA_MEMCPY3D copy = {ARRAY(dst, to, x, y), MEMORY(src, from, pitch)};
     return copy_rectangle(copy, width, height, kind, queue);
 }
-COPIES(cudaMemcpy2DToArray, copy_to_array, CUarray, size_t, size_t, const void *, size_t, size_t,
-       size_t, int)
 
-static cudaError_t copy_from_array(void *to, size_t pitch, CUarray from, size_t x, size_t y,
-                                   size_t width, size_t height, int kind, Queue queue) {
+cudaError_t cudaMemcpy2DToArray(CUarray to, size_t x, size_t y, const void *from, size_t pitch,
+                                size_t width, size_t height, int kind) {
+    return ENTER(copy_to_array(to, x, y, from, pitch, width, height, kind, NULL));
+}
+
+cudaError_t cudaMemcpy2DToArrayAsync(CUarray to, size_t x, size_t y, const void *from, size_t pitch,
+                                     size_t width, size_t height, int kind, CUstream stream) {
+    return ENTER(copy_to_array(to, x, y, from, pitch, width, height, kind, &stream));
+}
+
+static cudaError_t copy_from_array(void *to, size_t pitch, cudaArray_const_t from, size_t x,
+                                   size_t y, size_t width, size_t height, int kind, Queue queue) {
     CUDA_MEMCPY3D copy = {MEMORY(dst, to, pitch), ARRAY(src, from, x, y)};
     return copy_rectangle(copy, width, height, kind, queue);
 }
-COPIES(cudaMemcpy2DFromArray, copy_from_array, void *, size_t, CUarray, size_t, size_t, size_t,
-       size_t, int)
 
-EXPORT cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, CUarray from,
-                                            size_t x, size_t y, size_t width, size_t height,
-                                            int kind) {
+cudaError_t cudaMemcpy2DFromArray(void *to, size_t pitch, cudaArray_const_t from, size_t x,
+                                  size_t y, size_t width, size_t height, int kind) {
+    return ENTER(copy_from_array(to, pitch, from, x, y, width, height, kind, NULL));
+}
+
+cudaError_t cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from, size_t x,
+                                       size_t y, size_t width, size_t height, int kind,
+                                       CUstream stream) {
+    return ENTER(copy_from_array(to, pitch, from, x, y, width, height, kind, &stream));
+}
+
+cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, cudaArray_const_t from,
+                                     size_t x, size_t y, size_t width, size_t height, int kind) {
     CUDA_MEMCPY3D copy = {ARRAY(dst, to, to_x, to_y), ARRAY(src, from, x, y)};
     return ENTER(copy_rectangle(copy, width, height, kind, NULL));
 }
@@ -116,18 +164,16 @@ static cudaError_t add_rows(size_t *offset, size_t rows, CUarray array, int kind
     return 0;
 }
 
-EXPORT cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, const void *from, size_t size,
-                                     int kind) {
+cudaError_t cudaMemcpyToArray(CUarray to, size_t x, size_t y, const void *from, size_t size,
+                              int kind) {
     return ENTER(add_rows(&x, y, to, kind) ?: cuMemcpyHtoA_v2(to, x, from, size));
 }
 
-EXPORT cudaError_t cudaMemcpyFromArray(void *to, CUarray from, size_t x, size_t y, size_t size,
-                                       int kind) {
-    return ENTER(add_rows(&x, y, from, kind) ?: cuMemcpyAtoH_v2(to, from, x, size));
+cudaError_t cudaMemcpyFromArray(void *to, cudaArray_const_t from, size_t x, size_t y, size_t size,
+                                int kind) {
+    return ENTER(add_rows(&x, y, (CUarray)from, kind)
+                     ?: cuMemcpyAtoH_v2(to, (CUarray)from, x, size));
 }
-WAITS(cudaMemcpy2DArrayToArray);
-WAITS(cudaMemcpyToArray);
-WAITS(cudaMemcpyFromArray);
 
 #define END(end, texel)                                                                 \
     .end##MemoryType = given->end##Array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED, \
@@ -154,7 +200,14 @@ static cudaError_t copy_3d(const struct cudaMemcpy3DParms *given, Queue queue) {
     CUDA_MEMCPY3D copy;
     return to_driver_copy(&copy, given) ?: submit(&copy, queue);
 }
-COPIES(cudaMemcpy3D, copy_3d, const struct cudaMemcpy3DParms *)
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *given) {
+    return ENTER(copy_3d(given, NULL));
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *given, CUstream stream) {
+    return ENTER(copy_3d(given, &stream));
+}
 
 static cudaError_t copy_3d_peer(const struct cudaMemcpy3DPeerParms *p, Queue queue) {
     CUcontext there, here;
@@ -165,4 +218,11 @@ static cudaError_t copy_3d_peer(const struct cudaMemcpy3DPeerParms *p, Queue que
                                                p->dstPos, p->dstPtr, p->extent, cudaMemcpyDefault},
                    queue);
 }
-COPIES(cudaMemcpy3DPeer, copy_3d_peer, const struct cudaMemcpy3DPeerParms *)
+
+cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p) {
+    return ENTER(copy_3d_peer(p, NULL));
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, CUstream stream) {
+    return ENTER(copy_3d_peer(p, &stream));
+}

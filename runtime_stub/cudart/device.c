@@ -4,64 +4,61 @@
 #include "cudart/runtime.h"
 
 /* The last release of each major version whose calls the stub knows. */
-enum { RUNTIME_VERSION = CUDART_MAJOR == 11 ? 11080 : CUDART_MAJOR == 12 ? 12090 : 13000 };
+enum { RUNTIME_VERSION = LIBRARY_MAJOR == 11 ? 11080 : LIBRARY_MAJOR == 12 ? 12090 : 13000 };
 
 __thread cudaError_t last_error;
 __thread int linked_version;
 
 static int runtime_version(void) { return linked_version ?: RUNTIME_VERSION; }
 
-EXPORT cudaError_t cudaPeekAtLastError(void) { return last_error; }
+cudaError_t cudaPeekAtLastError(void) { return last_error; }
 
-EXPORT cudaError_t cudaGetLastError(void) {
+cudaError_t cudaGetLastError(void) {
     cudaError_t error = last_error;
     last_error = 0;
     return error;
 }
 
-cudaError_t runtime_unsupported(const char *name) {
-    cudaError_t error = ptxc_unsupported(name);
+cudaError_t runtime_refuse(const char *name, const char *reason) {
+    cudaError_t error = ptxc_refuse(name, reason);
     /* Registration comes before main, and its failure must not be taken for a later call's. */
     return strstr(name, "__cudaRegister") ? error : record(error);
 }
 
-EXPORT const char *cudaGetErrorName(cudaError_t error) {
+const char *cudaGetErrorName(cudaError_t error) {
     return ptxc_error_name(error) ?: "unrecognized error code";
 }
 
-EXPORT const char *cudaGetErrorString(cudaError_t error) {
+const char *cudaGetErrorString(cudaError_t error) {
     return ptxc_error_text(error) ?: "unrecognized error code";
 }
 
-EXPORT cudaError_t cudaDriverGetVersion(int *version) {
-    return record(cuDriverGetVersion(version));
-}
+cudaError_t cudaDriverGetVersion(int *version) { return record(cuDriverGetVersion(version)); }
 
-EXPORT cudaError_t cudaRuntimeGetVersion(int *version) {
+cudaError_t cudaRuntimeGetVersion(int *version) {
     if (!version) return record(cudaErrorInvalidValue);
     *version = runtime_version();
     return 0;
 }
 
-EXPORT cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function,
-                                                    unsigned version, uint64_t flags, int *status) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
+                                             uint64_t flags, int *status) {
     return ENTER(cuGetProcAddress_v2(name, function, (int)version, flags, status));
 }
 
-EXPORT cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *name, void **function,
-                                                         unsigned version, uint64_t flags,
-                                                         int *status) {
+cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *name, void **function,
+                                                  unsigned version, uint64_t flags, int *status) {
     if (!flags) flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     return cudaGetDriverEntryPointByVersion(name, function, version, flags, status);
 }
 
-#define ENTRY_POINT(suffix, status, ...)                                                        \
-    EXPORT cudaError_t cudaGetDriverEntryPoint##suffix(const char *name, void **function,       \
-                                                       uint64_t flags, ##__VA_ARGS__) {         \
-        return cudaGetDriverEntryPointByVersion##suffix(name, function, runtime_version(),      \
-                                                        flags, status);                         \
+#define ENTRY_POINT(suffix, status, ...)                                                           \
+    cudaError_t cudaGetDriverEntryPoint##suffix(const char *name, void **function, uint64_t flags, \
+                                                ##__VA_ARGS__) {                                   \
+        return cudaGetDriverEntryPointByVersion##suffix(name, function, runtime_version(), flags,  \
+                                                        status);                                   \
     }
-#if CUDART_MAJOR >= 12
+#if LIBRARY_MAJOR >= 12
 ENTRY_POINT(, status, int *status)
 ENTRY_POINT(_ptsz, status, int *status)
 #else
@@ -69,7 +66,7 @@ ENTRY_POINT(, NULL)
 ENTRY_POINT(_ptsz, NULL)
 #endif
 
-EXPORT cudaError_t cudaGetDeviceCount(int *count) {
+cudaError_t cudaGetDeviceCount(int *count) {
     if (count) *count = 0;
     return record(cuInit(0) ?: cuDeviceGetCount(count));
 }
@@ -80,19 +77,19 @@ EXPORT cudaError_t cudaGetDeviceCount(int *count) {
     return ENTER(ptxc_primary_context(&context, device) ?: call)
 
 /* These three leave the default device alone, since the program may never use it. */
-EXPORT cudaError_t cudaSetDevice(int device) {
+cudaError_t cudaSetDevice(int device) {
     CUcontext context;
     return record(cuInit(0) ?: ptxc_primary_context(&context, device) ?: cuCtxSetCurrent(context));
 }
 
-EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned use_flags) {
+cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned use_flags) {
     CUcontext context;
     TRY(record(cuInit(0) ?: ptxc_primary_context(&context, device)));
     return record(use_flags ? cuDevicePrimaryCtxSetFlags_v2(device, device_flags) : 0);
 }
 
 /* The list is in order of preference, and no device is ever busy: the first is taken. */
-EXPORT cudaError_t cudaSetValidDevices(const int *devices, int count) {
+cudaError_t cudaSetValidDevices(int *devices, int count) {
     const hipDeviceProp_tR0600 *unwanted;
     TRY(record(count < 0 || (count && !devices) ? cudaErrorInvalidValue : cuInit(0)));
     for (int i = 0; i < count; i++) TRY(record(ptxc_properties(&unwanted, devices[i])));
@@ -100,7 +97,7 @@ EXPORT cudaError_t cudaSetValidDevices(const int *devices, int count) {
 }
 
 /* The first device that meets most of the wishes in which devices can differ. */
-EXPORT cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted) {
+cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted) {
     const hipDeviceProp_tR0600 *card;
     TRY(record(device && wanted ? cuInit(0) : cudaErrorInvalidValue));
     for (int i = 0, best = -1; !ptxc_properties(&card, i); i++) {
@@ -113,38 +110,25 @@ EXPORT cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *wa
     return 0;
 }
 
-EXPORT cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
     WITH_PRIMARY(peer, cuCtxEnablePeerAccess(context, flags));
 }
 
-EXPORT cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
     WITH_PRIMARY(peer, cuCtxDisablePeerAccess(context));
 }
 
-CALL(cudaGetDevice, cuCtxGetDevice, int *)
-
-EXPORT cudaError_t cudaDeviceSynchronize(void) { return ENTER(cuCtxSynchronize()); }
-ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize);
-
-EXPORT cudaError_t cudaCtxResetPersistingL2Cache(void) {
-    return ENTER(cuCtxResetPersistingL2Cache());
-}
-
-EXPORT cudaError_t cudaProfilerStart(void) { return ENTER(cuProfilerStart()); }
-ALIAS(cudaProfilerStop, cudaProfilerStart);
-
-EXPORT cudaError_t cudaDeviceReset(void) {
+cudaError_t cudaDeviceReset(void) {
     int device;
     return ENTER(cuCtxGetDevice(&device) ?: cuDevicePrimaryCtxReset_v2(device));
 }
-ALIAS(cudaThreadExit, cudaDeviceReset);
 
-EXPORT cudaError_t cudaSetDeviceFlags(unsigned flags) {
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
     int device;
     return ENTER(cuCtxGetDevice(&device) ?: cuDevicePrimaryCtxSetFlags_v2(device, flags));
 }
 
-EXPORT cudaError_t cudaGetDeviceFlags(unsigned *flags) {
+cudaError_t cudaGetDeviceFlags(unsigned *flags) {
     TRY(ENTER(cuCtxGetFlags(flags)));
     *flags |= CU_CTX_MAP_HOST;
     return 0;
@@ -156,9 +140,15 @@ static cudaError_t get_properties(void *out, int device, size_t size) {
     struct cudaDeviceProp properties = {0};
     if (!out) return cudaErrorInvalidValue;
     TRY(ptxc_properties(&card, device));
-#define PROPERTY(type, field, extent, attributes) \
+#define PROPERTY(field, attributes)                                        \
+    _Static_assert(sizeof properties.field == sizeof card->field, #field); \
     memcpy(&properties.field, &card->field, sizeof properties.field);
-#if CUDART_MAJOR >= 13
+#if LIBRARY_MAJOR >= 12
+#define SINCE_12 PROPERTY
+#else
+#define SINCE_12(...)
+#endif
+#if LIBRARY_MAJOR >= 13
 #define RETIRED(...)
 #else
 #define RETIRED PROPERTY
@@ -168,12 +158,12 @@ static cudaError_t get_properties(void *out, int device, size_t size) {
     return 0;
 }
 
-EXPORT cudaError_t cudaGetDeviceProperties_v2(struct cudaDeviceProp *out, int device) {
+cudaError_t cudaGetDeviceProperties_v2(struct cudaDeviceProp *out, int device) {
     return ENTER(get_properties(out, device, sizeof *out));
 }
 
 /* Before CUDA 13, this name stands for CUDA 11's shorter structure. */
-EXPORT cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *out, int device) {
-    size_t shorter = offsetof(struct cudaDeviceProp, hostRegisterSupported);
-    return ENTER(get_properties(out, device, CUDART_MAJOR >= 13 ? sizeof *out : shorter));
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *out, int device) {
+    size_t shorter = offsetof(cudaDeviceProp, reservedSharedMemPerBlock) + sizeof(size_t);
+    return ENTER(get_properties(out, device, LIBRARY_MAJOR >= 13 ? sizeof *out : shorter));
 }

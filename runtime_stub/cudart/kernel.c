@@ -1,33 +1,32 @@
 /* What nvcc's generated code calls to register and launch kernels, and the calls about kernels. */
 #include "cudart/runtime.h"
 
-EXPORT CUmodule __cudaRegisterFatBinary(const void *wrapper) {
-    return ptxc_register_module(wrapper);
-}
-EXPORT void __cudaUnregisterFatBinary(CUmodule module) { ptxc_unregister_module(module); }
+CUmodule __cudaRegisterFatBinary(const void *wrapper) { return ptxc_register_module(wrapper); }
+void __cudaUnregisterFatBinary(CUmodule module) { ptxc_unregister_module(module); }
 
 /* Loading waits for the module's first use, so its registration's end needs no action. */
-EXPORT void __cudaRegisterFatBinaryEnd(CUmodule module) { (void)module; }
+void __cudaRegisterFatBinaryEnd(CUmodule module) { (void)module; }
 
 /* The further arguments of these three repeat what the PTX says. */
-EXPORT void __cudaRegisterFunction(CUmodule module, const void *host, char *same,
-                                   const char *name) {
+void __cudaRegisterFunction(CUmodule module, const void *host, void *same, const char *name) {
     (void)same;
     ptxc_register_kernel(module, host, name);
 }
 
-EXPORT void __cudaRegisterVar(CUmodule module, const void *host, char *same, const char *name) {
-    (void)same;
+void __cudaRegisterVar(CUmodule module, const void *host, void *same, const char *name,
+                       int external, size_t size, int constant) {
+    (void)same, (void)external, (void)size, (void)constant;
     ptxc_register_variable(module, host, name);
 }
 
-EXPORT void __cudaRegisterManagedVar(CUmodule module, void **host, char *same, const char *name) {
-    (void)same;
+void __cudaRegisterManagedVar(CUmodule module, void *host, void *same, const char *name,
+                              int external, size_t size, int constant) {
+    (void)same, (void)external, (void)size, (void)constant;
     ptxc_register_managed(module, host, name);
 }
 
 /* The host calls this before it touches a managed variable. */
-EXPORT char __cudaInitModule(CUmodule module) { return !ENTER(ptxc_load_module(module)); }
+char __cudaInitModule(CUmodule module) { return !ENTER(ptxc_load_module(module)); }
 
 /* `f<<<...>>>(arguments)` pushes a shape, and f's host function pops it. The arguments may launch
  * kernels themselves, hence a stack. */
@@ -38,25 +37,25 @@ static __thread struct shape {
 } shapes[16];
 static __thread unsigned depth;
 
-EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
+cudaError_t __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
     if (depth == LENGTH(shapes))
-        return (unsigned)record(ptxc_unsupported("nesting 16 launches in each other's arguments"));
+        return record(ptxc_unsupported("nesting 16 launches in each other's arguments"));
     shapes[depth++] = (struct shape){grid, block, shared, stream};
     return 0;
 }
 
-EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
-                                              CUstream *stream) {
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, void *shared, void *stream) {
     if (!depth) return record(cudaErrorMissingConfiguration);
     const struct shape *shape = &shapes[--depth];
-    *grid = shape->grid, *block = shape->block, *shared = shape->shared, *stream = shape->stream;
+    *grid = shape->grid, *block = shape->block;
+    *(size_t *)shared = shape->shared, *(CUstream *)stream = shape->stream;
     return 0;
 }
 
 static cudaError_t find_kernel(CUfunction *kernel, const void *host) {
     if ((*kernel = ptxc_find_kernel(host))) return 0;
-    return host && CUDART_MAJOR >= 12 ? cudaErrorInvalidResourceHandle
-                                      : cudaErrorInvalidDeviceFunction;
+    return host && LIBRARY_MAJOR >= 12 ? cudaErrorInvalidResourceHandle
+                                       : cudaErrorInvalidDeviceFunction;
 }
 
 /* Calls a driver function with the kernel that a host function stands for. */
@@ -66,49 +65,51 @@ static cudaError_t find_kernel(CUfunction *kernel, const void *host) {
 
 static cudaError_t launch_kernel(const void *host, struct launch *launch) {
     cudaError_t error = ptxc_enter() ?: find_kernel(&launch->kernel, host) ?: ptxc_launch(launch);
-    if (CUDART_MAJOR >= 13 && error == cudaErrorInvalidConfiguration) error = cudaErrorInvalidValue;
+    if (LIBRARY_MAJOR >= 13 && error == cudaErrorInvalidConfiguration)
+        error = cudaErrorInvalidValue;
     return record(error);
 }
 
-#define LAUNCH(name, is_cooperative)                                                              \
-    EXPORT cudaError_t name(const void *host, dim3 grid, dim3 block, void **arguments,            \
-                            size_t shared, CUstream stream) {                                     \
-        return launch_kernel(host, &(struct launch){NULL, grid, block, shared, stream, arguments, \
-                                                    .cooperative = is_cooperative});              \
-    }                                                                                             \
-    PER_THREAD(name, const void *, dim3, dim3, void **, size_t, CUstream)
-LAUNCH(cudaLaunchKernel, false)
-LAUNCH(cudaLaunchCooperativeKernel, true)
-ALIAS(__cudaLaunchKernel, cudaLaunchKernel);
-ALIAS(__cudaLaunchKernel_ptsz, cudaLaunchKernel_ptsz);
+cudaError_t cudaLaunchKernel(const void *host, dim3 grid, dim3 block, void **arguments,
+                             size_t shared, CUstream stream) {
+    return launch_kernel(
+        host, &(struct launch){NULL, grid, block, shared, stream, .arguments = arguments});
+}
+
+/* Each `<<<>>>` comes this way, so it is spared a forward. */
+__typeof__(cudaLaunchKernel) __cudaLaunchKernel __attribute__((alias("cudaLaunchKernel")));
+
+cudaError_t cudaLaunchCooperativeKernel(const void *host, dim3 grid, dim3 block, void **arguments,
+                                        size_t shared, CUstream stream) {
+    return launch_kernel(
+        host, &(struct launch){NULL, grid, block, shared, stream, arguments, .cooperative = true});
+}
 
 /* Generated code passes this handle only to __cudaLaunchKernel. */
-EXPORT cudaError_t __cudaGetKernel(const void **handle, const void *host) {
+cudaError_t __cudaGetKernel(const void **handle, const void *host) {
     *handle = host;
     return 0;
 }
 
-EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *host,
-                                       void **arguments) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *host, void **arguments) {
     if (!c) return record(cudaErrorInvalidValue);
     return launch_kernel(host, &(struct launch){NULL, c->gridDim, c->blockDim, c->dynamicSmemBytes,
-                                                c->stream, arguments, NULL, false, c->attrs,
-                                                c->numAttrs});
+                                                c->stream, arguments, NULL, false,
+                                                (const CUlaunchAttribute *)c->attrs, c->numAttrs});
 }
 
-EXPORT cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *given, const void *host,
-                                            void **arguments) {
+cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *given, const void *host,
+                                     void **arguments) {
     if (!given) return record(cudaErrorInvalidValue);
     cudaLaunchConfig_t config = *given;
-    to_own_stream(&config.stream);
+    config.stream = own_stream(config.stream);
     return cudaLaunchKernelExC(&config, host, arguments);
 }
 
-EXPORT cudaError_t cudaGetKernel(CUfunction *kernel, const void *host) {
+cudaError_t cudaGetKernel(CUfunction *kernel, const void *host) {
     if (!kernel) return record(cudaErrorInvalidValue);
     return ENTER((*kernel = ptxc_hand_out_kernel(host)) ? 0 : cudaErrorInvalidDeviceFunction);
 }
-ALIAS(cudaGetFuncBySymbol, cudaGetKernel);
 
 static cudaError_t get_attributes(struct cudaFuncAttributes *out, CUfunction kernel) {
     int v[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT + 1];
@@ -129,43 +130,38 @@ static cudaError_t get_attributes(struct cudaFuncAttributes *out, CUfunction ker
     return 0;
 }
 
-EXPORT cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *host) {
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *host) {
     WITH_KERNEL(host, get_attributes(out, kernel));
 }
 
-EXPORT cudaError_t cudaFuncSetAttribute(const void *host, int attribute, int value) {
+cudaError_t cudaFuncSetAttribute(const void *host, int attribute, int value) {
     WITH_KERNEL(host, cuFuncSetAttribute(kernel, attribute, value));
 }
 
-EXPORT cudaError_t cudaFuncSetCacheConfig(const void *host, int preference) {
+cudaError_t cudaFuncSetCacheConfig(const void *host, int preference) {
     WITH_KERNEL(host, cuFuncSetCacheConfig(kernel, preference));
 }
 
-EXPORT cudaError_t cudaFuncSetSharedMemConfig(const void *host, int banks) {
+cudaError_t cudaFuncSetSharedMemConfig(const void *host, int banks) {
     WITH_KERNEL(host, cuFuncSetSharedMemConfig(kernel, banks));
 }
 
-EXPORT cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *host,
-                                                             int blocks, int threads) {
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *host, int blocks,
+                                                      int threads) {
     WITH_KERNEL(host, cuOccupancyAvailableDynamicSMemPerBlock(bytes, kernel, blocks, threads));
 }
 
-EXPORT cudaError_t cudaFuncGetName(const char **name, const void *host) {
+cudaError_t cudaFuncGetName(const char **name, const void *host) {
     WITH_KERNEL(host, cuFuncGetName(name, kernel));
 }
 
-EXPORT cudaError_t cudaFuncGetParamInfo(const void *host, size_t index, size_t *offset,
-                                        size_t *size) {
+cudaError_t cudaFuncGetParamInfo(const void *host, size_t index, size_t *offset, size_t *size) {
     WITH_KERNEL(host, cuFuncGetParamInfo(kernel, index, offset, size));
 }
 
-EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    int *blocks, const void *host, int threads, size_t shared, unsigned flags) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *host,
+                                                                   int threads, size_t shared,
+                                                                   unsigned flags) {
     WITH_KERNEL(host, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads,
                                                                            shared, flags));
-}
-
-EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *host,
-                                                                 int threads, size_t shared) {
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, host, threads, shared, 0);
 }

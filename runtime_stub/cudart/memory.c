@@ -8,22 +8,21 @@ static cudaError_t nothing(CUdeviceptr *address) {
     return 0;
 }
 
-EXPORT cudaError_t cudaMalloc(CUdeviceptr *address, size_t size) {
+cudaError_t cudaMalloc(CUdeviceptr *address, size_t size) {
     return ENTER(size ? cuMemAlloc_v2(address, size) : nothing(address));
 }
 
-EXPORT cudaError_t cudaMallocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+cudaError_t cudaMallocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
     return ENTER(size ? cuMemAllocManaged(address, size, flags) : nothing(address));
 }
 
-EXPORT cudaError_t cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width,
-                                   size_t height) {
+cudaError_t cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height) {
     if (pitch) *pitch = 0;
     return ENTER(width && height ? cuMemAllocPitch_v2(address, pitch, width, height, 16)
                                  : nothing(address));
 }
 
-EXPORT cudaError_t cudaMalloc3D(struct cudaPitchedPtr *made, struct cudaExtent extent) {
+cudaError_t cudaMalloc3D(struct cudaPitchedPtr *made, struct cudaExtent extent) {
     size_t rows;
     if (!made || __builtin_mul_overflow(extent.height, extent.depth, &rows))
         return record(cudaErrorInvalidValue);
@@ -51,48 +50,50 @@ static cudaError_t fill_3d(struct cudaPitchedPtr to, int value, struct cudaExten
     return 0;
 }
 
-#define FILLS(name, function, ...)                                                         \
-    CALL_STREAM(name##Async, function, __VA_ARGS__, CUstream)                              \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {                                     \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__), NULL) ?: cuStreamSynchronize(NULL)); \
-    }                                                                                      \
-    WAITS(name);
-FILLS(cudaMemset, fill_1d, void *, int, size_t)
-FILLS(cudaMemset2D, fill_2d, void *, size_t, int, size_t, size_t)
-FILLS(cudaMemset3D, fill_3d, struct cudaPitchedPtr, int, struct cudaExtent)
+cudaError_t cudaMemset(void *to, int value, size_t size) {
+    return ENTER(fill_1d(to, value, size, NULL) ?: cuStreamSynchronize(NULL));
+}
 
-CALL_STREAM(cudaMemPrefetchAsync_v2, cuMemPrefetchAsync_v2, CUdeviceptr, size_t, CUmemLocation,
-            unsigned, CUstream)
-CALL(cudaMemAdvise_v2, cuMemAdvise_v2, CUdeviceptr, size_t, int, CUmemLocation)
-#if CUDART_MAJOR >= 13
-ALIAS(cudaMemPrefetchAsync, cudaMemPrefetchAsync_v2);
-ALIAS(cudaMemPrefetchAsync_ptsz, cudaMemPrefetchAsync_v2_ptsz);
-ALIAS(cudaMemAdvise, cudaMemAdvise_v2);
-#else
-CALL_STREAM(cudaMemPrefetchAsync, cuMemPrefetchAsync, CUdeviceptr, size_t, int, CUstream)
-CALL(cudaMemAdvise, cuMemAdvise, CUdeviceptr, size_t, int, int)
-#endif
+cudaError_t cudaMemsetAsync(void *to, int value, size_t size, CUstream stream) {
+    return ENTER(fill_1d(to, value, size, stream));
+}
 
-EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *out,
-                                            const void *address) {
-    static const int ASKED[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-                                CU_POINTER_ATTRIBUTE_HOST_POINTER, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
+    return ENTER(fill_2d(to, pitch, value, width, height, NULL) ?: cuStreamSynchronize(NULL));
+}
+
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
+                              CUstream stream) {
+    return ENTER(fill_2d(to, pitch, value, width, height, stream));
+}
+
+cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent extent) {
+    return ENTER(fill_3d(to, value, extent, NULL) ?: cuStreamSynchronize(NULL));
+}
+
+cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+                              CUstream stream) {
+    return ENTER(fill_3d(to, value, extent, stream));
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *out, const void *address) {
+    int asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER,
+                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
     if (!out) return record(cudaErrorInvalidValue);
     int managed;
     void *answers[] = {&out->type, &out->device, &out->devicePointer, &out->hostPointer, &managed};
-    TRY(ENTER(cuPointerGetAttributes(LENGTH(ASKED), ASKED, answers, address)));
+    TRY(ENTER(cuPointerGetAttributes(LENGTH(asked), asked, answers, (void *)address)));
     if (managed) out->type = cudaMemoryTypeManaged;
     return 0;
 }
 
-EXPORT cudaError_t cudaGetSymbolAddress(CUdeviceptr *address, const void *symbol) {
+cudaError_t cudaGetSymbolAddress(CUdeviceptr *address, const void *symbol) {
     size_t size;
     return ENTER(address ? ptxc_find_variable(address, &size, symbol) : cudaErrorInvalidValue);
 }
 
-EXPORT cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
+cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
     CUdeviceptr address;
     return ENTER(size ? ptxc_find_variable(&address, size, symbol) : cudaErrorInvalidValue);
 }

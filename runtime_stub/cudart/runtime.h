@@ -1,14 +1,13 @@
-/* The runtime API, on top of libcuda.so.1. It is built once for each CUDART_MAJOR. */
+/* The runtime API, on top of libcuda.so.1. It is built once for each LIBRARY_MAJOR. */
 #pragma once
-#include "abi/cudart.h"
 #include "common/libcuda.h"
 
 extern __thread cudaError_t last_error;
 /* The release of the static runtime through which the call came, or 0. */
 extern __thread int linked_version;
 
-/* For the exports that are not implemented. */
-cudaError_t runtime_unsupported(const char *name);
+/* For the functions that the policy refuses. */
+cudaError_t runtime_refuse(const char *name, const char *reason);
 
 /* Keeps an error for cudaGetLastError. "Not ready" is an answer, not an error. */
 static inline cudaError_t record(cudaError_t error) {
@@ -18,15 +17,6 @@ static inline cudaError_t record(cudaError_t error) {
 
 /* What a call returns: the expression's result, evaluated once the thread has a context. */
 #define ENTER(expression) record(ptxc_enter() ?: (expression))
-
-/* A call that is another function's, under the runtime's rules. */
-#define CALL(name, function, ...)                       \
-    EXPORT cudaError_t name(PARAMETERS(__VA_ARGS__)) {  \
-        return ENTER(function(ARGUMENTS(__VA_ARGS__))); \
-    }
-#define CALL_STREAM(name, function, ...) \
-    CALL(name, function, __VA_ARGS__)    \
-    PER_THREAD(name, __VA_ARGS__)
 
 /* texture.c */
 cudaError_t texel_size(size_t *size, CUarray array);

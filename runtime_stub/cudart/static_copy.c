@@ -23,8 +23,9 @@ call_for_copy(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64
     cudaError_t before = last_error;
     linked_version = copy->version;
 
-    uint64_t result = entry->function ? ((Any *)entry->function)(a, b, c, d, e, f, *stack)
-                                      : (uint64_t)runtime_unsupported(entry->name);
+    uint64_t result = entry->function
+                          ? ((Any *)entry->function)(a, b, c, d, e, f, *stack)
+                          : (uint64_t)runtime_refuse(entry->name, "no header declares it");
 
     linked_version = outer_version;
     if (!copy->has_key) return result;

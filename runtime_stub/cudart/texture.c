@@ -5,7 +5,7 @@
 
 typedef struct cudaChannelFormatDesc Channels;
 
-EXPORT Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
+Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
     return (Channels){x, y, z, w, kind};
 }
 
@@ -42,10 +42,10 @@ static cudaError_t describe_array(Channels *channels, struct cudaExtent *extent,
     if (flags) *flags = shape.Flags;
     return 0;
 }
-CALL(cudaArrayGetInfo, describe_array, Channels *, struct cudaExtent *, unsigned *, CUarray)
 
-EXPORT cudaError_t cudaGetChannelDesc(Channels *channels, CUarray array) {
-    return cudaArrayGetInfo(channels, NULL, NULL, array);
+cudaError_t cudaArrayGetInfo(Channels *channels, cudaExtent *extent, unsigned *flags,
+                             CUarray array) {
+    return ENTER(describe_array(channels, extent, flags, array));
 }
 
 cudaError_t texel_size(size_t *size, CUarray array) {
@@ -55,26 +55,19 @@ cudaError_t texel_size(size_t *size, CUarray array) {
     return 0;
 }
 
-EXPORT cudaError_t cudaMallocMipmappedArray(CUarray *made, const Channels *channels,
-                                            struct cudaExtent extent, unsigned levels,
-                                            unsigned flags) {
+cudaError_t cudaMallocMipmappedArray(CUarray *made, const Channels *channels,
+                                     struct cudaExtent extent, unsigned levels, unsigned flags) {
     CUDA_ARRAY3D_DESCRIPTOR shape = {extent.width, extent.height, extent.depth, .Flags = flags};
     return ENTER(to_format(&shape.Format, &shape.NumChannels, channels)
                      ?: cuMipmappedArrayCreate(made, &shape, levels));
 }
 
-EXPORT cudaError_t cudaMalloc3DArray(CUarray *made, const Channels *channels,
-                                     struct cudaExtent extent, unsigned flags) {
-    return cudaMallocMipmappedArray(made, channels, extent, 1, flags);
-}
-
-EXPORT cudaError_t cudaMallocArray(CUarray *made, const Channels *channels, size_t width,
-                                   size_t height, unsigned flags) {
+cudaError_t cudaMallocArray(CUarray *made, const Channels *channels, size_t width, size_t height,
+                            unsigned flags) {
     return cudaMalloc3DArray(made, channels, (struct cudaExtent){width, height, 0}, flags);
 }
 
-EXPORT cudaError_t cudaFreeArray(CUarray array) { return ENTER(array ? cuArrayDestroy(array) : 0); }
-ALIAS(cudaFreeMipmappedArray, cudaFreeArray);
+cudaError_t cudaFreeArray(CUarray array) { return ENTER(array ? cuArrayDestroy(array) : 0); }
 
 static bool is_memory(int type) {
     return type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D;
@@ -119,23 +112,28 @@ static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDes
     CUDA_TEXTURE_DESC texture = {
         .flags = (normalizes ? 0 : CU_TRSF_READ_AS_INTEGER) | (settings->sRGB ? CU_TRSF_SRGB : 0) |
                  (settings->normalizedCoords ? CU_TRSF_NORMALIZED_COORDINATES : 0)};
-#if CUDART_MAJOR >= 12
+#if LIBRARY_MAJOR >= 12
     if (settings->seamlessCubemap) texture.flags |= CU_TRSF_SEAMLESS_CUBEMAP;
 #endif
     COPY_SAMPLING(&texture, settings);
     return cuTexObjectCreate(handle, &resource, &texture, view);
 }
-CALL(cudaCreateTextureObject, create_texture, uint64_t *, const struct cudaResourceDesc *,
-     const struct cudaTextureDesc *, const void *)
 
-EXPORT cudaError_t cudaCreateSurfaceObject(uint64_t *handle, const struct cudaResourceDesc *given) {
+/* The two APIs' views have the same layout. */
+cudaError_t cudaCreateTextureObject(uint64_t *handle, const cudaResourceDesc *given,
+                                    const cudaTextureDesc *settings,
+                                    const cudaResourceViewDesc *view) {
+    return ENTER(create_texture(handle, given, settings, view));
+}
+
+cudaError_t cudaCreateSurfaceObject(uint64_t *handle, const struct cudaResourceDesc *given) {
     CUDA_RESOURCE_DESC resource;
     Channels channels;
     return ENTER(to_driver_resource(&resource, &channels, given)
                      ?: cuSurfObjectCreate(handle, &resource));
 }
 
-EXPORT cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *out, uint64_t handle) {
+cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *out, uint64_t handle) {
     CUDA_RESOURCE_DESC found;
     TRY(ENTER(cuTexObjectGetResourceDesc(out ? &found : NULL, handle)));
     *out = (struct cudaResourceDesc){found.resType, .res.array.array = found.res.array.hArray};
@@ -146,9 +144,8 @@ EXPORT cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *out
     out->res.pitch2D.pitchInBytes = found.res.pitch2D.pitchInBytes;
     return 0;
 }
-ALIAS(cudaGetSurfaceObjectResourceDesc, cudaGetTextureObjectResourceDesc);
 
-EXPORT cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *out, uint64_t handle) {
+cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *out, uint64_t handle) {
     CUDA_TEXTURE_DESC found;
     TRY(ENTER(cuTexObjectGetTextureDesc(out ? &found : NULL, handle)));
     *out = (struct cudaTextureDesc){.readMode = !(found.flags & CU_TRSF_READ_AS_INTEGER),

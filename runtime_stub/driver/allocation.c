@@ -38,8 +38,8 @@ static void forget(struct allocation *allocation) {
 }
 
 static int release(CUdeviceptr address, enum kind kind) {
-    if (kind == REGISTERED) return hip.hipHostUnregister(address);
-    return kind == PINNED ? hip.hipHostFree(address) : hip.hipFree(address);
+    if (kind == REGISTERED) return hipHostUnregister(address);
+    return kind == PINNED ? hipHostFree(address) : hipFree(address);
 }
 
 static bool add(struct allocation given) {
@@ -86,11 +86,11 @@ static CUresult give_back(CUdeviceptr address, enum kind kind, const CUstream *s
         if (kind == REGISTERED) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
         if (kind == PINNED) return CUDA_ERROR_INVALID_VALUE;
         /* It may be a pool's, or a graph's that has no memory yet. */
-        if (hip.hipMemGetAddressRange(&known.address, &size, address)) known.address = address;
+        if (hipMemGetAddressRange(&known.address, &size, address)) known.address = address;
     }
     if (known.address != address || (known.kind != kind && known.kind != UNKNOWN))
         return CUDA_ERROR_INVALID_VALUE;
-    int error = stream ? hip.hipFreeAsync(address, hip_stream(*stream)) : release(address, kind);
+    int error = stream ? hipFreeAsync(address, hip_stream(*stream)) : release(address, kind);
     if (error && known.kind != UNKNOWN) add(known); /* as during a capture */
     return driver_error(error);
 }
@@ -131,14 +131,14 @@ void free_memory_of(CUcontext context) {
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
     TRY(in_context());
     if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
-    TRY(driver_error(hip.hipMalloc(address, size)));
+    TRY(driver_error(hipMalloc(address, size)));
     return remember(*address, size, DEVICE);
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
     TRY(in_context());
     if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
-    TRY(driver_error(hip.hipMallocManaged(address, size, flags)));
+    TRY(driver_error(hipMallocManaged(address, size, flags)));
     return remember(*address, size, DEVICE);
 }
 
@@ -161,7 +161,7 @@ CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
     if (!address || flags & ~CU_MEMHOSTALLOC_WRITECOMBINED) return CUDA_ERROR_INVALID_VALUE;
     *address = NULL;
     if (!size) return CUDA_SUCCESS;
-    TRY(driver_error(hip.hipHostMalloc(address, size, flags | CU_MEMHOSTALLOC_DEVICEMAP)));
+    TRY(driver_error(hipHostMalloc(address, size, flags | CU_MEMHOSTALLOC_DEVICEMAP)));
     return remember(*address, size, PINNED);
 }
 
@@ -173,10 +173,9 @@ CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
     enum kind there = take(address, size, UNKNOWN).kind;
     if (there == REGISTERED) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     if (there != UNKNOWN) return CUDA_ERROR_INVALID_VALUE;
-    TRY(driver_error(hip.hipHostRegister(address, size, flags)));
+    TRY(driver_error(hipHostRegister(address, size, flags)));
     return remember(address, size, REGISTERED);
 }
-ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
 
 CUresult cuMemFree_v2(CUdeviceptr address) { return give_back(address, DEVICE, NULL); }
 CUresult cuMemFreeHost(void *address) { return give_back(address, PINNED, NULL); }

@@ -81,11 +81,7 @@ CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *gi
     return CUDA_SUCCESS;
 }
 
-CUresult cuArray3DCreate_v2(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *shape) {
-    return cuMipmappedArrayCreate(made, shape, 1);
-}
-
-EXPORT CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
+CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
     if (!flat) return CUDA_ERROR_INVALID_VALUE;
     CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width,  flat->Height,      0,
                                      flat->Format, flat->NumChannels, 0};
@@ -98,7 +94,6 @@ CUresult cuArrayDestroy(CUarray array) {
     free_levels(array, array->levels);
     return CUDA_SUCCESS;
 }
-ALIAS(cuMipmappedArrayDestroy, cuArrayDestroy);
 
 CUresult cuMipmappedArrayGetLevel(CUarray *level, CUarray levels, unsigned index) {
     if (!levels) return CUDA_ERROR_INVALID_HANDLE;
@@ -114,7 +109,7 @@ CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *shape, CUarray array
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *flat, CUarray array) {
+CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *flat, CUarray array) {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     TRY(cuArray3DGetDescriptor_v2(flat ? &shape : NULL, array));
     *flat = (CUDA_ARRAY_DESCRIPTOR){shape.Width, shape.Height, shape.Format, shape.NumChannels};

@@ -2,41 +2,28 @@
 #include "driver/driver.h"
 
 /* HIP's waiting copies fail, and spoil the capture, while any stream of any thread is capturing. */
-CUresult cuMemcpy(void *to, const void *from, size_t size) {
+CUresult cuMemcpy(void *to, void *from, size_t size) {
     TRY(in_context());
     if (!size) return CUDA_SUCCESS;
     return cuMemcpyAsync(to, from, size, NULL) ?: cuStreamSynchronize(NULL);
 }
-ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
-ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
-ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
 
-CUresult cuMemcpyAsync(void *to, const void *from, size_t size, CUstream stream) {
+CUresult cuMemcpyAsync(void *to, void *from, size_t size, CUstream stream) {
     TRY(started());
     if (!size) return CUDA_SUCCESS;
     TRY(check_stream(stream = hip_stream(stream)));
-    return driver_error(hip.hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream));
+    return driver_error(hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream));
 }
-PER_THREAD(cuMemcpyAsync, void *, const void *, size_t, CUstream)
 
-#define DIRECTED(name)          \
-    ALIAS(name, cuMemcpyAsync); \
-    ALIAS(name##_ptsz, cuMemcpyAsync_ptsz)
-DIRECTED(cuMemcpyHtoDAsync_v2);
-DIRECTED(cuMemcpyDtoHAsync_v2);
-DIRECTED(cuMemcpyDtoDAsync_v2);
-
-CUresult cuMemcpyPeerAsync(void *to, CUcontext receiver, const void *from, CUcontext sender,
-                           size_t size, CUstream stream) {
+CUresult cuMemcpyPeerAsync(void *to, CUcontext receiver, void *from, CUcontext sender, size_t size,
+                           CUstream stream) {
     if (!receiver || !sender) return CUDA_ERROR_INVALID_CONTEXT;
     return CALL_HIP(started, hipMemcpyPeerAsync(to, receiver->device->card, from,
                                                 sender->device->card, size, hip_stream(stream)));
 }
-PER_THREAD(cuMemcpyPeerAsync, void *, CUcontext, const void *, CUcontext, size_t, CUstream)
 
 /* This copy comes after all earlier work of both devices, and before all later work. */
-CUresult cuMemcpyPeer(void *to, CUcontext receiver, const void *from, CUcontext sender,
-                      size_t size) {
+CUresult cuMemcpyPeer(void *to, CUcontext receiver, void *from, CUcontext sender, size_t size) {
     TRY(cuCtxSynchronize_v2(sender));
     TRY(cuCtxSynchronize_v2(receiver));
     TRY(cuMemcpyPeerAsync(to, receiver, from, sender, size, NULL));
@@ -103,8 +90,8 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     CUstream queue = stream ? hip_stream(*stream) : NULL;
     TRY(check_stream(queue));
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
-        TRY(driver_error(hip.hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
-                                              height, hipMemcpyDefault, queue)));
+        TRY(driver_error(hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
+                                          height, hipMemcpyDefault, queue)));
     return stream ? CUDA_SUCCESS : cuStreamSynchronize(NULL);
 }
 
@@ -121,14 +108,16 @@ static CUresult copy_rectangle(const CUDA_MEMCPY2D *flat, const CUstream *stream
     return copy_box(&copy, stream);
 }
 
-#define COPIES(name, function, type)                                                            \
-    EXPORT CUresult name##_v2(const type *copy) { return function(copy, NULL); }                \
-    EXPORT CUresult name##Async_v2(const type *copy, CUstream s) { return function(copy, &s); } \
-    WAITS(name##_v2);                                                                           \
-    PER_THREAD(name##Async_v2, const type *, CUstream)
-COPIES(cuMemcpy2D, copy_rectangle, CUDA_MEMCPY2D)
-COPIES(cuMemcpy3D, copy_box, CUDA_MEMCPY3D)
-ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2);
+CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) { return copy_rectangle(copy, NULL); }
+CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) { return copy_box(copy, NULL); }
+
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
+    return copy_rectangle(copy, &stream);
+}
+
+CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream) {
+    return copy_box(copy, &stream);
+}
 
 static CUresult check_span(CUarray array, size_t offset, size_t size) {
     if (!array) return CUDA_ERROR_INVALID_HANDLE;
@@ -137,20 +126,18 @@ static CUresult check_span(CUarray array, size_t offset, size_t size) {
 
 CUresult cuMemcpyHtoA_v2(CUarray to, size_t offset, const void *from, size_t size) {
     TRY(check_span(to, offset, size));
-    return cuMemcpy(to->data + offset, from, size);
+    return cuMemcpy(to->data + offset, (void *)from, size);
 }
-ALIAS(cuMemcpyDtoA_v2, cuMemcpyHtoA_v2);
 
 CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t offset, size_t size) {
     TRY(check_span(from, offset, size));
     return cuMemcpy(to, from->data + offset, size);
 }
-ALIAS(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2);
 
 static int fill_run(CUdeviceptr to, unsigned value, size_t element, size_t count, CUstream stream) {
-    if (element == 1) return hip.hipMemsetD8Async(to, (unsigned char)value, count, stream);
-    if (element == 2) return hip.hipMemsetD16Async(to, (unsigned short)value, count, stream);
-    return hip.hipMemsetD32Async(to, value, count, stream);
+    if (element == 1) return hipMemsetD8Async(to, (unsigned char)value, count, stream);
+    if (element == 2) return hipMemsetD16Async(to, (unsigned short)value, count, stream);
+    return hipMemsetD32Async(to, (int)value, count, stream);
 }
 
 /* HIP 6 fills nothing that runs on from one mapping of virtual memory into the next. */
@@ -164,7 +151,7 @@ static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t elemen
     TRY(check_stream(stream = hip_stream(stream)));
     size_t row = width * element, span = (height - 1) * pitch + row;
     if (element == 1 && height > 1 && within_mapping(to, span) == span)
-        return driver_error(hip.hipMemset2DAsync(to, pitch, (int)value, width, height, stream));
+        return driver_error(hipMemset2DAsync(to, pitch, (int)value, width, height, stream));
     for (size_t y = 0; y < height; y++, to += pitch)
         for (size_t done = 0, run; done < row; done += run) {
             run = within_mapping(to + done, row - done);
@@ -174,39 +161,18 @@ static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t elemen
     return CUDA_SUCCESS;
 }
 
-/* The four fills of one element size: a row or a rectangle, in a stream or waited for. */
-#define FILLS(bits, type)                                                                          \
-    EXPORT CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value,             \
-                                             size_t width, size_t height, CUstream stream) {       \
-        return fill(to, pitch, value, sizeof value, width, height, stream);                        \
-    }                                                                                              \
-    EXPORT CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, \
-                                           size_t height) {                                        \
-        TRY(in_context());                                                                         \
-        TRY(cuMemsetD2D##bits##Async(to, pitch, value, width, height, NULL));                      \
-        return cuStreamSynchronize(NULL);                                                          \
-    }                                                                                              \
-    EXPORT CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream s) { \
-        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, s);                                \
-    }                                                                                              \
-    EXPORT CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count) {               \
-        return cuMemsetD2D##bits##_v2(to, 0, value, count, 1);                                     \
-    }                                                                                              \
-    WAITS(cuMemsetD2D##bits##_v2);                                                                 \
-    WAITS(cuMemsetD##bits##_v2);                                                                   \
-    PER_THREAD(cuMemsetD2D##bits##Async, CUdeviceptr, size_t, type, size_t, size_t, CUstream)      \
-    PER_THREAD(cuMemsetD##bits##Async, CUdeviceptr, type, size_t, CUstream)
-FILLS(8, unsigned char)
-FILLS(16, unsigned short)
-FILLS(32, unsigned)
-
-WAITS(cuMemcpy);
-WAITS(cuMemcpyPeer);
-WAITS(cuMemcpyHtoD_v2);
-WAITS(cuMemcpyDtoH_v2);
-WAITS(cuMemcpyDtoD_v2);
-WAITS(cuMemcpy2DUnaligned_v2);
-WAITS(cuMemcpyHtoA_v2);
-WAITS(cuMemcpyDtoA_v2);
-WAITS(cuMemcpyAtoH_v2);
-WAITS(cuMemcpyAtoD_v2);
+/* The two fills of one element size: in a stream, or waited for. */
+#define FILLS(bits)                                                                       \
+    CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, uint##bits##_t value, \
+                                      size_t width, size_t height, CUstream stream) {     \
+        return fill(to, pitch, value, sizeof value, width, height, stream);               \
+    }                                                                                     \
+    CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, uint##bits##_t value,   \
+                                    size_t width, size_t height) {                        \
+        TRY(in_context());                                                                \
+        TRY(fill(to, pitch, value, sizeof value, width, height, NULL));                   \
+        return cuStreamSynchronize(NULL);                                                 \
+    }
+FILLS(8)
+FILLS(16)
+FILLS(32)

@@ -58,10 +58,10 @@ CUresult find_device(struct device **device, int ordinal) {
     return CUDA_SUCCESS;
 }
 
-CUresult to_card(int *ordinal) {
+CUresult card_of(int *card, int ordinal) {
     struct device *device;
-    TRY(find_device(&device, *ordinal));
-    *ordinal = device->card;
+    TRY(find_device(&device, ordinal));
+    *card = device->card;
     return CUDA_SUCCESS;
 }
 
@@ -72,16 +72,6 @@ CUresult ptxc_properties(const hipDeviceProp_tR0600 **properties, int ordinal) {
 }
 
 const hipDeviceProp_tR0600 *ptxc_card_properties(int card) { return &cards[card].properties; }
-
-CUresult ptxc_card_memory(int card, size_t *available, size_t *total) {
-    int before;
-    TRY(ptxc_cards(&before));
-    TRY(driver_error(hip.hipGetDevice(&before)));
-    TRY(driver_error(hip.hipSetDevice(card)));
-    int error = hip.hipMemGetInfo(available, total);
-    hip.hipSetDevice(before);
-    return driver_error(error);
-}
 
 /* The properties of a device that is asked a question, whose answer needs a place. */
 static CUresult ask(const hipDeviceProp_tR0600 **properties, int ordinal, const void *answer) {
@@ -94,11 +84,12 @@ static CUresult ask(const hipDeviceProp_tR0600 **properties, int ordinal, const 
     TRY(ask(&card, ordinal, answer))
 
 static const struct {
-    size_t offset, element;
+    size_t offset, size;
     int attributes[4]; /* one for each element; the list ends with 0 */
 } PROPERTIES[] = {
-#define AT(name, number) CU_DEVICE_ATTRIBUTE_##name,
-#define PROPERTY(type, field, extent, attributes) {FIELD(field), sizeof(type), {attributes 0}},
+#define AT(name) CU_DEVICE_ATTRIBUTE_##name,
+#define PROPERTY(field, attributes) {FIELD(field), sizeof cards->properties.field, {attributes 0}},
+#define SINCE_12 PROPERTY
 #define RETIRED PROPERTY
 #include "abi/properties.def"
 };
@@ -108,7 +99,8 @@ static int read_property(const hipDeviceProp_tR0600 *card, int attribute) {
         for (size_t k = 0; PROPERTIES[i].attributes[k]; k++) {
             if (PROPERTIES[i].attributes[k] != attribute) continue;
             const void *field = (const char *)card + PROPERTIES[i].offset;
-            if (PROPERTIES[i].element == sizeof(int)) return ((const int *)field)[k];
+            bool is_size = PROPERTIES[i].size == sizeof(size_t) && !PROPERTIES[i].attributes[1];
+            if (!is_size) return ((const int *)field)[k];
             return *(const size_t *)field > INT_MAX ? INT_MAX : (int)*(const size_t *)field;
         }
     /* The other attributes are features that the stub does not offer. */
@@ -122,8 +114,8 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
     /* HIP 6.1 crashes on virtual memory, and programs that ask can do without. */
     if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED &&
         hip_version >= 603 &&
-        hip.hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported,
-                                  devices[ordinal]->card))
+        hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported,
+                              devices[ordinal]->card))
         *value = 0;
     return CUDA_SUCCESS;
 }
@@ -140,32 +132,31 @@ CUresult cuDeviceGetCount(int *count) {
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuDeviceGet(int *device, int ordinal) {
+CUresult cuDeviceGet(int *device, int ordinal) {
     ASK(ordinal, device);
     *device = ordinal;
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuDeviceGetName(char *name, int size, int ordinal) {
+CUresult cuDeviceGetName(char *name, int size, int ordinal) {
     ASK(ordinal, size > 0 ? name : NULL);
     snprintf(name, (size_t)size, "%s", card->name);
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuDeviceGetUuid_v2(CUuuid *uuid, int ordinal) {
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, int ordinal) {
     ASK(ordinal, uuid);
-    *uuid = card->uuid;
+    memcpy(uuid, &card->uuid, sizeof *uuid);
     return CUDA_SUCCESS;
 }
-ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
 
-EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, int ordinal) {
+CUresult cuDeviceTotalMem_v2(size_t *bytes, int ordinal) {
     ASK(ordinal, bytes);
     *bytes = card->totalGlobalMem;
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuDeviceComputeCapability(int *major, int *minor, int ordinal) {
+CUresult cuDeviceComputeCapability(int *major, int *minor, int ordinal) {
     ASK(ordinal, major ? minor : NULL);
     *major = card->major;
     *minor = card->minor;
@@ -192,12 +183,6 @@ CUresult cuDeviceGetByPCIBusId(int *ordinal, const char *text) {
             return cuDeviceGet(ordinal, i);
     }
     return CUDA_ERROR_INVALID_DEVICE;
-}
-
-CUresult cuDeviceCanAccessPeer(int *can, int device, int peer) {
-    TRY(to_card(&device));
-    TRY(to_card(&peer));
-    return driver_error(hip.hipDeviceCanAccessPeer(can, device, peer));
 }
 
 /* All links rank alike, and none promises atomics. Arrays are plain memory. */

@@ -12,21 +12,6 @@ enum { DRIVER_VERSION = 13050 };
 
 #define OR_SIMULATE "\n  help: `ptxc run --simulate gfx1100 -- PROGRAM` needs no card and no ROCm"
 
-/* HIP's functions. One that the library lacks says so and returns "not supported". */
-extern struct hip {
-#define HIP(name, ...) int (*name)(__VA_ARGS__);
-#define FORWARD(needs, driver, runtime, ...) HIP(__VA_ARGS__)
-#define FORWARD_STREAM FORWARD
-#define SHARED(...)
-#define SHARED_STREAM SHARED
-#include "common/calls.def"
-#undef HIP
-#undef FORWARD
-#undef FORWARD_STREAM
-#undef SHARED
-#undef SHARED_STREAM
-} hip;
-
 struct context {
     struct device *device;
     _Atomic unsigned flags;
@@ -53,13 +38,14 @@ struct device {
     _Atomic uint64_t agent; /* ROCr's handle for it, once that has been needed */
 };
 
-/* start.c. The counts are fixed once cuInit has succeeded. */
+/* state.c. The counts are fixed once cuInit has succeeded. */
 extern struct device *cards, **devices;
 extern int card_count, device_count;
 extern int hip_version; /* 603 for 6.3 */
-extern void *hip_library;
 /* Why no call can be served: cuInit has not succeeded, or the process has forked or is exiting. */
 extern _Atomic CUresult unavailable;
+/* The fault that has stopped the cards, of which HIP may know nothing. */
+extern _Atomic CUresult stopped_by;
 /* Guards the lists and maps that all threads share. It is held briefly, and across a fork. */
 extern pthread_mutex_t registry_lock;
 
@@ -93,13 +79,12 @@ void divert_rocr(void *library);
 void take_memory_faults(void);
 /* At exit: a handler of HIP's for work that has ended crashes if HIP's destructors overtake it. */
 void let_handlers_end(void);
-/* The fault that has stopped the cards, of which HIP may know nothing. */
-extern _Atomic CUresult stopped_by;
 
-/* channel.c. Output is printed only if `has_output`. */
+/* output.c. Output is printed only if `has_output`. */
 extern atomic_bool has_output;
 void print_output(bool faulted);
 bool has_asserted(void);
+/* channel.c */
 void close_channel(void);
 /* format.c */
 void print_message(FILE *to, const uint64_t *words, size_t count);
@@ -110,7 +95,20 @@ bool is_fault(int error);
 int keep_fault(int error);
 /* The driver's error for one of HIP's or the runtime's. */
 CUresult driver_error(int error);
-#define CALL_HIP(needs, call) (needs() ? needs() : driver_error(hip.call))
+#define CALL_HIP(needs, call) (needs() ?: driver_error(call))
+
+/* current.c. The second runs a function with another context current. */
+CUresult make_current(CUcontext context);
+CUresult within(CUcontext context, CUresult (*function)(void));
+
+/* Generated, and sorted by symbol. `since` is the version of CUDA from which a revision is meant.
+ */
+extern const struct entry_point {
+    const char *symbol;
+    int since;
+    void *function;
+} entry_points[];
+extern const size_t entry_point_count;
 
 /* registry.c: sets the compute capability by the modules that are registered so far. */
 void choose_cc(void);
@@ -119,7 +117,8 @@ void choose_cc(void);
 /* `shared_limit` is the shared memory to report for a block, or 0 for the card's. */
 void adapt_properties(hipDeviceProp_tR0600 *properties, size_t shared_limit);
 CUresult find_device(struct device **device, int ordinal);
-CUresult to_card(int *ordinal);
+CUresult card_of(int *card, int ordinal);
+static inline CUresult to_card(int *ordinal) { return card_of(ordinal, *ordinal); }
 
 /* limits.c. The last is for a kernel whose stack is as deep as the limit or its own frame. */
 void default_limits(struct device *device);
@@ -171,4 +170,4 @@ static inline void free_room(struct launch_room *room) {
     if (room->arguments) free(room->arguments);
 }
 #define LAUNCH_ROOM(name) __attribute__((cleanup(free_room))) struct launch_room name = {0}
-int prepare_launch(Handle *function, struct launch *launch, struct launch_room *room);
+int prepare_launch(hipFunction_t *function, struct launch *launch, struct launch_room *room);

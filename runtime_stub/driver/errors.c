@@ -1,15 +1,21 @@
 /* Errors' names and texts. */
 #include "driver/driver.h"
 
+/* A number that compiles only if the three APIs agree on it. */
+#define AGREED(a, b, c) (a + 0 * (int)sizeof(char[a == b && a == c ? 1 : -1]))
+
 static const struct error {
     int number;
     const char *driver, *runtime, *text;
 } ERRORS[] = {
     {0, "CUDA_SUCCESS", "cudaSuccess", "no error"},
-#define ERROR(number, driver, runtime, hip, text) \
-    {number, "CUDA_ERROR_" #driver, "cudaError" #runtime, text},
-#define RUNTIME_ERROR(number, runtime, hip, text) STUB_ERROR(number, runtime, text)
-#define STUB_ERROR(number, runtime, text) {number, NULL, "cudaError" #runtime, text},
+#define ERROR(driver, runtime, hip, text)                                                   \
+    {AGREED(cudaError##runtime, CUDA_ERROR_##driver, hipError##hip), "CUDA_ERROR_" #driver, \
+     "cudaError" #runtime, text},
+#define RUNTIME_ERROR(runtime, hip, text)                                                       \
+    {AGREED(cudaError##runtime, cudaError##runtime, hipError##hip), NULL, "cudaError" #runtime, \
+     text},
+#define STUB_ERROR(runtime, text) {cudaError##runtime, NULL, "cudaError" #runtime, text},
 #include "abi/errors.def"
 };
 
@@ -47,11 +53,11 @@ CUresult driver_error(int number) {
 const char *ptxc_error_name(int error) { return find(error).runtime; }
 const char *ptxc_error_text(int error) { return find(error).text; }
 
-EXPORT CUresult cuGetErrorName(CUresult error, const char **name) {
+CUresult cuGetErrorName(CUresult error, const char **name) {
     return name && (*name = find(error).driver) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-EXPORT CUresult cuGetErrorString(CUresult error, const char **text) {
+CUresult cuGetErrorString(CUresult error, const char **text) {
     TRY(cuGetErrorName(error, text));
     *text = ptxc_error_text(error);
     return CUDA_SUCCESS;

@@ -40,8 +40,11 @@ CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction kernel) {
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = (int)function->static_shared; break;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: *value = constant_bytes(kernel->module); break;
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+        return driver_error(
+            hipFuncGetAttribute(value, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function->general));
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
-        return driver_error(hip.hipFuncGetAttribute(value, attribute, function->general));
+        return driver_error(
+            hipFuncGetAttribute(value, HIP_FUNC_ATTRIBUTE_NUM_REGS, function->general));
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: *value = ptx_target(function); break;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: *value = store_cc(); break;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
@@ -84,37 +87,38 @@ CUresult cuFuncSetSharedMemConfig(CUfunction kernel, int banks) {
     return cuCtxSetSharedMemConfig(banks) ?: kernel ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-/* A function's call, for a kernel on a device. */
-#define ON_DEVICE(name, call, ...)                               \
-    EXPORT CUresult name(PARAMETERS(__VA_ARGS__), int ordinal) { \
-        struct device *device;                                   \
-        TRY(find_device(&device, ordinal));                      \
-        TRY(cuCtxPushCurrent_v2(&device->primary));              \
-        CUresult error = call(ARGUMENTS(__VA_ARGS__));           \
-        cuCtxPopCurrent_v2(NULL);                                \
-        return error;                                            \
-    }
+/* Makes a function's call, for a kernel on a device. */
+#define ON_DEVICE(ordinal, call)                \
+    struct device *device;                      \
+    TRY(find_device(&device, ordinal));         \
+    TRY(cuCtxPushCurrent_v2(&device->primary)); \
+    CUresult error = call;                      \
+    cuCtxPopCurrent_v2(NULL);                   \
+    return error
 
-static CUresult set_kernel_attribute(int attribute, int value, CUfunction kernel) {
-    return cuFuncSetAttribute(kernel, attribute, value);
+CUresult cuKernelGetAttribute(int *value, int attribute, CUkernel kernel, int ordinal) {
+    ON_DEVICE(ordinal, cuFuncGetAttribute(value, attribute, kernel));
 }
-ON_DEVICE(cuKernelGetAttribute, cuFuncGetAttribute, int *, int, CUfunction)
-ON_DEVICE(cuKernelSetAttribute, set_kernel_attribute, int, int, CUfunction)
-ON_DEVICE(cuKernelSetCacheConfig, cuFuncSetCacheConfig, CUfunction, int)
+
+CUresult cuKernelSetAttribute(int attribute, int value, CUkernel kernel, int ordinal) {
+    ON_DEVICE(ordinal, cuFuncSetAttribute(kernel, attribute, value));
+}
+
+CUresult cuKernelSetCacheConfig(CUkernel kernel, int preference, int ordinal) {
+    ON_DEVICE(ordinal, cuFuncSetCacheConfig(kernel, preference));
+}
 
 CUresult cuFuncGetName(const char **name, CUfunction kernel) {
     if (!name || !kernel) return CUDA_ERROR_INVALID_VALUE;
     *name = kernel->name;
     return CUDA_SUCCESS;
 }
-ALIAS(cuKernelGetName, cuFuncGetName);
 
-EXPORT CUresult cuFuncGetModule(CUmodule *module, CUfunction kernel) {
+CUresult cuFuncGetModule(CUmodule *module, CUfunction kernel) {
     if (!module || !kernel) return CUDA_ERROR_INVALID_VALUE;
     *module = kernel->module;
     return CUDA_SUCCESS;
 }
-ALIAS(cuKernelGetLibrary, cuFuncGetModule);
 
 CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, size_t *size) {
     const struct function *function;
@@ -126,10 +130,9 @@ CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, siz
     if (size) *size = number_of(item(parameter, 1));
     return CUDA_SUCCESS;
 }
-ALIAS(cuKernelGetParamInfo, cuFuncGetParamInfo);
 
-EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel,
-                                                            int threads, size_t shared) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel, int threads,
+                                                     size_t shared) {
     const struct function *function;
     TRY(find_compiled(&function, kernel));
     if (!blocks || threads <= 0) return CUDA_ERROR_INVALID_VALUE;
@@ -140,7 +143,7 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunct
         *blocks = shared <= UINT32_MAX && is_opted_in(kernel, function, shared);
         return CUDA_SUCCESS;
     }
-    TRY(driver_error(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+    TRY(driver_error(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks, for_block(function, (unsigned)threads), threads, shared)));
     int most = current->device->properties.maxBlocksPerMultiProcessor;
     if (*blocks > most) *blocks = most;
@@ -148,9 +151,9 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunct
 }
 
 /* The one flag of the occupancy calls concerns a cache of NVIDIA's. */
-EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction kernel,
-                                                                     int threads, size_t shared,
-                                                                     unsigned flags) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction kernel,
+                                                              int threads, size_t shared,
+                                                              unsigned flags) {
     if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
     return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared);
 }
@@ -172,9 +175,8 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction kerne
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel,
-                                                 size_t (*shared_for)(int), size_t shared,
-                                                 int limit) {
+CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel,
+                                          size_t (*shared_for)(int), size_t shared, int limit) {
     int largest, blocks, best = 0;
     TRY(cuFuncGetAttribute(&largest, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel));
     if (!grid || !block || limit < 0) return CUDA_ERROR_INVALID_VALUE;
@@ -191,9 +193,9 @@ EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfuncti
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction kernel,
-                                                          size_t (*shared_for)(int), size_t shared,
-                                                          int limit, unsigned flags) {
+CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction kernel,
+                                                   size_t (*shared_for)(int), size_t shared,
+                                                   int limit, unsigned flags) {
     if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
     return cuOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_for, shared, limit);
 }

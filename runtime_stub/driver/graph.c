@@ -1,4 +1,6 @@
 /* The calls on graphs whose structures differ between CUDA and HIP. */
+#include <string.h>
+
 #include "driver/module.h"
 
 /* The node may point into `room`. */
@@ -6,7 +8,6 @@ static CUresult to_hip_node(hipKernelNodeParams *node, struct launch_room *room,
                             const CUDA_KERNEL_NODE_PARAMS *given) {
     TRY(in_context());
     if (!given) return CUDA_ERROR_INVALID_VALUE;
-    /* The structure's first version has no `kern`, and always a `func`. */
     struct launch launch = {
         .kernel = given->func ? given->func : given->kern,
         .grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
@@ -15,40 +16,37 @@ static CUresult to_hip_node(hipKernelNodeParams *node, struct launch_room *room,
         .arguments = given->kernelParams,
         .extra = given->extra,
     };
-    Handle function;
+    hipFunction_t function;
     TRY(driver_error(prepare_launch(&function, &launch, room)));
     *node = (hipKernelNodeParams){launch.block, launch.extra,     function,
                                   launch.grid,  launch.arguments, (unsigned)launch.shared};
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphAddKernelNode(Handle *made, Handle graph, const Handle *after, size_t count,
-                              const CUDA_KERNEL_NODE_PARAMS *given) {
+CUresult cuGraphAddKernelNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                                 size_t count, const CUDA_KERNEL_NODE_PARAMS *given) {
     hipKernelNodeParams node;
     LAUNCH_ROOM(room);
     TRY(to_hip_node(&node, &room, given));
-    return driver_error(hip.hipGraphAddKernelNode(made, graph, after, count, &node));
+    return driver_error(hipGraphAddKernelNode(made, graph, after, count, &node));
 }
-ALIAS(cuGraphAddKernelNode_v2, cuGraphAddKernelNode);
 
-CUresult cuGraphKernelNodeSetParams(Handle changed, const CUDA_KERNEL_NODE_PARAMS *given) {
+CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode changed, const CUDA_KERNEL_NODE_PARAMS *given) {
     hipKernelNodeParams node;
     LAUNCH_ROOM(room);
     TRY(to_hip_node(&node, &room, given));
-    return driver_error(hip.hipGraphKernelNodeSetParams(changed, &node));
+    return driver_error(hipGraphKernelNodeSetParams(changed, &node));
 }
-ALIAS(cuGraphKernelNodeSetParams_v2, cuGraphKernelNodeSetParams);
 
-CUresult cuGraphExecKernelNodeSetParams(Handle executable, Handle changed,
-                                        const CUDA_KERNEL_NODE_PARAMS *given) {
+CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec executable, CUgraphNode changed,
+                                           const CUDA_KERNEL_NODE_PARAMS *given) {
     hipKernelNodeParams node;
     LAUNCH_ROOM(room);
     TRY(to_hip_node(&node, &room, given));
-    return driver_error(hip.hipGraphExecKernelNodeSetParams(executable, changed, &node));
+    return driver_error(hipGraphExecKernelNodeSetParams(executable, changed, &node));
 }
-ALIAS(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams);
 
-CUresult cuGraphKernelNodeGetParams(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
+CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *out) {
     hipKernelNodeParams found;
     if (!out) return CUDA_ERROR_INVALID_VALUE;
     TRY(CALL_HIP(started, hipGraphKernelNodeGetParams(node, &found)));
@@ -60,19 +58,45 @@ CUresult cuGraphKernelNodeGetParams(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
     out->sharedMemBytes = shared_size_of(&found, out->func);
     out->kernelParams = found.kernelParams;
     out->extra = found.extra;
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuGraphKernelNodeGetParams_v2(Handle node, CUDA_KERNEL_NODE_PARAMS *out) {
-    TRY(cuGraphKernelNodeGetParams(node, out));
     out->kern = NULL;
     out->ctx = current;
     return CUDA_SUCCESS;
 }
 
+/* The structure's first version ends before `kern`. */
+typedef CUDA_KERNEL_NODE_PARAMS_v1 Shorter;
+
+static const CUDA_KERNEL_NODE_PARAMS *lengthen(CUDA_KERNEL_NODE_PARAMS *room,
+                                               const Shorter *given) {
+    return given ? memcpy(room, given, sizeof *given) : NULL;
+}
+#define LENGTHENED(given) lengthen(&(CUDA_KERNEL_NODE_PARAMS){0}, given)
+
+CUresult cuGraphAddKernelNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const Shorter *given) {
+    return cuGraphAddKernelNode_v2(made, graph, after, count, LENGTHENED(given));
+}
+
+CUresult cuGraphKernelNodeSetParams(CUgraphNode changed, const Shorter *given) {
+    return cuGraphKernelNodeSetParams_v2(changed, LENGTHENED(given));
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode changed,
+                                        const Shorter *given) {
+    return cuGraphExecKernelNodeSetParams_v2(executable, changed, LENGTHENED(given));
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, Shorter *out) {
+    CUDA_KERNEL_NODE_PARAMS found;
+    TRY(cuGraphKernelNodeGetParams_v2(node, out ? &found : NULL));
+    memcpy(out, &found, sizeof *out);
+    return CUDA_SUCCESS;
+}
+
 /* HIP finds a node's device from its addresses, so the two calls below need no context. */
-CUresult cuGraphAddMemsetNode(Handle *made, Handle graph, const Handle *after, size_t count,
-                              const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context) {
+CUresult cuGraphAddMemsetNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_MEMSET_NODE_PARAMS *fill,
+                              CUcontext context) {
     (void)context;
     if (!fill) return CUDA_ERROR_INVALID_VALUE;
     hipMemsetParams converted = {fill->dst,   fill->elementSize, fill->height,
@@ -80,8 +104,8 @@ CUresult cuGraphAddMemsetNode(Handle *made, Handle graph, const Handle *after, s
     return CALL_HIP(started, hipGraphAddMemsetNode(made, graph, after, count, &converted));
 }
 
-CUresult cuGraphAddMemcpyNode(Handle *made, Handle graph, const Handle *after, size_t count,
-                              const CUDA_MEMCPY3D *copy, CUcontext context) {
+CUresult cuGraphAddMemcpyNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_MEMCPY3D *copy, CUcontext context) {
     (void)context;
     struct end to, from;
     if (!copy) return CUDA_ERROR_INVALID_VALUE;
@@ -94,17 +118,13 @@ CUresult cuGraphAddMemcpyNode(Handle *made, Handle graph, const Handle *after, s
                                                      slice * copy->Depth, hipMemcpyDefault));
 }
 
-CUresult cuGraphAddDependencies(Handle graph, const Handle *from, const Handle *to, size_t count) {
-    return CALL_HIP(started, hipGraphAddDependencies(graph, from, to, count));
-}
-
-CUresult cuGraphAddDependencies_v2(Handle graph, const Handle *from, const Handle *to,
-                                   const void *edges, size_t count) {
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                   const CUgraphEdgeData *edges, size_t count) {
     if (edges) return ptxc_unsupported("data on a graph's edges");
     return cuGraphAddDependencies(graph, from, to, count);
 }
 
-CUresult cuGraphInstantiateWithFlags(Handle *executable, Handle graph, uint64_t flags) {
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, uint64_t flags) {
     TRY(in_context());
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
         return ptxc_unsupported("a graph that kernels launch");
@@ -112,18 +132,17 @@ CUresult cuGraphInstantiateWithFlags(Handle *executable, Handle graph, uint64_t 
     flags &= ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
     if (flags & ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
         return CUDA_ERROR_INVALID_VALUE;
-    return driver_error(hip.hipGraphInstantiateWithFlags(executable, graph, flags));
+    return driver_error(hipGraphInstantiateWithFlags(executable, graph, flags));
 }
 
-CUresult cuGraphInstantiate_v2(Handle *executable, Handle graph, Handle *culprit, char *log,
-                               size_t log_size) {
+CUresult cuGraphInstantiate_v2(CUgraphExec *executable, CUgraph graph, CUgraphNode *culprit,
+                               char *log, size_t log_size) {
     if (culprit) *culprit = NULL;
     if (log && log_size) *log = '\0';
     return cuGraphInstantiateWithFlags(executable, graph, 0);
 }
-ALIAS(cuGraphInstantiate, cuGraphInstantiate_v2);
 
-CUresult cuGraphInstantiateWithParams(Handle *executable, Handle graph,
+CUresult cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph graph,
                                       CUDA_GRAPH_INSTANTIATE_PARAMS *how) {
     const uint64_t upload = CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     if (!how) return CUDA_ERROR_INVALID_VALUE;
@@ -134,14 +153,14 @@ CUresult cuGraphInstantiateWithParams(Handle *executable, Handle graph,
     how->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
     return CUDA_SUCCESS;
 }
-/* An upload in the legacy stream is in order with the per-thread ones. */
-ALIAS(cuGraphInstantiateWithParams_ptsz, cuGraphInstantiateWithParams);
 
-CUresult cuGraphExecUpdate(Handle executable, Handle graph, Handle *culprit, int *outcome) {
+CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode *culprit,
+                           int *outcome) {
     return CALL_HIP(started, hipGraphExecUpdate(executable, graph, culprit, outcome));
 }
 
-CUresult cuGraphExecUpdate_v2(Handle executable, Handle graph, CUgraphExecUpdateResultInfo *info) {
+CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph,
+                              CUgraphExecUpdateResultInfo *info) {
     if (!info) return CUDA_ERROR_INVALID_VALUE;
     *info = (CUgraphExecUpdateResultInfo){0};
     return cuGraphExecUpdate(executable, graph, &info->errorNode, &info->result);

@@ -24,7 +24,7 @@ static int check_shape(const struct launch *launch, const struct function *funct
 }
 
 static int apply_attribute(struct launch *launch, const CUlaunchAttribute *attribute) {
-    dim3 cluster = attribute->value.clusterDim;
+    __auto_type cluster = attribute->value.clusterDim;
     switch (attribute->id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
         launch->cooperative = attribute->value.cooperative;
@@ -66,7 +66,7 @@ static int convert_extra(struct launch *launch, struct launch_room *room) {
     return 0;
 }
 
-int prepare_launch(Handle *chosen, struct launch *launch, struct launch_room *room) {
+int prepare_launch(hipFunction_t *chosen, struct launch *launch, struct launch_room *room) {
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
     TRY(check_shape(launch, function));
@@ -82,43 +82,40 @@ int prepare_launch(Handle *chosen, struct launch *launch, struct launch_room *ro
 }
 
 static int submit(struct launch *launch) {
-    Handle function;
+    hipFunction_t function;
     LAUNCH_ROOM(room);
     TRY(prepare_launch(&function, launch, &room));
     TRY(check_stream(hip_stream(launch->stream)));
     dim3 grid = launch->grid, block = launch->block;
     if (!launch->cooperative)
-        return hip.hipModuleLaunchKernel(
-            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)launch->shared,
-            hip_stream(launch->stream), launch->arguments, launch->extra);
+        return hipModuleLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                     (unsigned)launch->shared, hip_stream(launch->stream),
+                                     launch->arguments, launch->extra);
     if (launch->extra)
         return ptxc_unsupported("a cooperative launch with its arguments in a buffer");
-    return hip.hipModuleLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
-                                                block.z, (unsigned)launch->shared,
-                                                hip_stream(launch->stream), launch->arguments);
+    return hipModuleLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
+                                            block.z, (unsigned)launch->shared,
+                                            hip_stream(launch->stream), launch->arguments);
 }
 
 int ptxc_launch(struct launch *launch) { return keep_fault(submit(launch)); }
 
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
-#define SHAPE_TYPES unsigned, unsigned, unsigned, unsigned, unsigned, unsigned
 
-EXPORT CUresult cuLaunchKernel(CUfunction kernel, SHAPE, unsigned shared, CUstream stream,
-                               void **arguments, void **extra) {
+CUresult cuLaunchKernel(CUfunction kernel, SHAPE, unsigned shared, CUstream stream,
+                        void **arguments, void **extra) {
     return driver_error(ptxc_launch(&(struct launch){
         kernel, {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments, .extra = extra}));
 }
-PER_THREAD(cuLaunchKernel, CUfunction, SHAPE_TYPES, unsigned, CUstream, void **, void **)
 
-EXPORT CUresult cuLaunchCooperativeKernel(CUfunction kernel, SHAPE, unsigned shared,
-                                          CUstream stream, void **arguments) {
+CUresult cuLaunchCooperativeKernel(CUfunction kernel, SHAPE, unsigned shared, CUstream stream,
+                                   void **arguments) {
     return driver_error(ptxc_launch(&(struct launch){
         kernel, {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments, .cooperative = true}));
 }
-PER_THREAD(cuLaunchCooperativeKernel, CUfunction, SHAPE_TYPES, unsigned, CUstream, void **)
 
-EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction kernel, void **arguments,
-                                 void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction kernel, void **arguments,
+                          void **extra) {
     if (!c) return CUDA_ERROR_INVALID_VALUE;
     return driver_error(ptxc_launch(&(struct launch){kernel,
                                                      {c->gridDimX, c->gridDimY, c->gridDimZ},
@@ -132,10 +129,10 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction kernel, voi
                                                      c->numAttrs}));
 }
 
-EXPORT CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *given, CUfunction kernel,
-                                      void **arguments, void **extra) {
+CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *given, CUfunction kernel, void **arguments,
+                               void **extra) {
     if (!given) return CUDA_ERROR_INVALID_VALUE;
     CUlaunchConfig config = *given;
-    to_own_stream(&config.hStream);
+    config.hStream = own_stream(config.hStream);
     return cuLaunchKernelEx(&config, kernel, arguments, extra);
 }

@@ -45,17 +45,12 @@ static CUresult load(CUmodule *made, const void *data, const char *path, bool is
     return error;
 }
 
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *data, unsigned count, const int *names,
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *data, unsigned count, int *names,
                             void **values) {
     return load(module, data, NULL, false, (struct jit_options){count, names, values});
 }
 
-EXPORT CUresult cuModuleLoadData(CUmodule *module, const void *data) {
-    return cuModuleLoadDataEx(module, data, 0, NULL, NULL);
-}
-ALIAS(cuModuleLoadFatBinary, cuModuleLoadData);
-
-EXPORT CUresult cuModuleLoad(CUmodule *module, const char *path) {
+CUresult cuModuleLoad(CUmodule *module, const char *path) {
     return load(module, NULL, path, false, (struct jit_options){0});
 }
 
@@ -79,7 +74,6 @@ CUresult cuLibraryUnload(CUmodule module) {
     delete_module(module);
     return CUDA_SUCCESS;
 }
-ALIAS(cuModuleUnload, cuLibraryUnload);
 
 /* A module's kernels by name, from its manifest. NULL for a bare code object. */
 static CUresult list_kernels(const struct value **kernels, CUmodule module) {
@@ -101,9 +95,8 @@ CUresult cuLibraryGetKernel(CUfunction *kernel, CUmodule module, const char *nam
     if (!(*kernel = kernel_named(module, name))) return CUDA_ERROR_OUT_OF_MEMORY;
     return kernels || !current ? CUDA_SUCCESS : find_function(&function, *kernel);
 }
-ALIAS(cuModuleGetFunction, cuLibraryGetKernel);
 
-EXPORT CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module) {
+CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module) {
     const struct value *kernels;
     TRY(list_kernels(&kernels, module));
     if (!kernels) return ptxc_unsupported("listing the kernels of a bare code object");
@@ -111,9 +104,8 @@ EXPORT CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module) {
     *count = (unsigned)length_of(kernels);
     return CUDA_SUCCESS;
 }
-ALIAS(cuLibraryGetKernelCount, cuModuleGetFunctionCount);
 
-EXPORT CUresult cuModuleEnumerateFunctions(CUfunction *found, unsigned room, CUmodule module) {
+CUresult cuModuleEnumerateFunctions(CUfunction *found, unsigned room, CUmodule module) {
     const struct value *kernels;
     unsigned count;
     TRY(cuModuleGetFunctionCount(&count, module));
@@ -123,7 +115,6 @@ EXPORT CUresult cuModuleEnumerateFunctions(CUfunction *found, unsigned room, CUm
                                text_of(field(item(kernels, i), "name"))));
     return CUDA_SUCCESS;
 }
-ALIAS(cuLibraryEnumerateKernels, cuModuleEnumerateFunctions);
 
 CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
     CUdeviceptr unwanted_address;
@@ -132,7 +123,6 @@ CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,
     return find_variable(address ? address : &unwanted_address, size ? size : &unwanted_size,
                          module, name);
 }
-ALIAS(cuModuleGetGlobal_v2, cuLibraryGetGlobal);
 
 CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUmodule module,
                              const char *name) {
@@ -142,17 +132,20 @@ CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUmodule module
     return error || managed_named(module, name, false) ? error : CUDA_ERROR_NOT_FOUND;
 }
 
-/* A kernel serves as its own function, and a library as its own module. */
-EXPORT CUresult cuKernelGetFunction(void **same, void *handle) {
+static CUresult check_handle(const void *handle, const void *answer) {
     TRY(in_context());
-    if (!handle) return CUDA_ERROR_INVALID_HANDLE;
-    if (!same) return CUDA_ERROR_INVALID_VALUE;
-    *same = handle;
-    return CUDA_SUCCESS;
+    return !handle ? CUDA_ERROR_INVALID_HANDLE : answer ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
-ALIAS(cuLibraryGetModule, cuKernelGetFunction);
 
-EXPORT CUresult cuModuleGetLoadingMode(int *mode) {
+CUresult cuKernelGetFunction(CUfunction *same, CUkernel kernel) {
+    return check_handle(kernel, same) ?: (*same = kernel, CUDA_SUCCESS);
+}
+
+CUresult cuLibraryGetModule(CUmodule *same, CUlibrary library) {
+    return check_handle(library, same) ?: (*same = library, CUDA_SUCCESS);
+}
+
+CUresult cuModuleGetLoadingMode(int *mode) {
     if (!mode) return CUDA_ERROR_INVALID_VALUE;
     *mode = CU_MODULE_LAZY_LOADING;
     return CUDA_SUCCESS;

@@ -22,7 +22,7 @@ void reset_limits(void) {
     const int in_hip[] = {CU_LIMIT_STACK_SIZE, CU_LIMIT_MALLOC_HEAP_SIZE};
     for (size_t i = 0; i < LENGTH(in_hip); i++)
         if (current->device->limits[in_hip[i]] != DEFAULTS[in_hip[i]])
-            hip.hipDeviceSetLimit(in_hip[i], DEFAULTS[in_hip[i]]);
+            hipDeviceSetLimit(in_hip[i], DEFAULTS[in_hip[i]]);
     default_limits(current->device);
 }
 
@@ -47,9 +47,9 @@ CUresult cuCtxSetLimit(int limit, size_t value) {
         if (value > MOST_STACK) return CUDA_ERROR_INVALID_VALUE;
         value = (value + 15) / 16 * 16;
         /* That is an error only for the kernels that would need it. */
-        current->device->stack_refused = hip.hipDeviceSetLimit(limit, value);
+        current->device->stack_refused = hipDeviceSetLimit(limit, value);
         break;
-    case CU_LIMIT_MALLOC_HEAP_SIZE: TRY(driver_error(hip.hipDeviceSetLimit(limit, value))); break;
+    case CU_LIMIT_MALLOC_HEAP_SIZE: TRY(driver_error(hipDeviceSetLimit(limit, value))); break;
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY:
         if (value > 128) return CUDA_ERROR_INVALID_VALUE;
         break;

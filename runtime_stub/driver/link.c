@@ -10,15 +10,13 @@ struct link {
     struct inputs inputs;       /* whose parts start with a link_header */
 };
 
-EXPORT CUresult cuLinkCreate_v2(unsigned count, const int *names, void **values,
-                                struct link **made) {
+CUresult cuLinkCreate_v2(unsigned count, int *names, void **values, struct link **made) {
     TRY(in_context());
     if (!made) return CUDA_ERROR_INVALID_VALUE;
     if (!(*made = calloc(1, sizeof **made))) return CUDA_ERROR_OUT_OF_MEMORY;
     (*made)->options = (struct jit_options){count, names, values};
     return append(&(*made)->inputs.parts, &(struct link_header){0}, sizeof(struct link_header));
 }
-ALIAS(cuLinkCreate, cuLinkCreate_v2);
 
 static CUresult add(struct link *link, int type, const void *data, size_t size, const char *path) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
@@ -34,21 +32,19 @@ static CUresult add(struct link *link, int type, const void *data, size_t size, 
 }
 
 /* An input's name and options only concern NVIDIA's optimiser and its messages. */
-EXPORT CUresult cuLinkAddData_v2(struct link *link, int type, void *data, size_t size,
-                                 const char *name, unsigned count, int *names, void **values) {
+CUresult cuLinkAddData_v2(struct link *link, int type, void *data, size_t size, const char *name,
+                          unsigned count, int *names, void **values) {
     (void)name, (void)count, (void)names, (void)values;
     return add(link, type, data, size, NULL);
 }
-ALIAS(cuLinkAddData, cuLinkAddData_v2);
 
-EXPORT CUresult cuLinkAddFile_v2(struct link *link, int type, const char *path, unsigned count,
-                                 int *names, void **values) {
+CUresult cuLinkAddFile_v2(struct link *link, int type, const char *path, unsigned count, int *names,
+                          void **values) {
     (void)count, (void)names, (void)values;
     return add(link, type, NULL, 0, path);
 }
-ALIAS(cuLinkAddFile, cuLinkAddFile_v2);
 
-EXPORT CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {
+CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
     struct link_header header = {.size = link->inputs.parts.size - sizeof header};
     if (!image || !header.size) return CUDA_ERROR_INVALID_VALUE;
@@ -65,7 +61,7 @@ EXPORT CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuLinkDestroy(struct link *link) {
+CUresult cuLinkDestroy(struct link *link) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
     free(link->inputs.parts.data);
     free(link);

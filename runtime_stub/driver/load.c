@@ -7,7 +7,9 @@
 
 static struct map kernels_by_function;
 
-CUfunction kernel_with_function(Handle function) { return map_get(&kernels_by_function, function); }
+CUfunction kernel_with_function(hipFunction_t function) {
+    return map_get(&kernels_by_function, function);
+}
 
 static void index_function(const struct function *function, CUfunction kernel) {
     pthread_mutex_lock(&registry_lock);
@@ -32,7 +34,7 @@ static CUresult load_object(struct instance *instance, CUmodule module) {
     if (!object.data) return CUDA_SUCCESS;
     TRY(fit_object(object, image_name(&module->image)));
     TRY(read_stack_notes(&instance->notes, object));
-    int error = hip.hipModuleLoadData(&instance->code, object.data);
+    int error = hipModuleLoadData(&instance->code, object.data);
     if (error) {
         instance->code = NULL;
         ptxc_say("HIP cannot load the code object of %s on %s (error %d)\n"
@@ -43,7 +45,7 @@ static CUresult load_object(struct instance *instance, CUmodule module) {
 }
 
 static void unload(struct instance *instance) {
-    if (instance->code) hip.hipModuleUnload(instance->code);
+    if (instance->code) hipModuleUnload(instance->code);
     entry_free(&instance->entry);
     manifest_free(&instance->notes);
     *instance = (struct instance){0};
@@ -69,8 +71,8 @@ static CUresult move_managed(const struct instance *instance, CUmodule module, c
     if (variable->address) return CUDA_SUCCESS;
     CUdeviceptr initial;
     size_t size;
-    TRY(driver_error(hip.hipModuleGetGlobal(&initial, &size, instance->code, name)));
-    TRY(driver_error(hip.hipMallocManaged(&variable->address, size, CU_MEM_ATTACH_GLOBAL)));
+    TRY(driver_error(hipModuleGetGlobal(&initial, &size, instance->code, name)));
+    TRY(driver_error(hipMallocManaged(&variable->address, size, CU_MEM_ATTACH_GLOBAL)));
     if (variable->host) *variable->host = variable->address;
     TRY(cuMemcpy(variable->address, initial, size));
     return cuStreamSynchronize(NULL);
@@ -78,7 +80,7 @@ static CUresult move_managed(const struct instance *instance, CUmodule module, c
 
 static CUresult address_of(CUdeviceptr *address, size_t *size, const struct instance *instance,
                            CUmodule module, const char *name) {
-    if (!instance->code || hip.hipModuleGetGlobal(address, size, instance->code, name))
+    if (!instance->code || hipModuleGetGlobal(address, size, instance->code, name))
         return CUDA_ERROR_NOT_FOUND;
     struct managed *variable = managed_named(module, name, false);
     if (variable) *address = variable->address;
@@ -163,9 +165,9 @@ static CUresult load_apart(struct instance *own, const struct instance *base, CU
     return load_object(own, kernel->module);
 }
 
-static unsigned hip_attribute(Handle function, int attribute) {
+static unsigned hip_attribute(hipFunction_t function, int attribute) {
     int value = 0;
-    return hip.hipFuncGetAttribute(&value, attribute, function) ? 0 : (unsigned)value;
+    return hipFuncGetAttribute(&value, attribute, function) ? 0 : (unsigned)value;
 }
 
 static void warn_of_newer_ptx(const struct function *function, CUmodule module) {
@@ -201,13 +203,13 @@ static CUresult open_function(struct function *function, CUfunction kernel, bool
                  text_of(field(&instance->entry.manifest, "error")));
         return CUDA_ERROR_INVALID_PTX;
     }
-    TRY(driver_error(hip.hipModuleGetFunction(&function->general, instance->code, kernel->name)));
+    TRY(driver_error(hipModuleGetFunction(&function->general, instance->code, kernel->name)));
     const char *variant = text_of(field(function->facts, "variant"));
     function->dynamic_frame = dynamic_frame(&instance->notes, kernel->name);
     if (*variant) {
         unsigned frame = dynamic_frame(&instance->notes, variant);
         if (frame > function->dynamic_frame) function->dynamic_frame = frame;
-        TRY(driver_error(hip.hipModuleGetFunction(&function->variant, instance->code, variant)));
+        TRY(driver_error(hipModuleGetFunction(&function->variant, instance->code, variant)));
         function->variant_threads = (unsigned)number_of(field(function->facts, "variant_threads"));
     }
     function->max_threads = (unsigned)number_of(field(function->facts, "max_threads"));
@@ -288,7 +290,7 @@ void unload_from(CUmodule module, int ordinal) {
         in_use |= module->instances[i].loaded;
     for (struct managed *variable = module->managed; variable && !in_use;
          variable = variable->next) {
-        if (variable->address) hip.hipFree(variable->address);
+        if (variable->address) hipFree(variable->address);
         variable->address = NULL;
     }
     pthread_mutex_unlock(&module->lock);

@@ -1,7 +1,7 @@
 /* Asking about memory, and advising on it. */
 #include "driver/driver.h"
 
-EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
     CUdeviceptr unwanted_base;
     size_t unwanted_size;
     return CALL_HIP(started, hipMemGetAddressRange(base ? base : &unwanted_base,
@@ -12,7 +12,6 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, int device, CUstre
     if (device != CU_DEVICE_CPU) TRY(to_card(&device));
     return CALL_HIP(started, hipMemPrefetchAsync(address, size, device, hip_stream(stream)));
 }
-PER_THREAD(cuMemPrefetchAsync, CUdeviceptr, size_t, int, CUstream)
 
 CUresult cuMemAdvise(CUdeviceptr address, size_t size, int advice, int device) {
     bool names_device = advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
@@ -32,7 +31,6 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
     if (flags) return CUDA_ERROR_INVALID_VALUE;
     return cuMemPrefetchAsync(address, size, device_at(location), stream);
 }
-PER_THREAD(cuMemPrefetchAsync_v2, CUdeviceptr, size_t, CUmemLocation, unsigned, CUstream)
 
 CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemLocation location) {
     return cuMemAdvise(address, size, advice, device_at(location));
@@ -41,7 +39,7 @@ CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemLocat
 /* Memory that HIP does not know has no type, no device and no addresses. */
 static hipPointerAttribute_t describe(const void *address) {
     hipPointerAttribute_t found = {0};
-    if (hip.hipPointerGetAttributes(&found, address) || found.type == hipMemoryTypeUnregistered)
+    if (hipPointerGetAttributes(&found, address) || found.type == hipMemoryTypeUnregistered)
         return (hipPointerAttribute_t){0};
     found.isManaged |= found.type == hipMemoryTypeManaged;
     if (found.isManaged) found.hostPointer = found.devicePointer = (void *)address;
@@ -81,7 +79,7 @@ static CUresult read_attribute(void *value, int attribute, const hipPointerAttri
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuPointerGetAttribute(void *value, int attribute, const void *address) {
+CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address) {
     TRY(started());
     hipPointerAttribute_t memory = describe(address);
     if (!memory.type) return CUDA_ERROR_INVALID_VALUE;
@@ -90,8 +88,8 @@ EXPORT CUresult cuPointerGetAttribute(void *value, int attribute, const void *ad
     return lacking ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
-CUresult cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
-                                const void *address) {
+CUresult cuPointerGetAttributes(unsigned count, int *attributes, void **values,
+                                CUdeviceptr address) {
     TRY(started());
     if (!attributes || !values) return CUDA_ERROR_INVALID_VALUE;
     hipPointerAttribute_t memory = describe(address);

@@ -6,14 +6,14 @@
 /* A module on one device. */
 struct instance {
     bool loaded;
-    Handle code; /* HIP's module; NULL where the entry has no object */
+    hipModule_t code; /* HIP's module; NULL where the entry has no object */
     struct entry entry;
     struct value notes; /* the object's metadata, if a kernel in it has a dynamic stack */
 };
 
 /* A kernel on one device. */
 struct function {
-    Handle general, variant; /* HIP's functions; the variant is for small blocks */
+    hipFunction_t general, variant; /* HIP's functions; the variant is for small blocks */
     unsigned max_threads, variant_threads, static_shared;
     unsigned dynamic_frame; /* its own frame if its stack is as deep as the limit, else 0 */
     /* Whether the code keeps shared memory past the LDS in device memory. If so, `static_shared` is
@@ -67,7 +67,7 @@ CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, cons
 const char *module_error(CUmodule module);
 struct managed *managed_named(CUmodule module, const char *name, bool add);
 void unload_from(CUmodule module, int ordinal);
-CUfunction kernel_with_function(Handle function);
+CUfunction kernel_with_function(hipFunction_t function);
 
 static inline CUresult find_function(const struct function **function, CUfunction kernel) {
     TRY(in_context());
@@ -77,7 +77,7 @@ static inline CUresult find_function(const struct function **function, CUfunctio
     return load_kernel(function, kernel);
 }
 
-static inline Handle for_block(const struct function *function, uint64_t threads) {
+static inline hipFunction_t for_block(const struct function *function, uint64_t threads) {
     return threads <= function->variant_threads ? function->variant : function->general;
 }
 
@@ -96,7 +96,7 @@ CUresult find_compiled(const struct function **function, CUfunction kernel);
 size_t most_shared(void);
 CUresult check_shared(CUfunction kernel, size_t bytes);
 bool is_opted_in(CUfunction kernel, const struct function *function, size_t dynamic);
-int prepare_overflow(Handle *chosen, struct launch *launch, struct launch_room *room);
+int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch_room *room);
 /* The dynamic shared memory that the program gave for this node of the kernel. */
 unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel);
 
@@ -114,7 +114,7 @@ void unload_modules_of(CUcontext context);
 /* library.c: puts a message where the program's JIT options ask for one. */
 struct jit_options {
     unsigned count;
-    const int *names;
+    int *names;
     void **values;
 };
 void write_logs(struct jit_options options, const char *error);

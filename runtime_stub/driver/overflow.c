@@ -90,7 +90,7 @@ static int find_pool(struct overflow_argument *argument) {
 
 void free_overflow_pool(void) {
     CUdeviceptr pool = atomic_exchange(&current->overflow_pool, NULL);
-    if (pool) hip.hipFree(pool);
+    if (pool) hipFree(pool);
 }
 
 /* It copies the values too: HIP frees a graph node's own as it sets new ones. */
@@ -122,7 +122,7 @@ static int add_argument(struct launch *launch, const struct function *variant,
     return 0;
 }
 
-int prepare_overflow(Handle *chosen, struct launch *launch, struct launch_room *room) {
+int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch_room *room) {
     static atomic_bool announced;
     CUfunction kernel = launch->kernel;
     const size_t lds = current->device->lds;

@@ -44,3 +44,8 @@ CUresult ptxc_unsupported(const char *what) {
     ptxc_say("%s is not supported", what);
     return CUDA_ERROR_NOT_SUPPORTED;
 }
+
+CUresult ptxc_refuse(const char *name, const char *reason) {
+    ptxc_say("%s is not supported: %s", name, reason);
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

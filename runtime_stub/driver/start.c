@@ -9,33 +9,8 @@
 #include "common/identity.h"
 #include "driver/driver.h"
 
-struct hip hip;
-struct device *cards, **devices;
-int card_count, device_count, hip_version;
-void *hip_library;
-_Atomic CUresult unavailable = CUDA_ERROR_NOT_INITIALIZED;
-pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-
 static atomic_bool hip_touched, forked;
 static _Atomic CUresult hip_failure;
-
-#define HIP(name, ...) \
-    static int lacks_##name(void) { return ptxc_unsupported(#name ", which this HIP lacks,"); }
-#define FORWARD(needs, driver, runtime, ...) HIP(__VA_ARGS__)
-#define FORWARD_STREAM FORWARD
-#define SHARED(...)
-#define SHARED_STREAM SHARED
-#include "common/calls.def"
-#undef HIP
-
-static const struct {
-    const char *name;
-    void *slot;
-    int (*lacking)(void);
-} HIP_FUNCTIONS[] = {
-#define HIP(name, ...) {#name, &hip.name, lacks_##name},
-#include "common/calls.def"
-};
 
 static void replace_in_environment(const char *entry, char *replacement) {
     for (char **at = environ; at && *at; at++)
@@ -56,23 +31,16 @@ static void keep_main_threads_variables(void *library) {
 }
 
 static int list_cards(void) {
-    void *library = ptxc_open_rocm("PTXC_HIP_LIBRARY", "amdhip64", (const int[]){7, 6, 0});
-    if (!library) return CUDA_ERROR_NO_DEVICE;
-    if (!dlsym(library, "hipGetDevicePropertiesR0600")) {
+    if (!is_open(&hip_backend)) return CUDA_ERROR_NO_DEVICE;
+    if (!HAS(hipGetDevicePropertiesR0600)) {
         ptxc_say("the HIP library is not that of ROCm 6 or 7\n"
                  "  help: install one of them, or set PTXC_HIP_LIBRARY to its libamdhip64.so");
         return CUDA_ERROR_NO_DEVICE;
     }
-    for (size_t i = 0; i < LENGTH(HIP_FUNCTIONS); i++) {
-        void *function = dlsym(library, HIP_FUNCTIONS[i].name);
-        if (!function) function = (void *)HIP_FUNCTIONS[i].lacking;
-        memcpy(HIP_FUNCTIONS[i].slot, &function, sizeof function);
-    }
-    hip_library = library;
-    divert_rocr(library);
-    keep_main_threads_variables(library);
-    int count = 0, version = 0, error = hip.hipInit(0);
-    if (!error) error = hip.hipGetDeviceCount(&count);
+    divert_rocr(hip_backend.library);
+    keep_main_threads_variables(hip_backend.library);
+    int count = 0, version = 0, error = hipInit(0);
+    if (!error) error = hipGetDeviceCount(&count);
     if (error || count < 1) {
         ptxc_say("HIP finds no AMD GPU (error %d)\n  help: check that `rocminfo` lists the card, "
                  "and that this user may open /dev/kfd" OR_SIMULATE,
@@ -80,7 +48,7 @@ static int list_cards(void) {
         return CUDA_ERROR_NO_DEVICE;
     }
     take_memory_faults();
-    TRY(driver_error(hip.hipRuntimeGetVersion(&version)));
+    TRY(driver_error(hipRuntimeGetVersion(&version)));
     hip_version = version / 100000;
     cards = calloc((size_t)count, sizeof *cards);
     devices = calloc((size_t)count, sizeof *devices);
@@ -90,7 +58,7 @@ static int list_cards(void) {
     choose_cc();
     for (int i = 0; i < count; i++) {
         cards[i] = (struct device){.card = i, .ordinal = -1, .primary.device = &cards[i]};
-        TRY(driver_error(hip.hipGetDevicePropertiesR0600(&cards[i].properties, i)));
+        TRY(driver_error(hipGetDevicePropertiesR0600(&cards[i].properties, i)));
         cards[i].lds = cards[i].properties.sharedMemPerBlock;
         cards[i].has_hostcalls = cards[i].properties.hostNativeAtomicSupported;
         default_limits(&cards[i]);
@@ -131,6 +99,16 @@ CUresult ptxc_cards(int *count) {
     pthread_once(&once, open_hip);
     *count = card_count;
     return hip_failure;
+}
+
+CUresult ptxc_card_memory(int card, size_t *available, size_t *total) {
+    int before;
+    TRY(ptxc_cards(&before));
+    TRY(driver_error(hipGetDevice(&before)));
+    TRY(driver_error(hipSetDevice(card)));
+    int error = hipMemGetInfo(available, total);
+    hipSetDevice(before);
+    return driver_error(error);
 }
 
 /* The card that an item of CUDA_VISIBLE_DEVICES names, by number or by the start of its UUID. */

@@ -4,14 +4,10 @@
 #include "common/map.h"
 #include "driver/driver.h"
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-    return cuStreamCreateWithPriority(stream, flags, 0);
-}
-
 /* A stream gets its number when that is first asked for, and no other ever has the same. */
 static struct map numbers;
 
-CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+CUresult cuStreamGetId(CUstream stream, uint64_t *id) {
     static uintptr_t last;
     static __thread uintptr_t threads_own;
     bool is_own = stream == CU_STREAM_PER_THREAD, is_default = is_own || !hip_stream(stream);
@@ -27,7 +23,7 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
     }
     pthread_mutex_unlock(&registry_lock);
     /* A thread has a stream of its own on each device. */
-    *id = number | (is_own ? (unsigned long long)current->device->ordinal << 48 : 0);
+    *id = number | (is_own ? (uint64_t)current->device->ordinal << 48 : 0);
     return number ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -36,18 +32,17 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
     pthread_mutex_lock(&registry_lock);
     if (map_get(&numbers, stream)) map_set(&numbers, stream, NULL);
     pthread_mutex_unlock(&registry_lock);
-    return driver_error(hip.hipStreamDestroy(hip_stream(stream)));
+    return driver_error(hipStreamDestroy(hip_stream(stream)));
 }
-ALIAS(cuStreamDestroy, cuStreamDestroy_v2);
 
 /* HIP will not describe the null stream, which has no flags and the default priority. */
-#define DESCRIBE(name, type)                                     \
-    CUresult cuStream##name(CUstream stream, type *value) {      \
-        TRY(started());                                          \
-        if (!value) return CUDA_ERROR_INVALID_VALUE;             \
-        *value = 0;                                              \
-        if (!hip_stream(stream)) return CUDA_SUCCESS;            \
-        return driver_error(hip.hipStream##name(stream, value)); \
+#define DESCRIBE(name, type)                                 \
+    CUresult cuStream##name(CUstream stream, type *value) {  \
+        TRY(started());                                      \
+        if (!value) return CUDA_ERROR_INVALID_VALUE;         \
+        *value = 0;                                          \
+        if (!hip_stream(stream)) return CUDA_SUCCESS;        \
+        return driver_error(hipStream##name(stream, value)); \
     }
 DESCRIBE(GetFlags, unsigned)
 DESCRIBE(GetPriority, int)
@@ -69,15 +64,13 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
     *context = current && current->device == device ? current : &device->primary;
     return CUDA_SUCCESS;
 }
-PER_THREAD(cuStreamGetCtx, CUstream, CUcontext *)
 
 /* The third argument is for a green context, of which there are none. */
-EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, Handle *green) {
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) {
     CUcontext unwanted;
     if (green) *green = NULL;
     return cuStreamGetCtx(stream, context ? context : &unwanted);
 }
-PER_THREAD(cuStreamGetCtx_v2, CUstream, CUcontext *, Handle *)
 
 /* Either kind of function that a stream calls on the host. */
 struct callback {
@@ -106,7 +99,7 @@ static CUresult add_callback(struct callback given) {
     if (!callback) return CUDA_ERROR_OUT_OF_MEMORY;
     given.in_graph = capturing;
     *callback = given;
-    int error = hip.hipLaunchHostFunc(hip_stream(given.stream), call_back, callback);
+    int error = hipLaunchHostFunc(hip_stream(given.stream), call_back, callback);
     if (error) free(callback);
     return driver_error(error);
 }
@@ -121,28 +114,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *d
     return add_callback((struct callback){.told = function, .stream = stream, .data = data});
 }
 
-CUresult cuEventElapsedTime_v2(float *milliseconds, Handle start, Handle end) {
-    return cuEventElapsedTime(milliseconds, start, end);
-}
-
-CUresult cuEventRecordWithFlags(Handle event, CUstream stream, unsigned flags) {
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
     if (flags) return ptxc_unsupported("recording an external event");
     return cuEventRecord(event, stream);
-}
-
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream, int *status, uint64_t *id, Handle *graph,
-                                   const Handle **nodes, size_t *count) {
-    return CALL_HIP(
-        started, hipStreamGetCaptureInfo_v2(hip_stream(stream), status, id, graph, nodes, count));
-}
-
-CUresult cuStreamGetCaptureInfo(CUstream stream, int *status, uint64_t *id) {
-    return cuStreamGetCaptureInfo_v2(stream, status, id, NULL, NULL, NULL);
-}
-PER_THREAD(cuStreamGetCaptureInfo, CUstream, int *, uint64_t *)
-
-CUresult cuStreamGetCaptureInfo_v3(CUstream stream, int *status, uint64_t *id, Handle *graph,
-                                   const Handle **nodes, const void **edges, size_t *count) {
-    if (edges) return ptxc_unsupported("data on a graph's edges");
-    return cuStreamGetCaptureInfo_v2(stream, status, id, graph, nodes, count);
 }

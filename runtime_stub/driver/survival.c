@@ -11,8 +11,6 @@
 #include "abi/hsa.h"
 #include "driver/driver.h"
 
-_Atomic CUresult stopped_by;
-
 typedef uint64_t Signal;
 typedef bool (*Handler)(int64_t value, void *data);
 

@@ -108,7 +108,7 @@ static CUresult upload(uint64_t *handle, const struct descriptor *images, struct
     CUdeviceptr address;
     size_t size = images->levels * sizeof *images;
     TRY(cuMemAlloc_v2(&address, size));
-    CUresult error = cuMemcpy(address, images, size);
+    CUresult error = cuMemcpyHtoD_v2(address, images, size);
     struct origin *kept = error ? NULL : malloc(sizeof *kept);
     if (kept) *kept = origin;
     pthread_mutex_lock(&registry_lock);
@@ -138,7 +138,7 @@ static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct des
 }
 
 CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
-                           const CUDA_TEXTURE_DESC *texture, const void *view) {
+                           const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view) {
     TRY(in_context());
     if (!handle || !resource || !texture) return CUDA_ERROR_INVALID_VALUE;
     struct descriptor images[MAX_LEVELS] = {{
@@ -184,7 +184,6 @@ CUresult cuTexObjectDestroy(uint64_t handle) {
     free(origin);
     return cuMemFree_v2(address);
 }
-ALIAS(cuSurfObjectDestroy, cuTexObjectDestroy);
 
 #define RECALL(name, type, field)                                             \
     CUresult name(type *out, uint64_t handle) {                               \
@@ -195,4 +194,3 @@ ALIAS(cuSurfObjectDestroy, cuTexObjectDestroy);
     }
 RECALL(cuTexObjectGetResourceDesc, CUDA_RESOURCE_DESC, resource)
 RECALL(cuTexObjectGetTextureDesc, CUDA_TEXTURE_DESC, texture)
-ALIAS(cuSurfObjectGetResourceDesc, cuTexObjectGetResourceDesc);

@@ -4,40 +4,45 @@
 #include "abi/hsa.h"
 #include "driver/driver.h"
 
-static CUresult to_hip_location(CUmemLocation *location) {
+static CUresult to_hip_location(hipMemLocation *converted, CUmemLocation location) {
     TRY(started());
-    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE)
+    if (location.type != CU_MEM_LOCATION_TYPE_DEVICE)
         return ptxc_unsupported("virtual memory that is not on a device");
-    return to_card(&location->id);
+    converted->type = hipMemLocationTypeDevice;
+    return card_of(&converted->id, location.id);
 }
 
 static CUresult to_hip_kind(hipMemAllocationProp *converted, const CUmemAllocationProp *kind) {
     if (!kind) return CUDA_ERROR_INVALID_VALUE;
-    *converted = *kind;
-    return to_hip_location(&converted->location);
+    *converted = (hipMemAllocationProp){
+        .type = kind->type,
+        .requestedHandleType = kind->requestedHandleTypes,
+        .allocFlags = {kind->allocFlags.compressionType, kind->allocFlags.gpuDirectRDMACapable,
+                       kind->allocFlags.usage},
+    };
+    return to_hip_location(&converted->location, kind->location);
 }
 
-EXPORT CUresult cuMemCreate(Handle *memory, size_t size, const CUmemAllocationProp *kind,
-                            uint64_t flags) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle *memory, size_t size,
+                     const CUmemAllocationProp *kind, uint64_t flags) {
     hipMemAllocationProp converted;
     TRY(to_hip_kind(&converted, kind));
-    return driver_error(hip.hipMemCreate(memory, size, &converted, flags));
+    return driver_error(hipMemCreate(memory, size, &converted, flags));
 }
 
-EXPORT CUresult cuMemGetAllocationGranularity(size_t *size, const CUmemAllocationProp *kind,
-                                              int option) {
+CUresult cuMemGetAllocationGranularity(size_t *size, const CUmemAllocationProp *kind, int option) {
     hipMemAllocationProp converted;
     TRY(to_hip_kind(&converted, kind));
-    return driver_error(hip.hipMemGetAllocationGranularity(size, &converted, option));
+    return driver_error(hipMemGetAllocationGranularity(size, &converted, option));
 }
 
-EXPORT CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, Handle memory,
-                         uint64_t flags) {
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
+                  CUmemGenericAllocationHandle memory, uint64_t flags) {
     TRY(started());
     if (mapping_at(address, false)) return CUDA_ERROR_INVALID_VALUE;
-    TRY(driver_error(hip.hipMemMap(address, size, offset, memory, flags)));
+    TRY(driver_error(hipMemMap(address, size, offset, memory, flags)));
     if (add_mapping(address, size)) return CUDA_SUCCESS;
-    hip.hipMemUnmap(address, size);
+    hipMemUnmap(address, size);
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -49,11 +54,11 @@ static CUresult check_whole_mappings(CUdeviceptr address, size_t size) {
 }
 
 /* Given several mappings, HIP 6 frees the memory of the first alone. */
-EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
+CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     TRY(check_whole_mappings(address, size));
     for (size_t done = 0, next; done < size; done += next) {
         if (!(next = mapping_at(address + done, true))) return CUDA_ERROR_INVALID_VALUE;
-        TRY(driver_error(hip.hipMemUnmap(address + done, next)));
+        TRY(driver_error(hipMemUnmap(address + done, next)));
     }
     return CUDA_SUCCESS;
 }
@@ -61,15 +66,15 @@ EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
 /* ROCr's agent for a card is the owner of memory that HIP allocates there. */
 static bool find_agent(uint64_t *agent, int card) {
     int (*describe)(const void *, hsa_amd_pointer_info_t *, void *, void *, void *) =
-        dlsym(hip_library, "hsa_amd_pointer_info");
+        dlsym(hip_backend.library, "hsa_amd_pointer_info");
     hsa_amd_pointer_info_t found = {.size = sizeof found};
     CUdeviceptr sample;
     int before;
-    if (!cards[card].agent && describe && !hip.hipGetDevice(&before) && !hip.hipSetDevice(card)) {
+    if (!cards[card].agent && describe && !hipGetDevice(&before) && !hipSetDevice(card)) {
         /* It is kept, since to free it would wait for the card. */
         if (!allocate_aside(&sample, 1, 1) && !describe(sample, &found, NULL, NULL, NULL))
             cards[card].agent = found.agentOwner;
-        hip.hipSetDevice(before);
+        hipSetDevice(before);
     }
     return (*agent = cards[card].agent);
 }
@@ -77,23 +82,23 @@ static bool find_agent(uint64_t *agent, int card) {
 /* HIP 7 compares the size with the first mappings of the reservation, wherever the range starts.
  * Past that check it only calls ROCr, so the stub does where the check fails. */
 static int set_access(CUdeviceptr address, size_t size, const hipMemAccessDesc *access) {
-    int error = hip.hipMemSetAccess(address, size, access, 1);
+    int error = hipMemSetAccess(address, size, access, 1);
     if (error != hipErrorInvalidValue) return error;
     int (*set)(void *, size_t, const hsa_amd_memory_access_desc_t *, size_t) =
-        dlsym(hip_library, "hsa_amd_vmem_set_access");
+        dlsym(hip_backend.library, "hsa_amd_vmem_set_access");
     hsa_amd_memory_access_desc_t grant = {.permissions = access->flags};
     bool done = set && find_agent(&grant.agent_handle, access->location.id) &&
                 set(address, size, &grant, 1) == HSA_STATUS_SUCCESS;
     return done ? 0 : error;
 }
 
-EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *accesses,
-                               size_t count) {
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *accesses,
+                        size_t count) {
     if (!accesses || !count) return CUDA_ERROR_INVALID_VALUE;
     TRY(check_whole_mappings(address, size));
     for (size_t i = 0; i < count; i++) {
-        hipMemAccessDesc access = accesses[i];
-        TRY(to_hip_location(&access.location));
+        hipMemAccessDesc access = {.flags = accesses[i].flags};
+        TRY(to_hip_location(&access.location, accesses[i].location));
         if (access.flags && access.flags != CU_MEM_ACCESS_FLAGS_PROT_READ &&
             access.flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
             return CUDA_ERROR_INVALID_VALUE;
@@ -101,12 +106,3 @@ EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAcce
     }
     return CUDA_SUCCESS;
 }
-
-#define FORWARD(name, ...)                                           \
-    EXPORT CUresult cu##name(PARAMETERS(__VA_ARGS__)) {              \
-        return CALL_HIP(started, hip##name(ARGUMENTS(__VA_ARGS__))); \
-    }
-
-FORWARD(MemAddressReserve, CUdeviceptr *, size_t, size_t, CUdeviceptr, uint64_t)
-FORWARD(MemAddressFree, CUdeviceptr, size_t)
-FORWARD(MemRelease, Handle)

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "common/signature.h"
+#include "common/macros.h"
 
 /* The functions of NVRTC and nvJitLink whose calls the stub takes, and those that it only makes. */
 #define HOOKED_FUNCTIONS(X, ...)                \

@@ -2,34 +2,31 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "abi/nvml.h"
 #include "common/identity.h"
 #include "common/libcuda.h"
 
 /* A device's handle is its card's number plus one. */
-typedef uintptr_t Device;
+typedef nvmlDevice_t Device;
+static Device handle_of(uintptr_t index) { return (Device)(index + 1); }
+static uintptr_t index_of(Device device) { return (uintptr_t)device - 1; }
 
 static atomic_int users, card_count;
 
-EXPORT nvmlReturn_t nvmlInit_v2(void) {
+nvmlReturn_t nvmlInit_v2(void) {
     int count;
     if (ptxc_cards(&count)) return NVML_ERROR_DRIVER_NOT_LOADED;
     card_count = count;
     users++;
     return NVML_SUCCESS;
 }
-ALIAS(nvmlInit, nvmlInit_v2);
 
-/* The flags let NVIDIA's library start without a card. */
-EXPORT nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return (void)flags, nvmlInit_v2(); }
-
-EXPORT nvmlReturn_t nvmlShutdown(void) {
+nvmlReturn_t nvmlShutdown(void) {
     if (users <= 0) return NVML_ERROR_UNINITIALIZED;
     users--;
     return NVML_SUCCESS;
 }
 
-EXPORT const char *nvmlErrorString(nvmlReturn_t error) {
+const char *nvmlErrorString(nvmlReturn_t error) {
     switch (error) {
     case NVML_SUCCESS: return "Success";
     case NVML_ERROR_UNINITIALIZED: return "Uninitialized";
@@ -44,11 +41,12 @@ EXPORT const char *nvmlErrorString(nvmlReturn_t error) {
 
 static nvmlReturn_t check(Device device, const void *answer) {
     if (users <= 0) return NVML_ERROR_UNINITIALIZED;
-    return answer && device - 1 < (Device)card_count ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
+    return answer && index_of(device) < (uintptr_t)card_count ? NVML_SUCCESS
+                                                              : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 static const hipDeviceProp_tR0600 *card(Device device) {
-    return ptxc_card_properties((int)device - 1);
+    return ptxc_card_properties((int)index_of(device));
 }
 
 static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
@@ -59,63 +57,60 @@ static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
 
 #define ANSWER(device, out, value) return check(device, out) ?: (*out = value, NVML_SUCCESS)
 
-EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
-    ANSWER(1, count, (unsigned)card_count);
-}
-ALIAS(nvmlDeviceGetCount, nvmlDeviceGetCount_v2);
-
-EXPORT nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Device *device) {
-    ANSWER((Device)index + 1, device, (Device)index + 1);
-}
-ALIAS(nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v2);
-
-EXPORT nvmlReturn_t nvmlDeviceGetIndex(Device device, unsigned *index) {
-    ANSWER(device, index, (unsigned)device - 1);
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
+    ANSWER(handle_of(0), count, (unsigned)card_count);
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, Device *device) {
-    TRY(check(1, uuid ? device : NULL));
-    for (*device = 1; *device <= (Device)card_count; ++*device)
-        if (!strcmp(uuid_text(card(*device)).text, uuid)) return NVML_SUCCESS;
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Device *device) {
+    ANSWER(handle_of(index), device, handle_of(index));
+}
+
+nvmlReturn_t nvmlDeviceGetIndex(Device device, unsigned *index) {
+    ANSWER(device, index, (unsigned)index_of(device));
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, Device *device) {
+    TRY(check(handle_of(0), uuid ? device : NULL));
+    for (int i = 0; i < card_count; i++)
+        if (!strcmp(uuid_text(card(*device = handle_of(i))).text, uuid)) return NVML_SUCCESS;
     return NVML_ERROR_NOT_FOUND;
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetName(Device device, char *name, unsigned size) {
+nvmlReturn_t nvmlDeviceGetName(Device device, char *name, unsigned size) {
     return check(device, name) ?: answer_text(name, size, card(device)->name);
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetUUID(Device device, char *uuid, unsigned size) {
+nvmlReturn_t nvmlDeviceGetUUID(Device device, char *uuid, unsigned size) {
     return check(device, uuid) ?: answer_text(uuid, size, uuid_text(card(device)).text);
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetCudaComputeCapability(Device device, int *major, int *minor) {
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(Device device, int *major, int *minor) {
     TRY(check(device, major ? minor : NULL));
     *major = card(device)->major;
     *minor = card(device)->minor;
     return NVML_SUCCESS;
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo(Device device, nvmlMemory_t *memory) {
+nvmlReturn_t nvmlDeviceGetMemoryInfo(Device device, nvmlMemory_t *memory) {
     size_t available, total;
     TRY(check(device, memory));
-    if (ptxc_card_memory((int)device - 1, &available, &total)) return NVML_ERROR_UNKNOWN;
+    if (ptxc_card_memory((int)index_of(device), &available, &total)) return NVML_ERROR_UNKNOWN;
     *memory = (nvmlMemory_t){total, available, total - available};
     return NVML_SUCCESS;
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(Device device, nvmlMemory_v2_t *out) {
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(Device device, nvmlMemory_v2_t *out) {
     nvmlMemory_t memory;
     TRY(nvmlDeviceGetMemoryInfo(device, out ? &memory : NULL));
     *out = (nvmlMemory_v2_t){out->version, memory.total, 0, memory.free, memory.used};
     return NVML_SUCCESS;
 }
 
-EXPORT nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
     return cuDriverGetVersion(version) ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
 }
-ALIAS(nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2);
 
 /* The first release of NVIDIA's driver with the version of CUDA that the stub claims. */
-EXPORT nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
-    return check(1, version) ?: answer_text(version, size, "580.0");
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
+    return check(handle_of(0), version) ?: answer_text(version, size, "580.0");
 }

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CUDART_MAJOR 12 /* cudaLaunchConfig_t is the same in all */
-#include "abi/cudart.h"
 #include "trace/trace.h"
 
 struct traced_launch {
@@ -54,7 +52,7 @@ static void print_arguments(FILE *line, const struct traced_kernel *kernel, cons
 static const char *apply_attributes(struct traced_launch *launch) {
     for (unsigned i = 0; launch->attributes && i < launch->attribute_count; i++) {
         const CUlaunchAttribute *each = &launch->attributes[i];
-        dim3 cluster = each->value.clusterDim;
+        __auto_type cluster = each->value.clusterDim;
         if (each->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch->shape.cooperative = !!each->value.cooperative;
         if (each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && (cluster.x > 1 || cluster.y > 1 || cluster.z > 1))
             return "it is launched in clusters";
@@ -120,7 +118,7 @@ static void runtime_launching_configured(struct call *call) {
     cudaLaunchConfig_t c = {0};
     peek(&c, a[0].pointer, sizeof c);
     struct shape shape = {c.gridDim, c.blockDim, (uint32_t)c.dynamicSmemBytes, 0};
-    launching(call, (struct traced_launch){a[1].pointer, shape, a[2].pointer, NULL, c.attrs, c.numAttrs});
+    launching(call, (struct traced_launch){a[1].pointer, shape, a[2].pointer, NULL, (const CUlaunchAttribute *)c.attrs, c.numAttrs});
 }
 
 static void out_of_reach(struct call *call, const void *handle, const char *reason) {

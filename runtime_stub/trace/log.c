@@ -99,10 +99,10 @@ void print_call(struct call *call, const struct frame *frame) {
 static const char *error_name(int error, bool in_runtime) {
     switch (error) {
     case CUDA_SUCCESS: return in_runtime ? "cudaSuccess" : "CUDA_SUCCESS";
-#define ERROR(number, driver, runtime, ...) \
-    case number: return in_runtime ? "cudaError" #runtime : "CUDA_ERROR_" #driver;
-#define RUNTIME_ERROR(number, runtime, ...) \
-    case number: return in_runtime ? "cudaError" #runtime : "error";
+#define ERROR(driver, runtime, ...) \
+    case cudaError##runtime: return in_runtime ? "cudaError" #runtime : "CUDA_ERROR_" #driver;
+#define RUNTIME_ERROR(runtime, ...) \
+    case cudaError##runtime: return in_runtime ? "cudaError" #runtime : "error";
 #define STUB_ERROR RUNTIME_ERROR
 #include "abi/errors.def"
     default: return "error";

@@ -14,7 +14,7 @@ struct frame {
     struct stack { uint64_t words[16]; } stack;
 };
 
-/* A row of signatures.txt. The build sorts them by name, then by `since`. */
+/* Generated from the facts by ptxc/trace/signatures.py, which sorts them by name, then by `since`. */
 struct signature {
     const char *name;
     int since;

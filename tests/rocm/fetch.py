@@ -5,7 +5,6 @@ they are. DEBIAN_MIRROR names the archive where the machine's apt sources do not
 """
 
 import fcntl
-import os
 import platform
 import shutil
 import subprocess
@@ -13,51 +12,18 @@ import sys
 from pathlib import Path
 
 from tests.rocm import older_glibc
+from tools.debian import KEYRING, private_apt
 
 ROCM = Path(__file__).resolve().parents[2] / "build" / "tools" / "rocm"
-KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 LIBRARIES = "amdhip64 hipblas rocblas hipblaslt hipfft hiprand hipsparse hipsolver miopen rccl"
 PACKAGES = ["libamdhip64-7", *(f"lib{name}-dev" for name in LIBRARIES.split())]
 # The machine's own serve for these: its loader needs the first, and its shell the last.
 LEFT_OUT = ("libc6_", "libc-gconv", "libtinfo6_")
 
 
-def _mirror() -> str:
-    if chosen := os.environ.get("DEBIAN_MIRROR"):
-        return chosen
-    command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
-    for source in subprocess.check_output(command, text=True).split():
-        if source.endswith("/debian/"):
-            return source
-    sys.exit("apt's sources name no Debian archive: set DEBIAN_MIRROR to one's address")
-
-
 def _download(state: Path) -> list[Path]:
-    for folder in ("lists/partial", "archives/partial", "none"):
-        (state / folder).mkdir(parents=True, exist_ok=True)
-    (state / "status").touch()
-    source = f"deb [arch=amd64 signed-by={KEYRING}] {_mirror()}"
-    (state / "sources.list").write_text(f"{source} sid main\n{source} experimental main\n")
-    # The machine's settings, such as a proxy, hold. Its hooks would change the machine.
-    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
-    (state / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
-    places = {
-        "State": "",
-        "State::lists": "lists",
-        "State::status": "status",
-        "Cache": "",
-        "Cache::archives": "archives",
-        "Log": "",
-        "Etc::sourcelist": "sources.list",
-        "Etc::sourceparts": "none",
-        "Etc::preferences": "preferences",
-        "Etc::preferencesparts": "none",
-    }
-    apt = ["apt-get", "-qq", "-c", str(state / "apt.conf")]
-    apt += [f"-oDir::{name}={state / place}" for name, place in places.items()]
-    subprocess.run([*apt, "--error-on=any", "update"], check=True)
     install = ["install", "--download-only", "--no-install-recommends", "-t", "experimental"]
-    subprocess.run([*apt, *install, *PACKAGES], check=True)
+    subprocess.run([*private_apt(state), *install, *PACKAGES], check=True)
     return sorted((state / "archives").glob("*.deb"))
 
 

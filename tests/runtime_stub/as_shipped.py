@@ -11,16 +11,26 @@ from ptxc.binaries.region import Region
 from ptxc.runtime import layouts
 from ptxc.runtime.elf_functions import DYNSYM
 from ptxc.runtime.static import static_runtimes
-from tests.runtime_stub.building import PROGRAMS, RECORDED, ROOT, built, cc, static_runtime
+from tests.runtime_stub.building import (
+    PROGRAMS,
+    ROOT,
+    built,
+    cc,
+    family_sources,
+    notes,
+    static_runtime,
+)
+from tests.runtime_stub.recordings import RECORDED
 from tests.runtime_stub.static_files import as_new_release, by_name, foretold, written_by_loader
 from tests.runtime_stub.update_layouts import wheel_folders
 from tests.tools import nvidia
 
 CORPUS = Path(os.environ.get("CORPUS", ROOT / "build" / "corpus"))
 LOADER = "/lib64/ld-linux-x86-64.so.2"
+ON_ROCM = [name for name in family_sources() if "rocm" in notes(name, "needs")]
 # `make test` has the other two: `copies` as it is, and CUDA 11, with no static library to link.
 WITH_RUNTIME = [
-    *(name for name in RECORDED if name not in ("copies", "versions.11")),
+    *(name for name in RECORDED if name not in ("copies", "versions.11", *ON_ROCM)),
     "archive_user",
 ]
 

@@ -1,32 +1,32 @@
-"""Build the test programs, once for each version of their sources, under build/stub-tests/.
-
-As a script, it builds those that are recorded on NVIDIA's hardware, and prints their folder.
-"""
+"""Build the test programs, once for each version of their sources, under build/stub-tests/."""
 
 import contextlib
 import fcntl
 import hashlib
 import os
-import shutil
+import re
 import subprocess
 from pathlib import Path
 from unittest import mock
 
 from ptxc.runtime import build
+from ptxc.runtime.exports import LIBRARIES, newest
 from tests.tools import nvidia
+from tools.facts.sources import SOURCES
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).with_name("programs")
 KEPT = ROOT / "build" / "stub-tests"
+COPIES = ["libcopy.13.so", "libcopy.13.so.stripped", "libcopy.12.so"]  # what `copies` opens
 
 
-def stub():
-    """In a cache folder that also has what `make simulator` keeps."""
+def stub(*libraries):
+    """In a cache folder that also has what `make simulator` keeps. Other libraries come on use."""
     (KEPT / "ptxc").mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         (KEPT / "ptxc/simulator").symlink_to("../../tools/cache/ptxc/simulator")
     with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(KEPT)):
-        return build.stub_folder(announce=lambda text: None)
+        return build.stub_folder(announce=lambda text: None, libraries=libraries)
 
 
 def _linking():
@@ -51,6 +51,37 @@ def cc(*words, major=13):
 def static_runtime(major):
     """CUDA 11's wheels have no static library."""
     return [f"{nvidia.runtime(int(major))}/lib/libcudart_static.a", "-ldl", "-lrt"]
+
+
+def family_sources():
+    """Each program in a folder of programs/ is found, built and tested by what it says itself."""
+    return {path.stem: path for path in sorted(PROGRAMS.glob("*/*.c*"))}
+
+
+def notes(name, key):
+    """The words of a program's lines `// key: ...`."""
+    lines = re.findall(rf"^// {key}:(.*)", family_sources()[name].read_text(), re.MULTILINE)
+    return " ".join(lines).split()
+
+
+def _stubs_in(command):
+    """The libraries that a command links, by `-lcublas` or by `-l:libcublas.so.12`."""
+    return [
+        each
+        for each in LIBRARIES
+        if f"-l:{each.soname}" in command
+        or (f"-l{each.stem[3:]}" in command and each is newest(each.stem))
+    ]
+
+
+def _family_recipe(name):
+    source, flags = family_sources()[name], notes(name, "build")
+    flags += [f"-I{PROGRAMS}"]
+    for library in _stubs_in(flags):
+        if library.api not in ("cuda", "cudart"):
+            folder = SOURCES[library.api].versions[library.major][-1][0].include_folder()
+            flags.append(f"{'-Xcompiler=' * (source.suffix == '.cu')}-idirafter{folder}")
+    return nvcc(source, *flags) if source.suffix == ".cu" else cc(source, *flags, "-lcuda")
 
 
 def _source(name):
@@ -113,16 +144,21 @@ def _recipe(name):
             return cc(user, built("kernels.o"), *static_runtime(13), "-lstdc++")
         case ["machine_code_only"]:
             return nvcc(user, kernels, "-code=sm_80")
+        case [_] if name in family_sources():
+            return _family_recipe(name)
     source = _source(name)
     return nvcc(source) if source.suffix == ".cu" else cc(source, "-lcuda")
 
 
 def built(name):
     command = _recipe(name)
+    stub(*_stubs_in(command))
     made = KEPT / "programs" / name
     stamp = KEPT / "stamps" / name
     inputs = [word for word in command[1:] if isinstance(word, Path)]
     inputs += [Path(__file__), PROGRAMS / "check.h"]
+    if name in family_sources():
+        inputs += sorted(family_sources()[name].parent.glob("*.h"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     for folder in (made.parent, stamp.parent):
         folder.mkdir(parents=True, exist_ok=True)
@@ -133,29 +169,3 @@ def built(name):
             assert done.returncode == 0, done.stderr
             stamp.write_text(digest)
     return made
-
-
-RECORDED = [
-    *("launches", "memory", "graphs", "textures", "threads", "process", "relocatable", "blas"),
-    *("driver", "versions.11", "versions.12", "versions.13", "shared_user"),
-    *("hello", "driver_api", "runtime_api", "faults", "setup", "copies"),
-    *("large_shared", "large_static"),
-    *("captures", "limits", "printing"),
-]
-COPIES = ["libcopy.13.so", "libcopy.13.so.stripped", "libcopy.12.so"]  # what `copies` opens
-
-if __name__ == "__main__":
-    folder = KEPT / "recording"
-    folder.mkdir(parents=True, exist_ok=True)
-    for each in [*RECORDED, "kernels.ptx", "kernels.fatbin", "libkernels.so", *COPIES]:
-        shutil.copy(built(each), folder)
-    for version in (11, 12, 13):
-        for library in (nvidia.runtime(version) / "lib").glob("libcudart.so.1*"):
-            shutil.copy(library, folder)
-    (folder / "record.sh").write_text(
-        "# Run in this folder on NVIDIA's hardware: sh record.sh > nvidia.txt\n"
-        "export LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH\n"
-        "nvidia-smi --query-gpu=name,driver_version --format=csv,noheader\n"
-        f'for name in {" ".join(RECORDED)}; do echo "== $name"; ./$name 2>/dev/null; done\n'
-    )
-    print(folder)

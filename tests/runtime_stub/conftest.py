@@ -1,5 +1,6 @@
 """Running programs on the stub, AMD's HIP and the simulated card."""
 
+import fcntl
 import os
 import re
 import subprocess
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from ptxc.runtime import build
 from ptxc.runtime.settings import settings
-from tests.runtime_stub import building
+from tests.runtime_stub import building, recordings
 from tests.simulator import real_hip
 
 
@@ -26,12 +28,25 @@ def stub(session_environment):
     return folder
 
 
+@pytest.fixture(scope="session")
+def sanitized(stub):
+    """The stub with AddressSanitizer and UndefinedBehaviorSanitizer, and warnings as errors."""
+    folder = stub.with_name(f"{stub.name}-sanitized")
+    flags = ["-Werror", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    with (building.KEPT / "sanitized.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            build.build(folder, ["cc"], flags)
+    return folder
+
+
 class Machine:
     """A store, a GPU and an environment."""
 
     def __init__(self, stub, store):
         self.stub = stub
         self.store = store
+        self.preloaded = {}
         hidden = ("CUDA_VISIBLE_DEVICES", "PTXC_CC", "PTXC_NO_JIT", "PTXC_SIM_ARCH")
         self.environment = {
             **{name: value for name, value in os.environ.items() if name not in hidden},
@@ -44,9 +59,12 @@ class Machine:
         merged = self.environment | variables
         environment = {name: str(value) for name, value in merged.items() if value is not None}
         options = {"capture_output": True, "text": True, "timeout": 600}
-        return subprocess.run(
+        done = subprocess.run(
             list(map(str, words)), env=environment, input=input, cwd=cwd, **options
         )
+        # Whether a library has yet to be built depends on which tests ran before.
+        done.stderr = re.sub(r"ptxc: building the stub's .*\n", "", done.stderr)
+        return done
 
     def ptxc(self, *words, **options):
         return self.plain(sys.executable, "-m", "ptxc", *words, **options)
@@ -57,8 +75,16 @@ class Machine:
 
     def run(self, *words, jit=True, cc=None, **options):
         """As `ptxc run` does, without the cost of starting it."""
-        changes = settings(self.stub, self.store, self.environment, jit, cc)
+        changes = settings(self.stub, self.store, self.environment, jit, cc) | self.preloaded
         return self.plain(*words, **changes | options)
+
+    def sanitize(self, sanitized):
+        """From now on, programs run on that build of the stub."""
+        sanitizer = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True)
+        # LLVM, inside HIP, gives its thread a signal stack, which ASan would take for its own.
+        options = "detect_leaks=0:use_sigaltstack=0"
+        self.stub = sanitized
+        self.preloaded = {"LD_PRELOAD": sanitizer.strip(), "ASAN_OPTIONS": options}
 
     def script(self, text, **options):
         """Python, with the names of tests/runtime_stub/calling.py."""
@@ -75,10 +101,5 @@ def machine(stub, tmp_path):
 
 @pytest.fixture(scope="session")
 def nvidia_output():
-    """What each program printed on NVIDIA's hardware. building.py tells how to record it again."""
-    text = Path(__file__).with_name("nvidia.txt").read_text()
-    # These lines are not the program's: cuBLAS logs a bad argument on standard output.
-    _, *parts = re.sub(r" \*\* On entry to .*\n", "", text).split("\n== ")
-    return {
-        name: output.rstrip("\n") + "\n" for name, _, output in (p.partition("\n") for p in parts)
-    }
+    """What each program printed on an H200 or H100. recordings.py records it again."""
+    return {name: recordings.output(path) for name, path in recordings.FILES.items()}

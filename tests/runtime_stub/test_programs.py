@@ -1,28 +1,13 @@
 """Real programs print on the stub what they printed on NVIDIA's hardware."""
 
-import fcntl
 import shutil
-import subprocess
 import sys
 import zipfile
 
 import pytest
 import zstandard
 
-from ptxc.runtime import build
-from tests.runtime_stub.building import COPIES, KEPT, built
-
-
-@pytest.fixture(scope="session")
-def sanitized(stub):
-    """The stub with AddressSanitizer and UndefinedBehaviorSanitizer, and warnings as errors."""
-    folder = stub.with_name(f"{stub.name}-sanitized")
-    flags = ["-Werror", "-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    with (KEPT / "sanitized.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            build.build(folder, ["cc"], flags)
-    return folder
+from tests.runtime_stub.building import COPIES, built
 
 
 @pytest.mark.parametrize(
@@ -32,7 +17,6 @@ def sanitized(stub):
         ("launches", "gfx942"),
         ("large_shared", "gfx1100"),
         ("memory", "gfx1100"),
-        ("graphs", "gfx942"),
         ("captures", "gfx1100"),
         ("textures", "gfx942"),
         ("threads", "gfx1100"),
@@ -52,7 +36,7 @@ def sanitized(stub):
 def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized, nvidia_output):
     program = built(name)
     # The others have no kernels, or are there to go through misses.
-    kernels = "launches memory graphs textures relocatable setup limits printing captures"
+    kernels = "launches memory textures relocatable setup limits printing captures"
     if name in kernels.split():
         machine.precompile(program, arch=arch)
     if name == "copies":
@@ -65,12 +49,9 @@ def test_a_program_prints_what_it_does_on_nvidia(name, arch, machine, sanitized,
     done = machine.run(program, jit=name in ("threads", "process", "driver"), **options)
     assert (done.returncode, done.stdout) == (0, nvidia_output[name]), done.stderr
 
-    machine.stub = sanitized
-    sanitizer = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     if name in ("printing", "memory", "limits", "captures"):
         options["PTXC_SIM_WITHOUT"] = "pcie-atomics,hmm,large-bar"
-    # LLVM, inside HIP, gives its thread a signal stack, which ASan would take for its own.
-    options |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0:use_sigaltstack=0"}
+    machine.sanitize(sanitized)
     done = machine.run(program, jit=False, **options)
     assert (done.returncode, done.stdout) == (0, nvidia_output[name]), done.stderr
 
@@ -84,9 +65,8 @@ def test_a_kernels_failure_sticks_to_its_context(machine, nvidia_output):
 
 
 def test_a_miss_is_clean_under_the_sanitizers(machine, sanitized):
-    machine.stub = sanitized
-    sanitizer = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-    done = machine.run(built("shared_user"), LD_PRELOAD=sanitizer, ASAN_OPTIONS="detect_leaks=0")
+    machine.sanitize(sanitized)
+    done = machine.run(built("shared_user"))
     assert (done.returncode, done.stdout) == (0, "bumped_total() = 107\n"), done.stderr
 
 

@@ -91,25 +91,25 @@ def test_ptx_in_utf_16_is_named_as_such(machine, tmp_path):
 
 
 def test_a_call_that_is_not_implemented_names_itself_once(machine):
-    calls = {
-        "libcuda.so.1": ("cuIpcGetMemHandle", 801),
-        "libcudart.so.12": ("cudaIpcOpenMemHandle", 801),
-        "libcublas.so.11": ("cublasSaxpy_v2", 15),
-        "libcublasLt.so.12": ("cublasLtMatmul", 15),
-        "libcufft.so.11": ("cufftPlanMany", 16),
-        "libcusparse.so.12": ("cusparseCreate", 10),
-        "libcurand.so.10": ("curandCreateGenerator", 204),
-        "libcudnn.so.8": ("cudnnCreate", 9),
-        "libcudnn.so.9": ("cudnnConvolutionForward", 3000),
-        "libnvidia-ml.so.1": ("nvmlDeviceGetFanSpeed", 3),
-    }
+    statuses = {"libcuda.so.1": 801, "libcudart.so.12": 801, "libcublas.so.11": 15}
+    statuses |= {"libcublasLt.so.12": 15, "libcufft.so.11": 16, "libcusparse.so.12": 10}
+    statuses |= {"libcurand.so.10": 204, "libcudnn.so.8": 9, "libcudnn.so.9": 3000}
+    statuses |= {"libnvidia-ml.so.1": 3}
+    calls = {}
+    for library in (each for each in LIBRARIES if each.soname in statuses):
+        policy, taken = library.policy, [name for name, _ in calls.values()]
+        for name, function in sorted(policy.functions.items()):
+            is_status = function and re.search("[rR]esult|[sS]tatus|Error|Return", function.result)
+            if is_status and name[0] != "_" and not policy.works(name) and name not in taken:
+                calls.setdefault(library.soname, (name, statuses[library.soname]))
     done = machine.script(f"""
         for soname, (name, status) in {calls!r}.items():
             assert [getattr(C.CDLL(soname), name)() for _ in range(2)] == [status] * 2, name
         assert C.CDLL("libcudart.so.12").cudaGetLastError() == 801
     """)
-    assert done.stderr.splitlines() == [
-        f"ptxc: {name} is not supported" for name, _ in calls.values()
+    said = [line.partition(" is not supported: ") for line in done.stderr.splitlines()]
+    assert [start for start, _, reason in said if reason] == [
+        f"ptxc: {name}" for name, _ in calls.values()
     ]
 
 

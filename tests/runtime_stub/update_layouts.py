@@ -10,11 +10,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from tests.runtime_stub.update_exports import write
+
 from ptxc.binaries.region import Region
 from ptxc.runtime import layouts
 from ptxc.runtime.exports import exported
 from ptxc.runtime.static import layout_of
-from tests.runtime_stub.update_exports import write
 from tests.tools.nvidia import TOOLS
 
 RELEASES = TOOLS / "cudart-releases"

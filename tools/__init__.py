@@ -1,0 +1,1 @@
+"""Tools that maintain the repository. None is part of the product."""

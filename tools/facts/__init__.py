@@ -1,0 +1,1 @@
+"""Extracting runtime_stub/facts/ from the headers of NVIDIA and AMD."""

@@ -1,0 +1,3 @@
+/* What the vendors' headers need of EGL's. */
+typedef void *EGLImageKHR, *EGLStreamKHR, *EGLSyncKHR;
+typedef int EGLint;

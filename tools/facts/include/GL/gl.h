@@ -1,0 +1,2 @@
+/* What the vendors' headers need of OpenGL's. */
+typedef unsigned int GLuint, GLenum;
