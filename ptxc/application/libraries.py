@@ -7,11 +7,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ptxc.binaries import BinaryError, Contents
+from ptxc.binaries import BinaryError, Contents, Image, scan_bytes
 from ptxc.binaries.linkage import is_nvidias
 from ptxc.binaries.loader import Loadable, find_needed, find_plugins
 from ptxc.binaries.scanner import Scanner
-from ptxc.runtime import exports
+from ptxc.runtime import exports, kernels
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,16 @@ def follow(named: Contents, paths: list[Path]) -> Brought:
     contents = walk.scanner.finish()
     contents.images = {key: it for key, it in contents.images.items() if key not in named.images}
     return Brought(list(walk.libraries.values()), contents)
+
+
+def stub_images(contents: Contents) -> dict[str, Image]:
+    """The kernels of the stub's own libraries that these files link, by key."""
+    names = sorted({name for linkage in contents.linkages for name in linkage.libraries})
+    images: dict[str, Image] = {}
+    for library in filter(None, map(exports.stand_in, names)):
+        for stem, text in kernels.modules(library).items():
+            images |= scan_bytes(f"{library.stem}({stem}.ptx)", text.encode()).images
+    return images
 
 
 class _Walk:

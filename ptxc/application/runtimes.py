@@ -24,7 +24,7 @@ class Runtime:
 def needs_no_judging(path: str) -> bool:
     """Whether it is one of NVIDIA's libraries that the stub replaces, or that need no GPU."""
     name = re.split("[/(]", path)[-1].rstrip(")")
-    return exports.stand_in(name) or works_as_it_is(name)
+    return bool(exports.stand_in(name)) or works_as_it_is(name)
 
 
 def runtimes(linkages: Iterable[Linkage]) -> Iterator[Runtime]:

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import ptxc
+from ptxc.application.libraries import stub_images
 from ptxc.application.overflow import precompile_variants
 from ptxc.application.precompile import Precompilation, Result, shard
 from ptxc.application.runtimes import runtimes
@@ -78,6 +79,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
     _check_report(report_path, paths)
     store = Store(flags["store_path"])
     contents = shared.scan_and_report(paths)
+    contents.images |= stub_images(contents)
     if not contents.images and not contents.errors:
         terminal.error(shared.nothing_found(paths))
     _warn_of_runtimes(contents)

@@ -16,7 +16,7 @@ from pathlib import Path
 from ptxc import __version__
 from ptxc.diagnostics import ToolchainError
 from ptxc.files import cache_home
-from ptxc.runtime import layouts
+from ptxc.runtime import kernels, layouts
 from ptxc.runtime.api.header import Header
 from ptxc.runtime.api.interface import Interface
 from ptxc.runtime.api.thunks import refusals, thunks
@@ -64,7 +64,7 @@ def stub_folder(
 
 def stub_sources() -> list[Path]:
     here = Path(__file__).parent
-    own = [*(here / f"{name}.py" for name in ("build", "exports", "layouts", "objects"))]
+    own = [here / f"{name}.py" for name in ("build", "exports", "kernels", "layouts", "objects")]
     own += [*sorted(here.glob("api/*.py")), *layouts.added_tables()]
     return own + [path for path in sorted(SOURCES.glob("*/**/*.*")) if path.parent.name != "trace"]
 
@@ -173,6 +173,9 @@ class _Build:
         (generated / "thunks.c").write_text(thunks(interface))
         (generated / "refusals.c").write_text(refusals(interface))
         sources = [path for each in library.folders for path in sorted(SOURCES.glob(f"{each}/*.c"))]
+        if kernels.modules(library):
+            sources.append(generated / "ptx.c")
+            sources[-1].write_text(kernels.c_source(library))
         header = Header(interface)
         quick = "-O1" if self.is_zig else "-Og"  # to zig, the latter means checks at run time
         made = [self.objects.add(generated / "refusals.c", generated, "-O0", "-fno-sanitize=all")]

@@ -125,10 +125,10 @@ def provided(soname: str) -> bool:
     return any(library.soname == soname for library in LIBRARIES)
 
 
-def stand_in(file: str) -> bool:
-    """Whether the audit module has the loader take the stub's library for a file of this name."""
+def stand_in(file: str) -> Library | None:
+    """The stub's library that the audit module has the loader take for a file of this name."""
     match = re.fullmatch(r"(?:.*/)?(.+?)(?:-[0-9a-f]*)?\.so(?:\.(\d+)(?:\..*)?)?", file)
-    return match is not None and any(
-        match[1] == each.stem and match[2] in (None, each.version.partition(".")[0])
-        for each in LIBRARIES
-    )
+    for each in LIBRARIES:
+        if match and match[1] == each.stem and match[2] in (None, str(each.major)):
+            return each
+    return None
