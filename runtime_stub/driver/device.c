@@ -111,6 +111,7 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
     ASK(ordinal, value);
     if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
     *value = read_property(card, attribute);
+    if (attribute == CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED) *value = store_cc() >= 90;
     /* HIP 6.1 crashes on virtual memory, and programs that ask can do without. */
     if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED &&
         hip_version >= 603 &&
