@@ -12,6 +12,7 @@ from tests.conformance.generator import (
     cuda_programs,
     random_kernels,
     suites,
+    tensor_copies,
     waiting,
 )
 from tests.conformance.record import agreed, recorded
@@ -41,6 +42,11 @@ def test_the_generator_still_writes_the_recorded_waiting_kernels():
 def test_the_generator_still_makes_the_recorded_routes():
     committed = [inputs(case) for case in cases.suite("addresses") if case.group == "routes"]
     assert [inputs(case) for case in address_routes.cases(1)] == committed
+
+
+def test_the_generator_still_makes_the_recorded_tensor_copies():
+    committed = [inputs(case) for case in cases.suite("hopper") if case.group == "tensor"]
+    assert [inputs(case) for case in tensor_copies.cases(1)] == committed
 
 
 def test_every_committed_case_has_something_to_judge():
