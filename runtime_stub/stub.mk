@@ -1,5 +1,5 @@
 # The runtime stub builds itself on first use; see docs/running.md.
-.PHONY: facts support bench-stub layouts static-runtimes
+.PHONY: facts support bench-stub layouts static-runtimes huge-grid
 
 build/tools/libclang: | $(INSTALLED)
 	$(BIN)/pip install -q --target $@ libclang==18.1.1
@@ -19,3 +19,6 @@ layouts: $(INSTALLED) ## Add NVIDIA's new releases to the table of static runtim
 static-runtimes: $(INSTALLED) simulator ## Run the test programs as nvcc builds them by default, and each release's static runtime
 	$(BIN)/python benchmarks/corpus/fetch.py $(CORPUS) xgboost lightgbm gromacs bitsandbytes
 	CORPUS=$(CORPUS) $(BIN)/pytest -q tests/runtime_stub/as_shipped.py
+
+huge-grid: $(INSTALLED) simulator ## Run a grid of more than 2^32 threads in the simulator
+	$(BIN)/pytest -q tests/runtime_stub/huge_grid.py

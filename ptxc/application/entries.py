@@ -17,6 +17,7 @@ from ptxc.driver.units import kernel_names
 from ptxc.ir.outline import Outline
 from ptxc.store import (
     BASE,
+    OVERFLOW,
     WHOLE,
     Entry,
     KernelRecord,
@@ -24,7 +25,7 @@ from ptxc.store import (
     Store,
     VariableRecord,
     kernel_part,
-    overflow_part,
+    variant_part,
 )
 from ptxc.targets import Target, processors
 
@@ -95,9 +96,10 @@ class EntryBuilder:
         tag = (self, source, kernel_part(name))
         return Job(source.outline, self.target, self._options, frozenset([name]), True, tag)
 
-    def overflow_job(self, source: Source, name: str) -> Job:
-        options = replace(self._options, overflow="all")
-        tag = (self, source, overflow_part(name))
+    def variant_job(self, source: Source, name: str, variant: str) -> Job:
+        overflow = "all" if variant == OVERFLOW else "none"
+        options = replace(self._options, overflow=overflow, sliced=variant != OVERFLOW)
+        tag = (self, source, variant_part(name, variant))
         return Job(source.outline, self.target, options, frozenset([name]), True, tag)
 
     def save_refusal(self, part: str, kernel: str, error: Diagnostic) -> Manifest:
@@ -110,7 +112,8 @@ class EntryBuilder:
     def save(self, module: CompiledModule) -> Manifest:
         """Returns the result, which is stored unless that would lose code."""
         _, source, part = origin(module.job)
-        records = [_record(kernel, source.ptx_targets[kernel.name]) for kernel in module.kernels]
+        sliced = module.job.options.sliced
+        records = [_record(k, source.ptx_targets[k.name], sliced) for k in module.kernels]
         if part == BASE:
             records = [KernelRecord(k, ptx_target=source.ptx_targets[k]) for k in source.kernels]
         # Errors in functions that nothing calls leave the code object usable.
@@ -154,7 +157,7 @@ def _message(diagnostics: Iterable[Diagnostic]) -> str:
     return "\n".join(map(str, list(diagnostics)[:_ERRORS_KEPT]))
 
 
-def _record(kernel: Kernel, ptx_target: int) -> KernelRecord:
+def _record(kernel: Kernel, ptx_target: int, sliced: bool = False) -> KernelRecord:
     if kernel.errors or kernel.resources is None:
         reason = kernel.errors[0].message
         return KernelRecord(kernel.name, _message(kernel.errors), reason, ptx_target=ptx_target)
@@ -162,7 +165,7 @@ def _record(kernel: Kernel, ptx_target: int) -> KernelRecord:
     parameters, overflows = resources.pop("parameters"), kernel.overflow is not None
     return KernelRecord(
         kernel.name,
-        parameters=parameters[:-1] if overflows else parameters,  # the last is the stub's
+        parameters=parameters[:-1] if overflows or sliced else parameters,  # less the stub's
         ptx_target=ptx_target,
         max_threads=resources.pop("max_threads"),
         variant=kernel.name + SMALL_BLOCK_SUFFIX if kernel.small_block else "",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ptxc.application.entries import EntryBuilder, Source
-from ptxc.application.overflow import variant_jobs
+from ptxc.application.variants import variant_jobs
 from ptxc.binaries import BinaryError, Image, Region, parts
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Job
-from ptxc.store import BASE, WHOLE, Entry, Store, kernel_part, overflow_part
+from ptxc.store import BASE, WHOLE, Entry, Store, kernel_part, variant_part
 from ptxc.targets import Target
 
 
@@ -31,15 +31,15 @@ def fill(
     kernel: str | None = None,
     whole: bool = False,
     always_cooperative: bool = False,
-    overflow: bool = False,
+    variant: str = "",
 ) -> Entry:
     """See that the store has the module, or its base and `kernel`. Refusals are stored too.
 
-    With `overflow`, it is the kernel's variant for more shared memory than the card's.
+    With `variant`, it is that variant of the kernel.
     """
     builder = EntryBuilder(store, compiler, image, target, cc, always_cooperative)
     with store.lock(image.key):
-        if _is_served(builder, kernel, whole, overflow):
+        if _is_served(builder, kernel, whole, variant):
             return builder.entry
         compiler.pool.warm_up()  # while the PTX is being cut
         try:
@@ -48,7 +48,7 @@ def fill(
             builder.save_error(error.diagnostics)
             return builder.entry
         crashes: list[Diagnostic] = []
-        for module in compiler.compile_all(_jobs(builder, source, kernel, whole, overflow)):
+        for module in compiler.compile_all(_jobs(builder, source, kernel, whole, variant)):
             useless = module.crashed and (module.code is None or len(module.kernels) == 1)
             if useless or builder.would_lose_code(module):
                 crashes += module.diagnostics  # the next try may succeed
@@ -63,22 +63,22 @@ def _has(builder: EntryBuilder, part: str) -> bool:
     return builder.current(part) is not None
 
 
-def _is_served(builder: EntryBuilder, kernel: str | None, whole: bool, overflow: bool) -> bool:
+def _is_served(builder: EntryBuilder, kernel: str | None, whole: bool, variant: str) -> bool:
     """What can be told without reading the PTX."""
-    if kernel is not None and overflow:
-        return _has(builder, overflow_part(kernel))
+    if kernel is not None and variant:
+        return _has(builder, variant_part(kernel, variant))
     if kernel is not None:
         return _has(builder, BASE) and _has(builder, kernel_part(kernel))
     return _has(builder, WHOLE) or (not whole and _has(builder, BASE))
 
 
 def _jobs(
-    builder: EntryBuilder, source: Source, kernel: str | None, whole: bool, overflow: bool
+    builder: EntryBuilder, source: Source, kernel: str | None, whole: bool, variant: str
 ) -> list[Job]:
     if kernel is not None and kernel not in source.kernels:
         raise PtxError(Diagnostic(f"the module has no kernel {kernel}", path=builder.image.name))
-    if kernel is not None and overflow:
-        return list(variant_jobs(builder, source, [kernel]))
+    if kernel is not None and variant:
+        return list(variant_jobs(builder, source, [kernel], variant))
     worth_dividing = source.divisible and len(source.kernels) > 1 and not whole
     if not source.always_apart and not worth_dividing:
         return [] if _has(builder, WHOLE) else [builder.whole_job(source)]

@@ -30,6 +30,7 @@ def cut(image: Image, cc: int) -> list[Outline]:
 
 
 def link(parts: list[Outline]) -> Outline:
+    parts = [part for part in parts if part.items] or parts
     return parts[0] if len(parts) == 1 else grammar.link(parts)
 
 
@@ -40,10 +41,7 @@ def target_number(outline: Outline) -> int:
 def can_compile_apart(outline: Outline) -> bool:
     """A function has one address only if one code object holds all that take it or call by it."""
     code = (item for item in outline.items if item.kind != "variable")
-    kernels = {item.name for item in outline.items if item.kind == "kernel"}
-    return not any(item.addresses or item.calls_indirectly for item in code) and not any(
-        item.addresses & kernels for item in outline.items
-    )
+    return not any(item.addresses or item.calls_indirectly for item in code)
 
 
 def has_managed_variable(outline: Outline) -> bool:

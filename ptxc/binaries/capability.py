@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain
 from statistics import median_high
 
-from ptxc.binaries.modules import Module
+from ptxc.binaries.modules import Image, Module
 
 
-def needed_cc(modules: Iterable[Module], usual: int) -> int:
+def needed_cc(images: Iterable[Image], usual: int) -> int:
     """The one that half of the modules need, if that is above the usual and picks the same PTX."""
-    with_ptx = [module for module in modules if module.ptx]
+    links = [[module for module in image.modules if module.ptx] for image in images]
+    with_ptx = [oldest(modules) for modules in links if modules]
     # Code for one architecture alone is an optional fast path, unless there is no other.
     general = [module for module in with_ptx if any(ptx.suffix != "a" for ptx in module.ptx)]
     lowest = [min(ptx.target for ptx in module.ptx) for module in general or with_ptx]
     needed = max(usual, median_high(lowest or [usual]))
-    return needed if all(each.choose(needed) == each.choose(usual) for each in with_ptx) else usual
+    return (
+        needed
+        if all(each.choose(needed) == each.choose(usual) for each in chain(*links))
+        else usual
+    )
+
+
+def oldest(modules: Iterable[Module]) -> Module:
+    """It stands for its link, which may hold NVIDIA's device runtime as PTX for the newest card."""
+    return min(modules, key=lambda module: min(ptx.target for ptx in module.ptx))
 
 
 def has_cubin_for(cc: int, cubins: Iterable[int]) -> bool:

@@ -62,7 +62,7 @@ def command(
     with Compiler(jobs, cache=False) as compiler:
         own = _inspected(contents, Inspection(compiler, target, cc, thorough), cc)
         others = _inspected(brought.contents, Inspection(compiler, target, cc, thorough), cc)
-    modules = [*contents.modules(), *brought.contents.modules()]
+    images = [*contents.images.values(), *brought.contents.images.values()]
     linkages = [*contents.linkages, *brought.contents.linkages]
     findings = Findings(
         linkages,
@@ -71,7 +71,7 @@ def command(
         [own, others],
         [*own.errors, *others.errors],
         tuple(map(str, paths)) if contents == Contents() else (),
-        cc if shared.is_given("cc") else needed_cc(modules, cc),
+        cc if shared.is_given("cc") else needed_cc(images, cc),
         allowed.kernel,
         allowed.module,
     )

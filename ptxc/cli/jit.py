@@ -12,7 +12,7 @@ from ptxc.cli import application_options as shared
 from ptxc.cli import options, terminal
 from ptxc.driver.compiler import Compiler
 from ptxc.driver.sources import read_stream
-from ptxc.store import Store
+from ptxc.store import OVERFLOW, SLICES, Store
 from ptxc.targets import Target
 
 
@@ -21,7 +21,10 @@ from ptxc.targets import Target
 @click.option("--arch", type=options.ARCH, required=True, help="The target.")
 @shared.cc
 @click.option("--kernel", metavar="NAME", help="Compile this kernel, and no other if possible.")
-@click.option("--overflow", is_flag=True, help="Compile its variant for large shared memory.")
+@click.option(
+    "--overflow", "variant", flag_value=OVERFLOW, help="Its variant for large shared memory."
+)
+@click.option("--slices", "variant", flag_value=SLICES, help="Its variant for a very large grid.")
 @click.option("--whole", is_flag=True, help="Compile every kernel.")
 @click.option("--link", is_flag=True, help="Link the several modules of the input.")
 @click.option("--name", default="<module>", help="The module's name in messages.")
@@ -31,7 +34,7 @@ def command(
     arch: Target,
     cc: int,
     kernel: str | None,
-    overflow: bool,
+    variant: str | None,
     whole: bool,
     link: bool,
     name: str,
@@ -40,12 +43,12 @@ def command(
     """Compile the module on standard input into the store, and print its entry's folder."""
     if whole and kernel is not None:
         raise click.UsageError("--kernel and --whole exclude each other")
-    if overflow and kernel is None:
-        raise click.UsageError("--overflow needs --kernel")
+    if variant and kernel is None:
+        raise click.UsageError(f"--{variant} needs --kernel")
     image = jit.handed_over(read_stream(sys.stdin.buffer, name), name, link)
     with Compiler(warn=terminal.warn) as compiler:
         store = Store(store_path)
         entry = jit.fill(
-            store, compiler, image, arch, cc, kernel, whole, always_cooperative, overflow
+            store, compiler, image, arch, cc, kernel, whole, always_cooperative, variant or ""
         )
     click.echo(entry.folder)

@@ -13,11 +13,11 @@ import click
 
 import ptxc
 from ptxc.application.libraries import stub_images
-from ptxc.application.overflow import precompile_variants
 from ptxc.application.precompile import Precompilation, Result, shard
 from ptxc.application.runtimes import runtimes
+from ptxc.application.variants import precompile_variants
 from ptxc.binaries import Contents, Module, no_ptx
-from ptxc.binaries.capability import needed_cc
+from ptxc.binaries.capability import needed_cc, oldest
 from ptxc.cli import application_options as shared
 from ptxc.cli import destinations, listing, options, terminal
 from ptxc.diagnostics import demangle
@@ -84,7 +84,7 @@ def command(paths: list[Path], cc: int, allowed: shared.Allowed, **flags: Any) -
         terminal.error(shared.nothing_found(paths))
     _warn_of_runtimes(contents)
     given_cc = cc if shared.is_given("cc") else None
-    _warn_of_newer_ptx(contents, given_cc or needed_cc(contents.modules(), cc))
+    _warn_of_newer_ptx(contents, given_cc or needed_cc(contents.images.values(), cc))
     work = [(image, target) for image in contents.images.values() for target in targets]
     with options.compiler(flags) as compiler:
         share = shard(work, cc, *flags["share"])
@@ -158,7 +158,8 @@ def _warn_of_runtimes(contents: Contents) -> None:
 
 
 def _warn_of_newer_ptx(contents: Contents, cc: int) -> None:
-    modules = (module for image in contents.images.values() for module in image.modules)
+    links = ([each for each in image.modules if each.ptx] for image in contents.images.values())
+    modules = map(oldest, filter(None, links))
     newer = {m.name: ptx.target for m in modules for ptx in m.choose(cc) if ptx.target > cc}
     if newer:
         name, target = max(newer.items(), key=lambda item: item[1])

@@ -1,86 +1,49 @@
-"""What needs no launch of CUDA's device runtime: the grid barrier that Numba and CUDA 10 call.
+"""Give a module the functions of CUDA's device runtime that it declares, in libcudadevrt's place.
 
-It is written in PTX, so that the passes see its barriers and its polling as any kernel's own.
+They are written in PTX, so that the passes see their barriers and polling as any kernel's own.
 """
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+
 from ptxc import grammar
-from ptxc.ir.nodes import Function, Module, Variable
+from ptxc.ir.flow import reachable
+from ptxc.ir.outline import Item, Outline
 
-_HEADER = ".version 7.0\n.target sm_70\n.address_size 64\n"
-
-# The handle is the address of the grid's workspace. Cooperative groups use its first eight bytes.
-_HANDLE = """
-.func (.param .b64 handle) {name}(.param .b32 scope) {{
-    .reg .b32 high, low;
-    .reg .b64 workspace;
-    mov.u32 high, %envreg1;
-    mov.u32 low, %envreg2;
-    mov.b64 workspace, {{low, high}};
-    st.param.b64 [handle], workspace;
-    ret;
-}}
-"""
-
-# One thread of each block counts it in. The last resets the count, and starts the next round.
-_BARRIER = """
-.func (.param .b32 status) {name}(.param .b64 handle, .param .b32 flags) {{
-    .reg .pred p;
-    .reg .b32 x, y, z, last, round, seen;
-    .reg .b64 workspace;
-    barrier.sync 0;
-    mov.u32 x, %tid.x;
-    mov.u32 y, %tid.y;
-    mov.u32 z, %tid.z;
-    or.b32 x, x, y;
-    or.b32 x, x, z;
-    setp.ne.u32 p, x, 0;
-    @p bra DONE;
-    mov.u32 x, %nctaid.x;
-    mov.u32 y, %nctaid.y;
-    mov.u32 z, %nctaid.z;
-    mul.lo.u32 last, x, y;
-    mad.lo.s32 last, last, z, -1;
-    ld.param.b64 workspace, [handle];
-    ld.relaxed.gpu.global.u32 round, [workspace + 12];
-    atom.acq_rel.gpu.global.inc.u32 seen, [workspace + 8], last;
-    setp.ne.u32 p, seen, last;
-    @p bra WAIT;
-    red.release.gpu.global.add.u32 [workspace + 12], 1;
-WAIT:
-    ld.acquire.gpu.global.u32 seen, [workspace + 12];
-    setp.eq.u32 p, seen, round;
-    @p bra WAIT;
-DONE:
-    barrier.sync 0;
-    st.param.b32 [status], 0;
-    ret;
-}}
-"""
-
-_SOURCES = {
-    "cudaCGGetIntrinsicHandle": _HANDLE,
-    "cudaCGSynchronize": _BARRIER,
-    "cudaCGSynchronizeGrid": _BARRIER,
-}
+PATH = "<device runtime>"
+# CUDA 12 gives each a second name, and so do per-thread default streams.
+_SPELLING = re.compile(r"(?:__cudaCDP2|cuda)(\w+?)(?:_ptsz|(?<=CGSynchronize)Grid)?")
+_LIBRARYS_OWN = ("cudaLaunchDeviceV2", "__cudaCDP2LaunchDeviceV2")
 
 
-def supply(module: Module) -> None:
-    """Give a body to each of those functions that the module only declares, and as CUDA does."""
-    for declared in module.functions:
-        if declared.name not in _SOURCES or declared.blocks or declared.errors:
-            continue
-        text = _HEADER + _SOURCES[declared.name].format(name=declared.name)
-        (own,) = grammar.read(grammar.outline(text, "<device runtime>")).functions
-        if _shape(own) == _shape(declared) and not declared.is_kernel:
-            declared.parameters, declared.results = own.parameters, own.results
-            declared.variables, declared.blocks = own.variables, own.blocks
-            for op in (op for block in own.blocks for op in block.instructions):
-                op.line, op.column = declared.line, 1  # their own are no places in the module
-            declared.linkage, declared.path, declared.line = own.linkage, own.path, own.line
+@cache
+def _library() -> dict[str, Item]:
+    """All is weak, so that the modules of a link share one copy."""
+    text = files(__package__).joinpath("device_runtime.ptx").read_text()
+    items = grammar.outline(text, PATH).items
+    return {item.name: replace(item, linkage="weak") if item.defined else item for item in items}
 
 
-def _shape(function: Function) -> list[list[int]]:
-    sides = (function.parameters, function.results)
-    return [[each.size if isinstance(each, Variable) else 0 for each in side] for side in sides]
+def supply(outline: Outline) -> Outline:
+    """NVIDIA's own library, which nvcc links into the program, comes back empty."""
+    items = {item.name: item for item in outline.items}
+    if any(name in items and items[name].defined for name in _LIBRARYS_OWN):
+        return replace(outline, items=())
+    supplied = {}
+    for declared in outline.items:
+        if declared.kind == "function" and not declared.defined:
+            match = _SPELLING.fullmatch(declared.name)
+            if own := match and _library().get(f"cuda{match[1]}"):
+                text = own.text.replace(own.name, declared.name, 1)
+                supplied[declared.name] = replace(own, name=declared.name, text=text)
+    if not supplied:
+        return outline
+    library = _library()
+    starts = (name for item in supplied.values() for name in item.references)
+    needed = reachable(starts, lambda name: library[name].references).difference(items)
+    ahead = [item for name, item in library.items() if name in needed]
+    return replace(outline, items=(*ahead, *(items | supplied).values()))

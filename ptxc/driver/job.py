@@ -32,10 +32,15 @@ class Options:
     # The kernels that keep shared memory past the LDS in device memory, which only the stub can
     # launch: "none", "oversize" (whose static shared memory alone does not fit) or "all".
     overflow: str = "none"
+    sliced: bool = False  # for a grid that takes several dispatches, which only the stub can launch
 
     @property
     def has_ptx_lines(self) -> bool:
         return self.ptx_lines and self.emit == "hsaco" and not self.debug
+
+    @property
+    def is_variant(self) -> bool:
+        return self.overflow == "all" or self.sliced
 
     @property
     def is_text(self) -> bool:

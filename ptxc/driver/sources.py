@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from ptxc import grammar
 from ptxc.diagnostics import Diagnostic, PtxError, with_source
+from ptxc.driver import device_runtime, kernel_addresses
 from ptxc.grammar.limits import FILE_BYTES
 from ptxc.ir.outline import Outline
 
@@ -40,13 +41,14 @@ def read_stream(file: BinaryIO, path: str) -> bytes:
 
 
 def outline_of(source: str | bytes, path: str) -> Outline:
-    """Cut PTX, in any encoding, or the PTX of a fatbin."""
+    """Cut PTX, in any encoding, or the PTX of a fatbin, and add what it expects of CUDA."""
     if not isinstance(source, str) and source[:4] == _FATBIN_MAGIC:
         from ptxc.binaries import ptx_of_fatbin
 
         source = ptx_of_fatbin(source, path)
     text = grammar.decode_source(source, path)
     try:
-        return grammar.outline(text, path)
+        outline = grammar.outline(text, path)
     except PtxError as error:
         raise PtxError(*with_source(error.diagnostics, text)) from None
+    return kernel_addresses.through_variables(device_runtime.supply(outline))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ptxc import grammar, passes
 from ptxc.diagnostics import Diagnostic
-from ptxc.driver import device_runtime
 from ptxc.driver.job import SMALL_BLOCK_SUFFIX, SMALL_BLOCK_THREADS, Kernel, ModuleVariable
 from ptxc.driver.tasks import CompileTask, Product
 from ptxc.driver.timing import StageTimes
@@ -31,8 +30,8 @@ def _refuse_own_variables(module: Module) -> None:
     for function in module.functions:
         for variable in (each for each in function.variables if each.space == "global"):
             message = (
-                f"with more shared memory than the card has, a kernel cannot use {variable.name}, "
-                "which is declared in a function"
+                f"in so large a launch a kernel cannot use {variable.name}, which is declared in a "
+                "function"
             )
             function.errors.append(Diagnostic(message, variable.line, help="move it to the module"))
 
@@ -59,7 +58,7 @@ class UnitCompiler:
             for function in module.functions
             if not function.directives.keys() & {"maxntid", "reqntid"}
         }
-        if self._options.overflow == "all" and self._task.import_variables:
+        if self._options.is_variant and self._task.import_variables:
             _refuse_own_variables(module)
         emitted = self._lower(module, overflow)
         outputs = self._generate(module, emitted)
@@ -68,7 +67,7 @@ class UnitCompiler:
         spilling = {
             name: used for name, used in resources.items() if used.vgpr_spills and name in unbounded
         }
-        wants_small = self._options.small_blocks and overflow != "all"
+        wants_small = self._options.small_blocks and overflow != "all" and not self._options.sliced
         extra, small = self._small_blocks(spilling) if wants_small else ((), {})
         kernels = tuple(
             Kernel(
@@ -109,7 +108,6 @@ class UnitCompiler:
         for function in module.functions:
             if function.is_kernel and function.name not in unit.kernels:
                 function.blocks, function.errors = [], []
-        device_runtime.supply(module)
         return module
 
     def _lower(self, module: Module, overflow: str = "none") -> Emitted:
@@ -123,7 +121,13 @@ class UnitCompiler:
             debug, annotate = options.debug, options.emit == "llvm"
             source = self._task.unit.outline if options.has_ptx_lines else None
             return emit_module(
-                module, target, debug=debug, source=source, annotate=annotate, overflow=overflow
+                module,
+                target,
+                debug=debug,
+                source=source,
+                annotate=annotate,
+                overflow=overflow,
+                sliced=options.sliced,
             )
 
     def _after(self, name: str, module: Module) -> None:

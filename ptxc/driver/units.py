@@ -44,7 +44,6 @@ class Splitter:
         self._outline = outline
         self._items = {item.name: item for item in outline.items}
         self._order = {name: index for index, name in enumerate(self._items)}
-        self._addressed = {name for item in outline.items for name in item.addresses}
         self._declarations = {
             item.name: _without_initialiser(item)
             for item in outline.items
@@ -79,7 +78,7 @@ class Splitter:
         return Unit(self._with(items), kernels, variables)
 
     def uses_function_pointers(self, kernel: str) -> bool:
-        return kernel in self._addressed or any(
+        return any(
             item.addresses or item.calls_indirectly or item.name in self._tables
             for item in self._closure([kernel]).values()
         )

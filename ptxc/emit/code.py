@@ -52,6 +52,7 @@ class Symbols:
 
     target: Target
     overflow: Overflow | None = None  # if shared memory goes on in device memory
+    sliced: bool = False  # whether a dispatch is only a part of the grid, along x
     text: dict[str, str] = field(default_factory=dict)  # by LLVM name, with its @
     uses: dict[str, set[str]] = field(default_factory=dict)  # the names that each one's text uses
 

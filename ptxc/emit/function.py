@@ -123,6 +123,8 @@ def _kernel_parameters(b: Builder) -> str:
         )
     if b.symbols.overflow:
         declared.append(b.symbols.overflow.parameter)
+    if b.symbols.sliced:
+        declared.append("i64 %slice")
     return ", ".join(declared)
 
 

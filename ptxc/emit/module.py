@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ptxc.diagnostics import Diagnostic, PtxError
+from ptxc.emit import launches
 from ptxc.emit.attributes import attributes
 from ptxc.emit.builder import Builder, unsupported
 from ptxc.emit.code import Symbols
@@ -49,15 +50,19 @@ def emit_module(
     source: Outline | None = None,
     annotate: bool = False,
     overflow: str = "none",
+    sliced: bool = False,
 ) -> Emitted:
     """`debug` adds a debugger's line tables, and else `source` adds those of the simulator.
     `annotate` adds a `; ptx:LINE` comment before each line's code.
 
     With `overflow` "all", shared memory goes on in device memory. With "oversize", the caller will
     ask for that for each kernel in `Emitted.oversize`, which then has all that may not fit.
+    With `sliced`, a kernel's last parameter says which part of a larger grid it runs.
     """
     lines = DebugInfo(module) if debug else PtxLines(module, source.items) if source else None
-    return _Emitter(module, target, lines, annotate, overflow).run()
+    emitter = _Emitter(module, target, lines, annotate, overflow)
+    emitter.symbols.sliced = sliced
+    return emitter.run()
 
 
 class _Emitter:
@@ -139,9 +144,6 @@ class _Emitter:
         def locate(other: Variable | Function) -> Value:
             value = self.locate(other)
             uses.add(value.name)
-            if isinstance(other, Function) and other.is_kernel:
-                help = "AMD GPUs cannot launch a kernel from the device; launch it from the host"
-                raise unsupported(f"the address of kernel {other.name} is not available", help)
             if isinstance(other, Function) and not (other.blocks or other.errors):
                 builtin(other)
             return value
@@ -188,6 +190,9 @@ class _Emitter:
             function = self.entities.get(symbol)
             if isinstance(function, Function):
                 definitions.append(self.function_text(symbol, function))
+                below = self.calls.below(function) if function.is_kernel else ()
+                if any(callee.name == launches.QUEUE for callee in below):
+                    others.append(launches.mark(function.name))
             elif text := self.symbols.text.get(symbol):
                 (definitions if text.startswith("define") else others).append(text)
         version = self.symbols.target.code_object_version * 100

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ptxc.emit import channel
+from ptxc.emit import channel, launches
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
 from ptxc.emit.printf import print_formatted, report_assertion
@@ -24,6 +24,7 @@ _SIGNATURES: dict[str, tuple[tuple[Type, ...], tuple[Type, ...], bool]] = {
     # It traps inside. If LLVM knew, each check would be an early exit that holds a lane mask to
     # the kernel's end, and a kernel with hundreds of them would spill its scalar registers.
     "__assertfail": ((U64, U64, U32, U64, U64), (), True),
+    launches.QUEUE: ((), (U64,), True),
     "__cxa_pure_virtual": ((), (), False),
     "__cxa_deleted_virtual": ((), (), False),
 }
@@ -59,10 +60,16 @@ def _missing(name: str) -> tuple[str, str]:
             f"{name} is an OptiX call, which needs NVIDIA's ray-tracing runtime",
             "use the program's CUDA or HIP back end in place of its OptiX one",
         )
+    if name.lstrip("_").startswith("cudaDeviceSynchronize"):
+        return (
+            "cudaDeviceSynchronize in a kernel is not supported: children start when their "
+            "parent's grid has ended",
+            "as CUDA 12 asks, move what follows it into a kernel on cudaStreamTailLaunch",
+        )
     if name.lstrip("_").startswith(("cuda", "cnp")):
         return (
-            f"{name} is part of CUDA's device runtime, and AMD GPUs cannot launch from the device",
-            "build the program without dynamic parallelism, so that the host launches each kernel",
+            f"{name}, of CUDA's device runtime, is not supported",
+            "if the program has a setting for it, have the host make this call",
         )
     return (
         f"function {name} is declared but not defined",
@@ -81,6 +88,8 @@ def service(b: Builder, op: Instruction) -> Value | None:
         case "__cuda_syscall_aligned_malloc":
             size, alignment = b.operands(op, U64)
             return _allocate(b, size, b.intrinsic("umax", alignment, _LEAST_ALIGNMENT))
+        case launches.QUEUE:
+            return launches.queue(b)
         case "free":
             b.call("__ockl_dm_dealloc", VOID, b.read(arguments[0], U64))
         case "__assertfail":

@@ -14,6 +14,7 @@ from ptxc.ir.nodes import Instruction
 # Offsets into the hidden arguments of code object version 5, and into HSA's dispatch packet.
 _BLOCK_COUNT, _GROUP_SIZE = 0, 12
 _GROUP_SEGMENT_SIZE, _KERNEL_OBJECT = 28, 32
+_FIRST_BLOCK, _ALL_BLOCKS = -8, -4  # a sliced kernel's last parameter, which the hidden ones follow
 _CYCLES_A_TICK = 20  # a 2 GHz clock from the 100 MHz counter
 # Cooperative groups keep 288 bytes for tiles of several warps at the reserved region's offset 1.
 _RESERVED_BYTES = 320
@@ -38,6 +39,11 @@ def special_register(b: Builder, op: Instruction) -> Value:
     match op.opcode.words:
         case "tid", axis:
             return b.call(f"llvm.amdgcn.workitem.id.{axis}", I32)
+        case "ctaid", "x" if b.symbols.sliced:
+            first = _field(b, "implicitarg", _FIRST_BLOCK, I32)
+            return b.add(b.call("llvm.amdgcn.workgroup.id.x", I32), first)
+        case "nctaid", "x" if b.symbols.sliced:
+            return _field(b, "implicitarg", _ALL_BLOCKS, I32)
         case "ctaid", axis:
             return b.call(f"llvm.amdgcn.workgroup.id.{axis}", I32)
         case "ntid", axis:

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from ptxc.diagnostics import StoreError
-from ptxc.store.folder import BASE, WHOLE, Entry, Store, default_store, kernel_part, overflow_part
+from ptxc.store.folder import (
+    BASE,
+    OVERFLOW,
+    SLICES,
+    WHOLE,
+    Entry,
+    Store,
+    default_store,
+    kernel_part,
+    variant_part,
+)
 from ptxc.store.manifest import DamagedError, KernelRecord, Manifest, VariableRecord
 
 __all__ = [
     "BASE",
+    "OVERFLOW",
+    "SLICES",
     "WHOLE",
     "DamagedError",
     "Entry",
@@ -18,5 +30,5 @@ __all__ = [
     "VariableRecord",
     "default_store",
     "kernel_part",
-    "overflow_part",
+    "variant_part",
 ]

@@ -23,6 +23,9 @@ _UNFINISHED = ".unfinished"
 # Forced entries lie apart, where no reader looks unless it knows of them and wants them.
 _ORDINARY, _COOPERATIVE = "modules", "cooperative"
 
+# For more shared memory than the card's, and for a grid that takes several dispatches.
+VARIANTS = OVERFLOW, SLICES = "overflow", "slices"
+
 
 def default_store() -> Path:
     return Path(os.environ.get("PTXC_STORE") or data_home() / "store")
@@ -33,9 +36,9 @@ def kernel_part(name: str) -> str:
     return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()
 
 
-def overflow_part(name: str) -> str:
-    """Of the kernel's variant for more shared memory than the card's. A PTX name has no dot."""
-    return kernel_part(f"{name}.overflow")
+def variant_part(name: str, variant: str) -> str:
+    """Of one of a kernel's VARIANTS. A PTX name has no dot."""
+    return kernel_part(f"{name}.{variant}")
 
 
 @dataclass(frozen=True, order=True)

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxc.store.folder import BASE, WHOLE, Entry, Store, overflow_part
+from ptxc.store.folder import BASE, VARIANTS, WHOLE, Entry, Store, variant_part
 from ptxc.store.manifest import DIGEST, DamagedError, Manifest
 
 
@@ -37,7 +37,7 @@ class Survey:
             kernel.name: not kernel.refused
             for part in parts
             for kernel in self.manifests[part].kernels
-            if part != overflow_part(kernel.name)
+            if part not in (variant_part(kernel.name, each) for each in VARIANTS)
         }
 
 

@@ -1,4 +1,6 @@
 /* Beginning and ending a capture, and working beside one. */
+#include <string.h>
+
 #include "driver/driver.h"
 
 static atomic_bool has_captured;
@@ -45,6 +47,15 @@ int check_stream(CUstream stream) {
     if (stream || !has_captured || !hipStreamIsCapturing(NULL, &status)) return 0;
     hipMemcpy(NULL, NULL, 0, hipMemcpyDefault);
     return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+}
+
+int allocate_pinned(void **address, size_t size) {
+    int mode = hipStreamCaptureModeRelaxed;
+    TRY(hipThreadExchangeStreamCaptureMode(&mode));
+    int error = hipHostMalloc(address, size, CU_MEMHOSTALLOC_DEVICEMAP);
+    hipThreadExchangeStreamCaptureMode(&mode);
+    if (!error) memset(*address, 0, size);
+    return error;
 }
 
 int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed) {

@@ -15,14 +15,10 @@ static int open_channel(struct channel *channel) {
            records * sizeof(uint64_t) < device->limits[CU_LIMIT_PRINTF_FIFO_SIZE])
         records *= 2;
     size_t size = sizeof(struct pinned) + records * sizeof(struct record);
-    int mode = hipStreamCaptureModeRelaxed;
-    TRY(hipThreadExchangeStreamCaptureMode(&mode));
-    int error = hipHostMalloc((void **)&channel->pinned, size, CU_MEMHOSTALLOC_DEVICEMAP);
-    if (!error && records && (error = allocate_aside(&channel->given.counter, 4, 4)))
-        hipHostFree(channel->pinned);
-    hipThreadExchangeStreamCaptureMode(&mode);
-    if (error) return error;
-    channel->given.pinned = memset(channel->pinned, 0, size);
+    TRY(allocate_pinned((void **)&channel->pinned, size));
+    int error = records ? allocate_aside(&channel->given.counter, 4, 4) : 0;
+    if (error) return hipHostFree(channel->pinned), error;
+    channel->given.pinned = channel->pinned;
     channel->given.mask = records - 1;
     if (records) has_output = true;
     return 0;

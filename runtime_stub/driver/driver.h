@@ -35,7 +35,8 @@ struct device {
     _Atomic size_t limits[LIMIT_COUNT];
     atomic_bool stack_refused; /* whether HIP has another limit for the stack than that */
     struct channel *_Atomic channel;
-    _Atomic uint64_t agent; /* ROCr's handle for it, once that has been needed */
+    struct queue *_Atomic queue; /* of launches from the device */
+    _Atomic uint64_t agent;      /* ROCr's handle for it, once that has been needed */
 };
 
 /* state.c. The counts are fixed once cuInit has succeeded. */
@@ -130,6 +131,7 @@ CUresult check_stack(const char *kernel, size_t frame);
 int check_stream(CUstream stream);
 /* Device memory that starts with zeros, made so that no capture is joined or spoilt. */
 int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed);
+int allocate_pinned(void **address, size_t size); /* likewise, and all zeros */
 
 /* allocation.c: frees what a context allocated or registered. */
 void free_memory_of(CUcontext context);
@@ -161,10 +163,13 @@ CUresult find_ends(struct end *to, struct end *from, const CUDA_MEMCPY3D *copy);
 CUresult read_shared_limit(size_t *limit);
 void free_overflow_pool(void);
 
-/* launch.c: checks a launch and finds its HIP function. The launch may then point into `room`. */
+/* family.c: at exit, before HIP's destructors. */
+void let_families_end(void);
+
+/* dispatch.c: checks a graph's launch and finds its HIP function. It may then point into `room`. */
 struct launch_room {
     void *extra[5];
-    void **arguments; /* allocated, for an overflow variant alone */
+    void **arguments; /* allocated, by own_arguments alone */
 };
 static inline void free_room(struct launch_room *room) {
     if (room->arguments) free(room->arguments);

@@ -32,6 +32,7 @@ bool is_fault(int error) {
 
 int keep_fault(int error) {
     if (stopped_by) error = stopped_by;
+    if (!error && current) return current->fault; /* a family's, found while this call waited */
     if (!is_fault(error)) return error;
     if (has_output) print_output(true);
     /* A failed assertion ends in a trap, which is all that HIP sees of it. */

@@ -19,13 +19,13 @@ static void index_function(const struct function *function, CUfunction kernel) {
 }
 
 static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
-                      const struct entry *base, bool overflow) {
+                      const struct entry *base, enum form form) {
     if (!*module->key.text) TRY(image_key(&module->key, &module->image));
     return store_fetch(entry,
                        &(struct request){&module->image, module->key.text,
                                          current->device->properties.gcnArchName,
                                          kernel ? kernel->name : NULL, base,
-                                         kernel ? &kernel->gave_up : &module->gave_up, overflow});
+                                         kernel ? &kernel->gave_up : &module->gave_up, form});
 }
 
 /* The object's bytes are kept, since HIP may go on reading them. */
@@ -92,12 +92,14 @@ static CUresult open_instance(struct instance *instance, CUmodule module, CUfunc
     if (module->image.kind == CODE_OBJECT)
         return append(&instance->entry.object, given.data, given.size)
                    ?: load_object(instance, module);
-    TRY(fetch(&instance->entry, module, kernel, NULL, false));
+    TRY(fetch(&instance->entry, module, kernel, NULL, ORDINARY));
     const struct value *variables = field(&instance->entry.manifest, "variables");
     TRY(load_object(instance, module));
     for (size_t i = 0; instance->code && i < length_of(variables); i++)
         if (number_of(field(item(variables, i), "managed")))
             TRY(move_managed(instance, module, text_of(field(item(variables, i), "name"))));
+    for (size_t i = 0; instance->code && i < length_of(variables); i++)
+        note_addressed(instance, module, text_of(field(item(variables, i), "name")));
     return CUDA_SUCCESS;
 }
 
@@ -144,8 +146,8 @@ CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, cons
 
 /* Loads a kernel that was compiled apart, with the addresses of the base's variables written in. */
 static CUresult load_apart(struct instance *own, const struct instance *base, CUfunction kernel,
-                           bool overflow) {
-    TRY(fetch(&own->entry, kernel->module, kernel, &base->entry, overflow));
+                           enum form form) {
+    TRY(fetch(&own->entry, kernel->module, kernel, &base->entry, form));
     const struct value *imports = field(&own->entry.manifest, "imports");
     struct bytes object = own->entry.object;
     for (size_t i = 0; i < length_of(imports); i++) {
@@ -179,9 +181,9 @@ static void warn_of_newer_ptx(const struct function *function, CUmodule module) 
                  target % 10);
 }
 
-/* A refused kernel loads too, with no code, so that its reason is at hand. An overflow variant is
+/* A refused kernel loads too, with no code, so that its reason is at hand. A variant is
  * always compiled apart. */
-static CUresult open_function(struct function *function, CUfunction kernel, bool overflow) {
+static CUresult open_function(struct function *function, CUfunction kernel, enum form form) {
     const struct instance *instance;
     TRY(find_instance(&instance, kernel->module, kernel));
     if (kernel->module->image.kind != CODE_OBJECT) {
@@ -190,8 +192,8 @@ static CUresult open_function(struct function *function, CUfunction kernel, bool
                      kernel->name);
             return CUDA_ERROR_NOT_FOUND;
         }
-        if (instance->entry.apart || overflow) {
-            TRY(load_apart(&function->own, instance, kernel, overflow));
+        if (instance->entry.apart || form != ORDINARY) {
+            TRY(load_apart(&function->own, instance, kernel, form));
             instance = &function->own;
         }
         function->facts = named(field(&instance->entry.manifest, "kernels"), kernel->name);
@@ -222,23 +224,24 @@ static CUresult open_function(struct function *function, CUfunction kernel, bool
         function->own_shared = function->static_shared;
         function->static_shared = (unsigned)number_of(field(function->facts, "overflow_static"));
     }
+    function->uses_queue = uses_queue(instance, kernel->name);
     index_function(function, kernel);
     return CUDA_SUCCESS;
 }
 
 static void free_function(struct function *function) {
     if (!function) return;
-    free_function(function->overflow_variant);
+    for (int form = 0; form < FORMS; form++) free_function(function->variants[form]);
     index_function(function, NULL);
     unload(&function->own);
     free(function);
 }
 
-static CUresult load_into(struct function *_Atomic *place, CUfunction kernel, bool overflow) {
+static CUresult load_into(struct function *_Atomic *place, CUfunction kernel, enum form form) {
     if (*place) return CUDA_SUCCESS;
     struct function *function = calloc(1, sizeof *function);
     if (!function) return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult error = open_function(function, kernel, overflow);
+    CUresult error = open_function(function, kernel, form);
     if (error) free_function(function);
     else *place = function;
     return error;
@@ -247,7 +250,7 @@ static CUresult load_into(struct function *_Atomic *place, CUfunction kernel, bo
 static CUresult load_kernel_locked(const struct function **found, CUfunction kernel) {
     if (!kernel->on) kernel->on = calloc((size_t)device_count, sizeof *kernel->on);
     if (!kernel->on) return CUDA_ERROR_OUT_OF_MEMORY;
-    TRY(load_into(&kernel->on[current->device->ordinal], kernel, false));
+    TRY(load_into(&kernel->on[current->device->ordinal], kernel, ORDINARY));
     *found = kernel->on[current->device->ordinal];
     return CUDA_SUCCESS;
 }
@@ -259,28 +262,32 @@ CUresult load_kernel(const struct function **function, CUfunction kernel) {
     return error;
 }
 
-CUresult load_overflow_variant(const struct function **variant, CUfunction kernel) {
+CUresult load_variant(const struct function **variant, CUfunction kernel, enum form form) {
     struct function *function = kernel->on[current->device->ordinal];
+    char excess[80] = "2^32 threads along x";
+    if (form == OVERFLOW)
+        snprintf(excess, sizeof excess, "more shared memory than the card's %zu bytes",
+                 current->device->lds);
     if (!function->facts) {
-        ptxc_say("kernel %s asks for more shared memory than the card's %zu bytes, and came as a "
-                 "code object\n  help: load its PTX instead",
-                 kernel->name, current->device->lds);
-        return CUDA_ERROR_INVALID_VALUE;
+        ptxc_say("kernel %s asks for %s, and came as a code object\n  help: load its PTX instead",
+                 kernel->name, excess);
+        return form == OVERFLOW ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_NOT_SUPPORTED;
     }
-    if (!function->overflows && !function->overflow_variant) {
+    if (!function->overflows && !function->variants[form]) {
         pthread_mutex_lock(&kernel->module->lock);
-        CUresult error = load_into(&function->overflow_variant, kernel, true);
+        CUresult error = load_into(&function->variants[form], kernel, form);
         pthread_mutex_unlock(&kernel->module->lock);
         if (error) return error;
     }
-    *variant = function->overflows ? function : function->overflow_variant;
-    if ((*variant)->overflows) return CUDA_SUCCESS;
-    ptxc_say("kernel %s asks for more shared memory than the card's %zu bytes\n%s", kernel->name,
-             current->device->lds, text_of(field((*variant)->facts, "refused")));
+    *variant = function->overflows ? function : function->variants[form];
+    if ((*variant)->general) return CUDA_SUCCESS;
+    ptxc_say("kernel %s asks for %s\n%s", kernel->name, excess,
+             text_of(field((*variant)->facts, "refused")));
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
 void unload_from(CUmodule module, int ordinal) {
+    if (module->instances && module->instances[ordinal].loaded) forget_addressed(module, ordinal);
     pthread_mutex_lock(&module->lock);
     for (CUfunction kernel = module->kernels; kernel; kernel = kernel->next)
         if (kernel->on) free_function(atomic_exchange(&kernel->on[ordinal], NULL));

@@ -20,7 +20,8 @@ struct function {
      * the program's alone and `own_shared` the compiler's. If not, a variant does, once loaded. */
     bool overflows;
     unsigned own_shared;
-    struct function *_Atomic overflow_variant;
+    struct function *_Atomic variants[FORMS];
+    bool uses_queue;           /* of launches from the device, if only for its answers */
     const struct value *facts; /* in the manifest; NULL for a bare code object */
     struct instance own;       /* of a kernel that was compiled apart */
 };
@@ -61,7 +62,7 @@ struct module {
 CUresult load_module(const struct instance **instance, CUmodule module);
 CUresult load_kernel(const struct function **function, CUfunction kernel);
 /* Of a kernel that is loaded. A refused variant is an error, with the compiler's reason. */
-CUresult load_overflow_variant(const struct function **variant, CUfunction kernel);
+CUresult load_variant(const struct function **variant, CUfunction kernel, enum form form);
 CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, const char *name);
 /* Why the module on this device did not load, or "". */
 const char *module_error(CUmodule module);
@@ -88,6 +89,27 @@ unsigned dynamic_frame(const struct value *notes, const char *kernel);
 
 /* channel.c: writes the device's channel into each of an object's places for it. */
 CUresult connect_channel(struct bytes places);
+
+/* queue.c. The first writes the queue's address into each of an object's places for it. The last
+ * waits for the families that are pending. */
+CUresult connect_queue(struct bytes places);
+void note_addressed(const struct instance *instance, CUmodule module, const char *variable);
+bool uses_queue(const struct instance *instance, const char *kernel);
+void forget_addressed(CUmodule module, int ordinal);
+
+/* family.c */
+int launch_family(struct launch *launch, const struct function *function);
+
+/* dispatch.c. After the first, the launch may point into `room`. */
+int check_launch(struct launch *launch, const struct function *function, struct launch_room *room);
+int dispatch(struct launch *launch, const struct function *function);
+int refuse_in_graph(CUfunction kernel, const struct function *function);
+
+/* arguments.c. The second copies the values too: HIP frees a graph node's own as it sets new ones.
+ */
+size_t parameter_bytes(const struct function *function);
+int own_arguments(struct launch *launch, const struct function *function, const void *added,
+                  size_t size, struct launch_room *room);
 
 /* function.c: like find_function, but a refused kernel is an error, with the compiler's reason. */
 CUresult find_compiled(const struct function **function, CUfunction kernel);

@@ -61,6 +61,8 @@ CUresult fit_object(struct bytes object, const char *name) {
         ptxc_say("warning: this machine has no PCIe atomics, so a kernel of %s faults if it prints "
                  "or allocates\n  help: compile it again with this ptxc",
                  name);
+    struct bytes queues = section_bytes(&sections, ".ptxc.launches");
+    if (queues.size) TRY(connect_queue(queues));
     return places.size ? connect_channel(places) : CUDA_SUCCESS;
 }
 

@@ -93,35 +93,6 @@ void free_overflow_pool(void) {
     if (pool) hipFree(pool);
 }
 
-/* It copies the values too: HIP frees a graph node's own as it sets new ones. */
-static int add_argument(struct launch *launch, const struct function *variant,
-                        const struct overflow_argument *added, struct launch_room *room) {
-    const struct value *parameters = field(variant->facts, "parameters");
-    size_t count = length_of(parameters), end = 0;
-    if (count) {
-        const struct value *last = item(parameters, count - 1);
-        end = number_of(item(last, 0)) + number_of(item(last, 1));
-    }
-    const char *buffer = launch->extra ? launch->extra[1] : NULL;
-    size_t buffer_size = buffer ? *(size_t *)launch->extra[3] : 0;
-    void **pointers = room->arguments =
-        calloc(1, (count + 1) * sizeof(void *) + sizeof *added + end);
-    if (!pointers) return cudaErrorMemoryAllocation;
-    pointers[count] = memcpy(pointers + count + 1, added, sizeof *added);
-    char *values = (char *)pointers[count] + sizeof *added;
-    if (buffer) memcpy(values, buffer, buffer_size < end ? buffer_size : end);
-    for (size_t i = 0; i < count; i++) {
-        const struct value *parameter = item(parameters, i);
-        pointers[i] = values + number_of(item(parameter, 0));
-        if (buffer) continue;
-        if (!launch->arguments[i]) return cudaErrorInvalidValue;
-        memcpy(pointers[i], launch->arguments[i], number_of(item(parameter, 1)));
-    }
-    launch->arguments = pointers;
-    launch->extra = NULL;
-    return 0;
-}
-
 int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch_room *room) {
     static atomic_bool announced;
     CUfunction kernel = launch->kernel;
@@ -129,7 +100,7 @@ int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch
     const struct function *variant;
     struct overflow_argument argument;
     TRY(check_shared(kernel, launch->shared));
-    TRY(load_overflow_variant(&variant, kernel));
+    TRY(load_variant(&variant, kernel, OVERFLOW));
     size_t wanted = variant->static_shared + launch->shared;
     TRY(check_shared(kernel, wanted));
     if (wanted > lds && !is_opted_in(kernel, variant, launch->shared)) {
@@ -144,7 +115,7 @@ int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch
     if (variant->own_shared + wanted > LEAST_LDS + argument.slot_size)
         return ptxc_unsupported("shared memory past the card's with so large an alignment");
     argument.dynamic_size = (uint32_t)launch->shared;
-    TRY(add_argument(launch, variant, &argument, room));
+    TRY(own_arguments(launch, variant, &argument, sizeof argument, room));
     launch->shared = lds - variant->own_shared;
     *chosen = variant->general;
     if (!atomic_exchange(&announced, true))
@@ -157,7 +128,7 @@ int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch
 unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel) {
     for (int i = 0; i < device_count; i++) {
         const struct function *function = kernel->on[i];
-        if (function && !function->overflows) function = function->overflow_variant;
+        if (function && !function->overflows) function = function->variants[OVERFLOW];
         if (!function || function->general != node->func) continue;
         struct overflow_argument argument;
         size_t last = length_of(field(function->facts, "parameters"));

@@ -69,7 +69,7 @@ static int list_cards(void) {
 }
 
 static void stop_serving(void) {
-    if (!forked) let_handlers_end();
+    if (!forked) let_families_end(), let_handlers_end();
     if (!forked && has_output) print_output(false);
     unavailable = hip_failure = CUDA_ERROR_DEINITIALIZED;
 }

@@ -27,12 +27,13 @@ static char *precompile_command(const struct request *request, const char *targe
     /* The store records the flag, which then overrules what every other program needs. */
     if (needs_cc_flag(request->image)) append_word(&command, "--cc"), append_word(&command, cc);
     if (always_cooperative()) append_word(&command, "--cooperative=always");
-    if (request->overflow)
+    if (request->form == OVERFLOW)
         append_word(&command, "--large-shared"), append_word(&command, request->kernel);
     return (char *)command.data;
 }
 
 static const char *note_on_file(const struct request *request) {
+    if (request->form == SLICES) return "\n  so large a grid also needs one run without --no-jit";
     if (request->image->file) return "";
     return "\n  where FILE holds the PTX that the program loads; for PTX that it generates or "
            "links, run it once without --no-jit";

@@ -22,7 +22,12 @@ struct fatbin_entry {
 };
 enum { PTX_ENTRY = 1, ONE_ARCHITECTURE = 0x100000 };
 
-static void count_container(struct census *census, const uint8_t *data) {
+struct oldest {
+    uint32_t target;
+    bool specific;
+};
+
+static void read_container(struct census *census, struct oldest *oldest, const uint8_t *data) {
     struct container container;
     struct fatbin_entry entry;
     memcpy(&container, data, sizeof container);
@@ -40,16 +45,20 @@ static void count_container(struct census *census, const uint8_t *data) {
         if (entry.target < lowest) lowest = entry.target;
         specific &= (entry.flags & ONE_ARCHITECTURE) != 0;
     }
-    if (lowest < CAPABILITIES) census->lowest[specific][lowest]++;
+    if (lowest < oldest->target) *oldest = (struct oldest){lowest, specific};
 }
 
+/* A link counts as its oldest module: it may hold NVIDIA's device runtime, for the newest card. */
 void count_targets(struct census *census, const void *registered) {
     const struct wrapper *wrapper = registered;
-    if (wrapper->magic != WRAPPER_MAGIC) count_container(census, registered);
-    else if (wrapper->version != RELOCATABLE_WRAPPER) count_container(census, wrapper->container);
+    struct oldest oldest = {CAPABILITIES, false};
+    if (wrapper->magic != WRAPPER_MAGIC) read_container(census, &oldest, registered);
+    else if (wrapper->version != RELOCATABLE_WRAPPER)
+        read_container(census, &oldest, wrapper->container);
     else
         for (const void *const *each = wrapper->linked; *each; each++)
-            count_container(census, *each);
+            read_container(census, &oldest, *each);
+    if (oldest.target < CAPABILITIES) census->lowest[oldest.specific][oldest.target]++;
 }
 
 /* The upper one, or 0 of nothing. */
@@ -78,7 +87,7 @@ bool needs_cc_flag(const struct image *image) {
     struct census census = {0};
     struct bytes part, rest = image->bytes;
     for (bool is_text; rest.size && !take_part(&part, &is_text, &rest);)
-        if (!is_text) count_container(&census, part.data);
+        if (!is_text) count_targets(&census, part.data);
     return !chooses_alike(&census, DEFAULT_CC, store_cc());
 }
 

@@ -88,7 +88,7 @@ char *run_compiler(const struct request *request, const char *target, bool whole
     const char **next = words + 13;
     if (request->image->kind == LINKED) *next++ = "--link";
     if (always_cooperative()) *next++ = "--cooperative=always";
-    if (request->overflow) *next++ = "--overflow";
+    if (request->form != ORDINARY) *next++ = request->form == OVERFLOW ? "--overflow" : "--slices";
     if (whole) *next++ = "--whole";
     else if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
 

@@ -123,7 +123,8 @@ static void consider(struct search *search, const struct request *request, const
 static struct hex kernel_stem(const struct request *request) {
     struct bytes name = {0};
     append(&name, request->kernel, strlen(request->kernel));
-    if (request->overflow) append(&name, ".overflow", strlen(".overflow"));
+    const char *suffix = (const char *[FORMS]){"", ".overflow", ".slices"}[request->form];
+    append(&name, suffix, strlen(suffix));
     struct hex stem = sha256_hex(sha256(name.data, name.size));
     free(name.data);
     return stem;

@@ -13,6 +13,9 @@ struct entry {
     char folder[NAME_MAX + 1];
 };
 
+/* A kernel, or its variant for more shared memory than the card's, or for a grid in slices. */
+enum form { ORDINARY, OVERFLOW, SLICES, FORMS };
+
 struct request {
     const struct image *image;
     const char *key;
@@ -20,7 +23,7 @@ struct request {
     const char *kernel;       /* the one about to be used, or NULL */
     const struct entry *base; /* to get the kernel's own entry under this one; else the module's */
     bool *gave_up;            /* set when ptxc fails, so that it is not started again */
-    bool overflow;            /* the kernel's variant for more shared memory than the card's */
+    enum form form;
 };
 
 enum { DEFAULT_CC = 89 };

@@ -1,4 +1,4 @@
-"""The grid barrier that programs expect of libcudadevrt.a."""
+"""What programs expect of libcudadevrt.a. tests/runtime_stub has the launches."""
 
 import numpy as np
 import pytest
@@ -51,8 +51,21 @@ def test_blocks_wait_for_each_other_round_after_round(target):
         assert [result.problem for result in runner.run([case])] == [""]
 
 
-def test_a_declaration_with_other_parameters_is_refused():
+def test_a_call_with_other_parameters_is_refused():
     text = HEADER.replace(".b32 scope", ".b64 scope")
-    text += ".entry k() { .reg .b64 h; call (h), cudaCGGetIntrinsicHandle, (1); }"
+    text += ".entry k() { .reg .b64 h; call (h), cudaCGGetIntrinsicHandle, (h); }"
     with pytest.raises(ptxc.PtxError, match="cudaCGGetIntrinsicHandle"):
         ptxc.compile(text, "gfx1100")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("cudaDeviceSynchronize", "cudaDeviceSynchronize in a kernel is not supported"),
+        ("cudaGraphKernelNodeSetEnabled", "cudaGraphKernelNodeSetEnabled, of CUDA's device"),
+    ],
+)
+def test_what_is_not_supplied_is_refused_by_name(name, message):
+    text = f"{HEADER}.extern .func (.param .b32 r) {name}();\n"
+    with pytest.raises(ptxc.PtxError, match=message):
+        ptxc.compile(text + f".entry k() {{ .reg .b32 r; call (r), {name}; }}", "gfx1100")

@@ -53,7 +53,7 @@ ELSEWHERE = """## Refused for other reasons
 | What | Why | What to do |
 |---|---|---|
 | `.reqnctapercluster` above 1 | a cluster is one block on AMD GPUs | build for sm_89 or lower |
-| Launches from the device | AMD GPUs cannot launch kernels | build without dynamic parallelism |
+| `cudaDeviceSynchronize` in a kernel | Children start after their parent | use a tail launch |
 | sm_100's element types and swizzles in a tensor map | ptxc has only sm_90's | build for sm_90 |
 | An `.extern` variable that no module defines | it has no value | link the module that has it |
 | An initialiser with a part of an address | AMD's loader writes all 64 bits | use `.u64` |

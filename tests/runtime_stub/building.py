@@ -121,6 +121,8 @@ def _recipe(name):
             return nvcc(PROGRAMS / f"{name}.cu", "-lcuda")
         case ["large_static"]:
             return nvcc(PROGRAMS / "large_static.cu", "-code=compute_90a", "-arch=compute_90a")
+        case ["child_copies"]:
+            return nvcc(_source(name), "-rdc=true")
         case ["relocatable"]:
             return nvcc(*sorted(PROGRAMS.glob("relocatable_*.cu")), "-rdc=true")
         case ["versions", major]:

@@ -52,7 +52,7 @@ def reported(machine, containers, **options):
 def test_the_registered_modules_decide(modules, cc, machine):
     containers = [container(targets, number) for number, targets in enumerate(modules)]
     assert reported(machine, containers) == cc
-    assert needed_cc(scan_bytes("a", b"".join(containers)).modules(), 89) == cc
+    assert needed_cc(scan_bytes("a", b"".join(containers)).images.values(), 89) == cc
 
 
 def test_a_choice_of_the_users_goes_first(machine, tmp_path):

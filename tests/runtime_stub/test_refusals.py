@@ -73,15 +73,24 @@ def test_launches_that_hip_cannot_express(machine):
         import struct
         start()
         module = load(HEADER + ".entry idle() { ret; }")
-        print(launch(module, "idle", blocks=2**23, threads=512))
         cluster = C.create_string_buffer(struct.pack("<QIII", 4, 2, 1, 1), 72)
         config = struct.pack("<7I4xQQI4x", 2, 1, 1, 1, 1, 1, 0, 0, C.addressof(cluster), 1)
         idle = made(cuda.cuModuleGetFunction, module, b"idle")
         print(cuda.cuLaunchKernelEx(config, idle, None, None))
     """)
-    assert done.stdout == "801\n801\n"
-    assert "kernel idle is launched with 8388608 blocks of 512 threads" in done.stderr
+    assert done.stdout == "801\n"
     assert "kernel idle is launched in clusters" in done.stderr
+
+
+def test_a_grid_in_slices_with_function_pointers(machine):
+    done = machine.script("""
+        start()
+        body = "{ .reg .b64 p; mov.u64 p, f; st.u64 [p], p; }"
+        module = load(HEADER + ".func f() { ret; } .entry k() " + body)
+        print(launch(module, "k", blocks=2**23, threads=512))
+    """)
+    assert done.stdout == "801\n"
+    assert "function pointers cannot have 2^32 threads along x" in done.stderr
 
 
 def test_ptx_in_utf_16_is_named_as_such(machine, tmp_path):

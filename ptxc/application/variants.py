@@ -1,4 +1,4 @@
-"""Store the variants of kernels for launches with more shared memory than the card's LDS.
+"""Store the variants of kernels for launches with more shared memory or threads than the card's.
 
 A variant is always compiled apart, and so shares the variables of whichever object was loaded.
 """
@@ -15,28 +15,33 @@ from ptxc.driver.compiler import Compiler
 from ptxc.driver.job import Job
 from ptxc.driver.selection import matches, spellings
 from ptxc.driver.units import Splitter
-from ptxc.store import KernelRecord, Store, overflow_part
+from ptxc.store import OVERFLOW, SLICES, KernelRecord, Store, variant_part
 from ptxc.targets import Target
 
+_TOO_MUCH = {
+    OVERFLOW: ("more shared memory than the card", "tile"),
+    SLICES: ("2^32 threads along x", "batch"),
+}
 _DYNAMIC = re.compile(r"\.extern\s+\.shared\b|\.shared\s[^;]*\[\s*0?\s*\]")
 
 
-def variant_jobs(builder: EntryBuilder, source: Source, names: Iterable[str]) -> Iterator[Job]:
+def variant_jobs(
+    builder: EntryBuilder, source: Source, names: Iterable[str], variant: str
+) -> Iterator[Job]:
     """A kernel that can have no variant gets its refusal stored instead."""
     splitter = Splitter(source.outline)
     items = {item.name: item for item in source.outline.items}
     for name in names:
         if not splitter.uses_function_pointers(name):
-            yield builder.overflow_job(source, name)
+            yield builder.variant_job(source, name, variant)
             continue
-        # The functions that its pointers lead to know nothing of the device memory.
-        message = (
-            "a kernel that uses function pointers cannot have more shared memory than the card"
-        )
-        advice = "choose a smaller tile, if the program has such a setting"
+        # The functions that its pointers lead to know nothing of the variant.
+        what, smaller = _TOO_MUCH[variant]
+        message = f"a kernel that uses function pointers cannot have {what}"
+        advice = f"choose a smaller {smaller}, if the program has such a setting"
         item = items[name]
         error = Diagnostic(message, item.line, item.column, advice, path=item.path, kernel=name)
-        builder.save_refusal(overflow_part(name), name, error)
+        builder.save_refusal(variant_part(name, variant), name, error)
 
 
 def precompile_variants(
@@ -65,12 +70,12 @@ def precompile_variants(
             or any(_DYNAMIC.search(item.text) for item in splitter.unit([name]).outline.items)
         ]
         wanted.extend((builder, name) for name in names)
-        missing = (name for name in names if not builder.current(overflow_part(name)))
-        yield from variant_jobs(builder, source, missing)
+        missing = (name for name in names if not builder.current(variant_part(name, OVERFLOW)))
+        yield from variant_jobs(builder, source, missing, OVERFLOW)
 
     for module in compiler.compile_all(job for result in results for job in jobs(result)):
         origin(module.job)[0].save(module)
     return [
-        (builder.target, store.read(builder.entry, overflow_part(name)).kernels[0])
+        (builder.target, store.read(builder.entry, variant_part(name, OVERFLOW)).kernels[0])
         for builder, name in wanted
     ]

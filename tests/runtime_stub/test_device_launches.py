@@ -1,0 +1,66 @@
+"""Launches from the device, beyond the recorded programs of programs/launches/."""
+
+import ptxc
+from tests.runtime_stub.building import ROOT, built
+
+# `parent` launches a child as the PTX manual describes.
+FAMILY = """.version 8.0
+.target sm_80
+.address_size 64
+.extern .func (.param .b64 b) cudaGetParameterBuffer(.param .b64 a, .param .b64 s);
+.extern .func (.param .b32 e) cudaLaunchDevice(.param .b64 f, .param .b64 b,
+    .param .align 4 .b8 g[12], .param .align 4 .b8 t[12], .param .b32 s, .param .b64 stream);
+.visible .entry child(.param .u64 to) { .reg .b64 p; ld.param.u64 p, [to]; BODY }
+.visible .entry parent(.param .u64 to) {
+    .reg .b64 p, f, b; .reg .b32 e; .param .align 4 .b8 one[12];
+    ld.param.u64 p, [to]; mov.u64 f, child;
+    st.param.b32 [one], 1; st.param.b32 [one+4], 1; st.param.b32 [one+8], 1;
+    call (b), cudaGetParameterBuffer, (8, 8); st.u64 [b], p;
+    call (e), cudaLaunchDevice, (f, b, one, one, 0, 0);
+}
+"""
+STORING = FAMILY.replace("BODY", "st.u32 [p], 8;")
+
+
+def test_copies_and_fills_run_in_order(machine):
+    done = machine.run(built("child_copies"))
+    assert done.stdout == "memcmp(got, wanted, sizeof got) = 0\nerrors:" + " 0" * 9 + "\n"
+
+
+def test_a_precompiled_family_runs_where_hip_cannot_hold_a_stream(machine, tmp_path):
+    (tmp_path / "family.ptx").write_text(STORING)
+    machine.precompile(tmp_path / "family.ptx")
+    script = f"""
+        start()
+        for _ in range(2):
+            module = load({STORING!r})
+            print(stored(module, "parent"), cuda.cuModuleUnload(module))
+    """
+    own = ROOT / "build/simulator/libamdhip64.so"
+    assert machine.script(script, jit=False, PTXC_HIP_LIBRARY=own).stdout == "8 0\n8 0\n"
+
+
+def test_a_refused_child_is_named_and_fails_the_wait_for_its_parent(machine):
+    text = FAMILY.replace("BODY", "tcgen05.wait::ld.sync.aligned;")
+    done = machine.script(f"""
+        start()
+        print(launch(load({text!r}), "parent", allocate()), cuda.cuCtxSynchronize())
+    """)
+    assert done.stdout == "0 719\n"
+    assert "kernel child was refused" in done.stderr
+
+
+def test_what_the_stub_cannot_serve_is_refused(machine):
+    done = machine.script(f"""
+        start()
+        out, module = allocate(), load({STORING!r})
+        print(launch(load({bytes(ptxc.compile(STORING, "gfx1100"))!r}), "parent", out))
+        stream = made(cuda.cuStreamCreate, 0)
+        parent = made(cuda.cuModuleGetFunction, module, b"parent")
+        ok(cuda.cuStreamBeginCapture_v2(stream, 0))
+        arguments = (C.c_void_p * 1)(C.addressof(out))
+        print(cuda.cuLaunchKernel(parent, 1, 1, 1, 1, 1, 1, 0, stream, arguments, None))
+    """)
+    assert done.stdout == "801\n801\n"
+    assert "in a bare code object" in done.stderr
+    assert "kernel parent uses CUDA's device runtime, and so cannot be a graph's" in done.stderr
