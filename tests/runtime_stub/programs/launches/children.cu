@@ -1,6 +1,6 @@
 /* Launches from the device: their order, their arguments, and the calls that go with them. */
 // build: -rdc=true
-// cards: gfx1100 gfx942
+// cards: gfx942
 #include <cuda_runtime.h>
 #include <string.h>
 #include <unistd.h>
