@@ -135,7 +135,7 @@ def initialise(
     find: Callable[[str], Variable | Function],
 ) -> None:
     if kind.type.kind == "opaque":
-        images.leave_unbound(variable, _fields(declarator.initialiser))
+        variable.data = images.unbound(kind.type, _fields(declarator.initialiser))
         return
     if declarator.initialiser is None:
         return

@@ -77,15 +77,19 @@ def _give(function: Function, needs: dict[Function | None, list[State]]) -> None
         op.operands = tuple(substitute(operand, local) for operand in op.operands)
         op.guard = op.guard and substitute(op.guard, local)  # type: ignore[assignment]
         if op.opcode.name == "call":
-            results, callee, arguments = (
-                items(op.operands[0]),
-                op.operands[1],
-                items(op.operands[2]),
-            )
+            callee = op.operands[1]
             taken = needs[callee if isinstance(callee, Function) else None]
-            results += tuple(passed[each] for each in taken if isinstance(each, Register))
-            arguments += tuple(passed[each] for each in taken)
-            op.operands = Vector(results), callee, Vector(arguments)
+            results, arguments = items(op.operands[0]), items(op.operands[2])
+            back = (passed[each] for each in taken if isinstance(each, Register))
+            # A register that takes the call's own result must keep that.
+            results += tuple(
+                Builder(function, op).register(x.type) if x in results else x for x in back
+            )
+            op.operands = (
+                Vector(results),
+                callee,
+                Vector((*arguments, *map(passed.__getitem__, taken))),
+            )
     pointers = {copy: passed[each] for each, copy in own.items() if isinstance(copy, Variable)}
     if function.is_kernel:
         function.variables += pointers

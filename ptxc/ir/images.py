@@ -6,7 +6,7 @@ import struct
 from collections.abc import Mapping
 from enum import IntEnum
 
-from ptxc.ir.nodes import Relocation, Variable
+from ptxc.ir.types import Type
 
 SIZE = 128
 REFERENCE_BYTES = 18 * SIZE  # room for every level of the largest mipmap
@@ -66,15 +66,14 @@ FIELDS: dict[str, tuple[str, ...]] = {
 }
 
 
-def leave_unbound(reference: Variable, fields: Mapping[str, int]) -> None:
-    """Until the host binds it, it is one texel of zero, which lies in its own second level."""
-    flags = Flag[reference.type.name.upper()] | Flag.LINEAR_FILTER * fields.get("filter_mode", 0)
+def unbound(type: Type, fields: Mapping[str, int]) -> bytes:
+    """A reference until the host binds it: linear memory with no texels, which reads as zeros."""
+    flags = Flag[type.name.upper()] | Flag.LINEAR_MEMORY
+    flags |= Flag.LINEAR_FILTER * fields.get("filter_mode", 0)
     flags |= Flag.FORCE_UNNORMALIZED * bool(fields.get("force_unnormalized_coords"))
     modes = [list(MODES.values())[fields.get(f"addr_mode_{axis}", 3)] for axis in range(3)]
-    values = {"version": [1], "flags": [flags], "extent": [1] * 3, "address_mode": modes}
-    values |= {name: [1] for name in ("layers", "channels", "channel_bytes", "levels")}
+    values = {"version": [1], "flags": [flags], "address_mode": modes, "levels": [1]}
     data = bytearray(SIZE)
     for name, words in values.items():
         struct.pack_into(f"<{len(words)}I", data, OFFSETS[name], *words)
-    reference.data = bytes(data)
-    reference.relocations = (Relocation(OFFSETS["data"], 8, reference, SIZE),)
+    return bytes(data)

@@ -57,6 +57,10 @@ const void *ptxc_host_function(CUfunction kernel);
 CUfunction ptxc_hand_out_kernel(const void *host);
 int ptxc_find_variable(CUdeviceptr *address, size_t *size, const void *host);
 
+/* Has each launch read a texture reference's settings anew, from `followed`. */
+typedef void settings_reader(CUDA_TEXTURE_DESC *settings, const void *followed);
+CUresult ptxc_follow_settings(CUtexref texture, settings_reader *follow, const void *followed);
+
 struct launch {
     CUfunction kernel;
     dim3 grid, block;

@@ -19,6 +19,7 @@ static inline cudaError_t record(cudaError_t error) {
 #define ENTER(expression) record(ptxc_enter() ?: (expression))
 
 /* texture.c */
+cudaError_t to_format(int *format, unsigned *count, const struct cudaChannelFormatDesc *given);
 cudaError_t texel_size(size_t *size, CUarray array);
 
 /* copy.c */

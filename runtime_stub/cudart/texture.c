@@ -9,7 +9,7 @@ Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) {
     return (Channels){x, y, z, w, kind};
 }
 
-static cudaError_t to_format(int *format, unsigned *count, const Channels *given) {
+cudaError_t to_format(int *format, unsigned *count, const Channels *given) {
     if (!given) return cudaErrorInvalidValue;
     if (given->f > cudaChannelFormatKindNone)
         return ptxc_unsupported("a compressed, planar, packed or normalized texel format");

@@ -4,6 +4,8 @@
 static int submit(struct launch *launch) {
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
+    if (launch->kernel->module->has_references)
+        TRY(write_references(launch->kernel->module, hip_stream(launch->stream)));
     return function->uses_queue ? launch_family(launch, function) : dispatch(launch, function);
 }
 

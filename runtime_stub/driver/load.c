@@ -48,6 +48,10 @@ static void unload(struct instance *instance) {
     if (instance->code) hipModuleUnload(instance->code);
     entry_free(&instance->entry);
     manifest_free(&instance->notes);
+    for (struct attachment *each = instance->references, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
     *instance = (struct instance){0};
 }
 

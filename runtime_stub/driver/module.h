@@ -3,12 +3,18 @@
 #include "driver/driver.h"
 #include "store/store.h"
 
+/* The start of an allocation that is freed with a module's instance. */
+struct attachment {
+    struct attachment *next;
+};
+
 /* A module on one device. */
 struct instance {
     bool loaded;
     hipModule_t code; /* HIP's module; NULL where the entry has no object */
     struct entry entry;
     struct value notes; /* the object's metadata, if a kernel in it has a dynamic stack */
+    struct attachment *references; /* those that the program has looked up */
 };
 
 /* A kernel on one device. */
@@ -56,6 +62,7 @@ struct module {
     struct kernel *kernels;
     struct variable *variables; /* those that were registered */
     struct managed *managed;
+    atomic_bool has_references; /* on any device */
 };
 
 /* load.c. These act on the current context's device. */
@@ -125,6 +132,9 @@ unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel);
 static inline bool fits_lds(const struct function *function, size_t dynamic) {
     return !function->overflows && dynamic <= current->device->lds - function->static_shared;
 }
+
+/* reference.c: brings the bindings that have changed to the device, before a launch. */
+int write_references(CUmodule module, CUstream stream);
 
 /* registry.c */
 CUmodule new_module(CUcontext owner);

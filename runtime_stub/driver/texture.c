@@ -4,32 +4,7 @@
 #include <string.h>
 
 #include "common/map.h"
-#include "driver/driver.h"
-
-enum {
-    NORMALIZED_COORDINATES = 0x01,
-    NORMALIZED_READ = 0x02,
-    LINEAR_FILTER = 0x04,
-    SRGB = 0x08,
-    LINEAR_MEMORY = 0x10,
-    LINEAR_LEVELS = 0x20,
-    SURFACE = 0x40,
-    LAYERED = 0x80,
-};
-enum { FLOAT_KIND = 2, MAX_LEVELS = 18 };
-
-struct descriptor {
-    uint32_t version, flags;
-    CUdeviceptr data;
-    uint32_t width, height, depth, layers;
-    uint64_t slice_pitch;
-    uint32_t row_pitch, channels, channel_bytes, kind, address_mode[3], levels;
-    float level_bias, min_level, max_level;
-    uint32_t dimensions, reserved[2];
-    float border[4];
-    uint32_t reserved_too[4];
-};
-_Static_assert(sizeof(struct descriptor) == 128, "the descriptor's size is part of the format");
+#include "driver/descriptor.h"
 
 /* What each object was made from, by its handle. */
 struct origin {
@@ -137,11 +112,9 @@ static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct des
     return CUDA_SUCCESS;
 }
 
-CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
-                           const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view) {
-    TRY(in_context());
-    if (!handle || !resource || !texture) return CUDA_ERROR_INVALID_VALUE;
-    struct descriptor images[MAX_LEVELS] = {{
+CUresult describe_texture(struct descriptor *images, const CUDA_RESOURCE_DESC *resource,
+                          const CUDA_TEXTURE_DESC *texture) {
+    *images = (struct descriptor){
         .flags = (texture->flags & CU_TRSF_NORMALIZED_COORDINATES ? NORMALIZED_COORDINATES : 0) |
                  (texture->flags & CU_TRSF_SRGB ? SRGB : 0) |
                  (texture->filterMode ? LINEAR_FILTER : 0) |
@@ -149,17 +122,31 @@ CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
         .level_bias = texture->mipmapLevelBias,
         .min_level = texture->minMipmapLevelClamp,
         .max_level = texture->maxMipmapLevelClamp,
-    }};
+    };
     memcpy(images->address_mode, texture->addressMode, sizeof images->address_mode);
     memcpy(images->border, texture->borderColor, sizeof images->border);
     TRY(describe(images, resource));
-    if (view) TRY(check_view(view, images));
     if (texture->flags & CU_TRSF_SEAMLESS_CUBEMAP) return ptxc_unsupported("a seamless cube map");
     if (texture->maxAnisotropy > 1 && images->levels > 1)
         return ptxc_unsupported("anisotropic filtering");
     if (!(texture->flags & CU_TRSF_READ_AS_INTEGER) && images->kind != FLOAT_KIND &&
         images->channel_bytes < 4)
         for (uint32_t i = 0; i < images->levels; i++) images[i].flags |= NORMALIZED_READ;
+    return CUDA_SUCCESS;
+}
+
+CUresult describe_surface(struct descriptor *image, const CUDA_RESOURCE_DESC *resource) {
+    image->flags = SURFACE;
+    return describe(image, resource);
+}
+
+CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
+                           const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view) {
+    TRY(in_context());
+    if (!handle || !resource || !texture) return CUDA_ERROR_INVALID_VALUE;
+    struct descriptor images[MAX_LEVELS] = {0};
+    TRY(describe_texture(images, resource, texture));
+    if (view) TRY(check_view(view, images));
     return upload(handle, images, (struct origin){*resource, *texture});
 }
 
@@ -167,8 +154,8 @@ CUresult cuSurfObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource
     TRY(in_context());
     if (!handle || !resource || resource->resType != CU_RESOURCE_TYPE_ARRAY)
         return CUDA_ERROR_INVALID_VALUE;
-    struct descriptor image = {.flags = SURFACE};
-    TRY(describe(&image, resource));
+    struct descriptor image = {0};
+    TRY(describe_surface(&image, resource));
     return upload(handle, &image, (struct origin){.resource = *resource});
 }
 

@@ -86,16 +86,17 @@ def test_a_modules_register_starts_at_zero_and_follows_recursive_and_indirect_ca
     .func down(.reg .u32 %n) { .reg .pred %p; add.u32 %sum, %sum, %n; setp.ne.u32 %p, %n, 0;
         sub.u32 %n, %n, 1; @%p call down, (%n); ret; }
     .func idle(.reg .u32 %n) { ret; }
+    .func (.reg .u32 %r) twice { add.u32 %r, %sum, %sum; mov.u32 %sum, 0; ret; }
     .global .u64 table[2] = {down, idle};"""
     body = (
         "and.b32 %t, %x, 1; mov.u64 %at, table; mad.wide.u32 %at, %t, 8, %at;"
         "ld.global.u64 %at, [%at]; and.b32 %t, %x, 7; call %at, (%t), table; call down, (2);"
-        "mov.u32 %o0, %sum;"
+        "call (%sum), twice; mov.u32 %o0, %sum;"
     )
     form = Form("sums", "old", body, ["u32"], [], threads=BLOCK, header=header("2.3", "sm_20"))
     made = as_of_its_version(form, 1, before)
     sums = np.array([3 + (x % 2 == 0) * sum(range(x % 8 + 1)) for x in range(BLOCK)], "<u4")
-    made = replace(made, args=(replace(made.args[0], expected=sums.tobytes()),))
+    made = replace(made, args=(replace(made.args[0], expected=(2 * sums).tobytes()),))
     with Runner(default_targets()[-1]) as runner:
         assert [result.problem for result in runner.run([made])] == [""]
 

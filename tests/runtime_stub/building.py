@@ -81,7 +81,11 @@ def _family_recipe(name):
         if library.api not in ("cuda", "cudart"):
             folder = SOURCES[library.api].versions[library.major][-1][0].include_folder()
             flags.append(f"{'-Xcompiler=' * (source.suffix == '.cu')}-idirafter{folder}")
-    return nvcc(source, *flags) if source.suffix == ".cu" else cc(source, *flags, "-lcuda")
+    if source.suffix == ".cu":
+        return nvcc(source, *flags)
+    for text in notes(name, "embeds"):
+        flags.append(f'-DFATBIN="{built(text + ".fatbin")}"')
+    return cc(source, *flags, "-lcuda", major=int(next(iter(notes(name, "headers")), 13)))
 
 
 def _source(name):
@@ -130,6 +134,8 @@ def _recipe(name):
             return cc(PROGRAMS / "versions.c", f"-l:libcudart.so.{soname}", major=int(major))
         case ["kernels", "ptx" | "fatbin" | "cubin" as kind]:
             return nvcc(kernels, f"-{kind}", *(["-arch=sm_80"] if kind == "cubin" else []))
+        case [stem, "ptx", "fatbin"]:
+            return nvcc(next(PROGRAMS.glob(f"*/{stem}.ptx")), "-fatbin")
         case ["kernels", "rdc", "cubin"]:
             return nvcc(kernels, "-cubin", "-rdc=true", "-arch=sm_89")
         case ["kernels", "o"]:
@@ -160,7 +166,8 @@ def built(name):
     inputs = [word for word in command[1:] if isinstance(word, Path)]
     inputs += [Path(__file__), PROGRAMS / "check.h"]
     if name in family_sources():
-        inputs += sorted(family_sources()[name].parent.glob("*.h"))
+        folder = family_sources()[name].parent
+        inputs += sorted([*folder.glob("*.h"), *folder.glob("*.ptx")])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     for folder in (made.parent, stamp.parent):
         folder.mkdir(parents=True, exist_ok=True)

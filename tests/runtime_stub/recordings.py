@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.runtime_stub.building import COPIES, KEPT, PROGRAMS, built, family_sources
+from tests.runtime_stub.building import COPIES, KEPT, PROGRAMS, built, family_sources, notes
 from tests.tools import nvidia
 
 FILES = {path.stem: path for path in sorted(PROGRAMS.rglob("*.txt"))}
@@ -34,7 +34,10 @@ def main(names):
         for each in (name, *_BESIDE.get(name, ())):
             shutil.copy(built(each), folder)
     for version in (11, 12, 13):
-        if version == 13 or f"versions.{version}" in names:
+        is_linked = any(
+            notes(x, "headers") == [str(version)] for x in names if x in family_sources()
+        )
+        if version == 13 or f"versions.{version}" in names or is_linked:
             shutil.copy(next((nvidia.runtime(version) / "lib").glob("libcudart.so.1*")), folder)
     (folder / "job.sh").write_text(
         "# Run in this folder on NVIDIA's hardware. Each NAME.txt goes beside its source.\n"

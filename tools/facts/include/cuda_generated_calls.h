@@ -12,7 +12,7 @@ void __cudaRegisterManagedVar(struct CUmod_st *module, void *host, void *device,
 void __cudaRegisterSurface(struct CUmod_st *module, const void *host, void *device,
                            const char *name, int dimensions);
 void __cudaRegisterTexture(struct CUmod_st *module, const void *host, void *device,
-                           const char *name, int dimensions);
+                           const char *name, int dimensions, int normalizes);
 char __cudaInitModule(struct CUmod_st *module);
 cudaError_t __cudaGetKernel(const void **kernel, const void *host);
 cudaError_t __cudaPushCallConfiguration(dim3 gridDim, dim3 blockDim, size_t sharedMem,
