@@ -5,7 +5,6 @@
 
 #include "cudart/runtime.h"
 
-#if LIBRARY_MAJOR == 11
 typedef const struct textureReference *Texture;
 typedef const struct cudaChannelFormatDesc *Channels;
 
@@ -199,4 +198,3 @@ cudaError_t cudaGetSurfaceReference(const struct surfaceReference **out, const v
     struct found found;
     return ENTER(find(&found, symbol, true) ?: out ? (*out = symbol, 0) : cudaErrorInvalidValue);
 }
-#endif

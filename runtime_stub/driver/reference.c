@@ -186,7 +186,10 @@ CUresult cuTexRefSetFormat(CUtexref r, int format, int channels) {
 }
 
 CUresult cuTexRefGetFormat(int *format, int *channels, CUtexref r) {
-    TELL(true, format && (*format = r->format), channels && (*channels = (int)r->channels));
+    TRY(check(r, true));
+    if (format) *format = r->format;
+    if (channels) *channels = (int)r->channels;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuTexRefSetAddressMode(CUtexref r, int axis, int mode) {
