@@ -1,7 +1,7 @@
 """`atom` and `red`.
 
-Nothing tells LLVM that the memory is the card's own: a CUDA pointer may be to pinned or managed
-memory, where some cards' native atomics do nothing. LLVM uses a loop on those cards.
+A CUDA pointer may be to pinned or managed memory, where some cards' native atomics do nothing. LLVM
+uses a loop on those cards, unless it is told that the memory is the card's own.
 """
 
 from __future__ import annotations
@@ -27,13 +27,14 @@ from ptxc.emit.values import (
     vector_of,
     width,
 )
-from ptxc.ir.nodes import Instruction
+from ptxc.ir.nodes import Address, Instruction, Operand, Register, Variable
 from ptxc.ir.opcode import Opcode
 from ptxc.ir.registers import items
 from ptxc.ir.types import BF16, F32, Type
 
 # An f32 this large gives no subnormal sum, and no subnormal changes it.
 _NO_SUBNORMALS = 2.0**-101
+_OWN_MEMORY = ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}"
 _OPERATIONS = {
     "and": "and",
     "or": "or",
@@ -57,31 +58,48 @@ def atomic(b: Builder, op: Instruction) -> None:
         expected, new = b.read(operand, type), b.read(op.operands[3], type)
         b.write(op.operands[0], _exchange(b, opcode, pointer, expected, new))
         return
+    own = _is_in_own_variable(b, op.operands[op.results])
     # A vector is atomic element by element.
     olds = [
-        update(b, opcode, type, b.offset(pointer, index * type.size), b.read(source, type))
+        update(b, opcode, type, b.offset(pointer, index * type.size), b.read(source, type), own)
         for index, source in enumerate(items(operand))
     ]
     if op.results:
         b.write_all(op.operands[0], olds, type.kind == "s")
 
 
-def update(b: Code, opcode: Opcode, type: Type, pointer: Value, value: Value) -> Value:
+def _is_in_own_variable(b: Builder, operand: Operand | None) -> bool:
+    """An addition is an `offset` only where it is proved to stay in its object."""
+    while not isinstance(operand, Variable):
+        if isinstance(operand, Address):
+            operand = operand.base
+            continue
+        op = b.writers.get(operand) if isinstance(operand, Register) else None
+        if op is None or op.opcode.name not in ("offset", "cvta", "mov"):
+            return False
+        operand = op.operands[1]
+    return operand.space == "global" and not operand.managed
+
+
+def update(
+    b: Code, opcode: Opcode, type: Type, pointer: Value, value: Value, own: bool = False
+) -> Value:
     """Apply the opcode's operation to one element in memory, and return what was there."""
     operation = _OPERATIONS[opcode.which(*_OPERATIONS)]
     if type.kind != "f":
         unsigned = operation in ("min", "max") and type.kind != "s"
         return _modify(b, opcode, f"u{operation}" if unsigned else operation, pointer, value)
+    note = _OWN_MEMORY * own
     if type.element is BF16:
         value = b.cast(value, vector_of(type.lanes, "bfloat"))
     if operation != "add":
         body = partial(_extreme, opcode, operation)
     elif type is F32 and pointer.type != SHARED and "noftz" not in opcode.modifiers:
-        body = partial(_add_flushing, opcode)
+        body = partial(_add_flushing, opcode, note)
     else:
-        return _modify(b, opcode, "fadd", pointer, value)
+        return _modify(b, opcode, "fadd", pointer, value, note)
     name = f"atomic.{operation}.{type.name}.{suffix(pointer.type)}.{scope(opcode) or 'system'}"
-    return b.helper(f"{name}.{ordering(opcode)}", value.type, [pointer, value], body)
+    return b.helper(f"{name}.{ordering(opcode)}{'.own' * own}", value.type, [pointer, value], body)
 
 
 def _modify(
@@ -133,11 +151,11 @@ def _pick(c: Code, operation: str, x: Value, y: Value) -> Value:
     return c.select(c.or_(b_is_nan, c.and_(first, c.not_(a_is_nan))), a, b)
 
 
-def _add_flushing(opcode: Opcode, c: Code, pointer: Value, value: Value) -> Value:
+def _add_flushing(opcode: Opcode, note: str, c: Code, pointer: Value, value: Value) -> Value:
     """NVIDIA flushes subnormals in global memory, and AMD's cards differ on it."""
     result, small = c.cell(value), c.fcmp("olt", c.intrinsic("fabs", value), _NO_SUBNORMALS)
     with c.when(c.not_(small)):
-        note = ", !amdgpu.ignore.denormal.mode !{}"
+        note += ", !amdgpu.ignore.denormal.mode !{}"
         c.store(_modify(c, opcode, "fadd", pointer, value, note), result)
 
     def flushed(x: Value) -> Value:

@@ -118,6 +118,11 @@ class Builder(Code):
         self._memo: dict[str, Value] = {}
 
     @cached_property
+    def writers(self) -> dict[Operand, Instruction]:
+        ops = (op for block in self.function.blocks for op in block.instructions)
+        return {op.operands[0]: op for op in ops if op.results}
+
+    @cached_property
     def used(self) -> set[Operand]:
         """The registers that the function reads or returns."""
         ops = (op for block in self.function.blocks for op in block.instructions)

@@ -95,9 +95,9 @@ WINS = {
 }
 
 
-def assembly(body, arch):
+def assembly(body, arch, before=""):
     target = parse_target(arch)
-    module = grammar.read(grammar.outline(source(LOAD + body + STORE), "test.ptx"))
+    module = grammar.read(grammar.outline(source(LOAD + body + STORE, before), "test.ptx"))
     passes.run(module, target)
     emitted = emit.emit_module(module, target)
     assert emitted.refused == {}
@@ -113,6 +113,15 @@ def test_the_native_form_is_used(name, arch):
     code = assembly(body, arch)
     assert re.search(wanted, code), code
     assert not re.search(unwanted, code), code
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx90a"])
+@pytest.mark.parametrize("managed", ["", ".attribute(.managed)"])
+def test_a_float_atomic_is_native_on_a_variable_in_the_cards_memory(arch, managed):
+    body = "mov.u64 %c, sums; mul.wide.u32 %b, %t, 4; add.u64 %c, %c, %b;"
+    body += "red.global.add.f32 [%c], %f;"
+    code = assembly(body, arch, f".global {managed} .f32 sums[64];")
+    assert ("global_atomic_add_f32" in code) == (not managed)
 
 
 @pytest.mark.parametrize("arch", FAMILIES)
