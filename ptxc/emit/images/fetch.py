@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from ptxc.emit.builder import Builder, lowers, unsupported
 from ptxc.emit.code import Code
-from ptxc.emit.images import levels, sampling
+from ptxc.emit.images import levels, sampling, short
 from ptxc.emit.images.cube import Face
 from ptxc.emit.images.descriptor import Descriptor, Geometry, geometry_of, handle_of
 from ptxc.emit.images.sampling import TEXEL, Request
@@ -20,12 +21,17 @@ from ptxc.ir.registers import items, leaves
 from ptxc.ir.types import TYPES, Type
 
 _F32, _S32 = TYPES["f32"], TYPES["s32"]
+_MOST_INLINED = (
+    4  # fetches in a function: each copy costs about as much to compile as a small kernel
+)
 
 
 @lowers("tex")
 def fetch(b: Builder, op: Instruction) -> None:
     request = _request(b, op)
-    if op.opcode.types[-1] is _F32:
+    if op.opcode.types[-1] is _F32 and short.serves(request):
+        texel = _by_either_way(b, request)
+    elif op.opcode.types[-1] is _F32:
         texel = _call(b, "sample", sampling.at_point, request)
     elif request.geometry.name == "1d":
         texel = _from_linear_memory(b, op, request)
@@ -102,8 +108,36 @@ def _on_face(
     return moves, stays
 
 
+def _by_either_way(b: Builder, request: Request) -> list[Value]:
+    name, layers = request.geometry.name, [request.layer] * request.geometry.layered
+
+    def given(handle: Value, *rest: Value) -> Request:
+        layer = rest[0] if layers else request.layer
+        return replace(request, handle=handle, layer=layer, coordinates=rest[len(layers) :])
+
+    def attempt(c: Code, *arguments: Value) -> Value:
+        return short.attempt(c, given(*arguments))
+
+    def rest(c: Code, *arguments: Value) -> Value:
+        tried = c.helper(f"tex.short.{name}", short.ATTEMPT, arguments, attempt, inline=False)
+        *texel, found = c.unpack(tried)
+        result = c.cell(c.pack(texel))
+        with c.when(c.icmp("eq", c.intrinsic("amdgcn.readfirstlane", found), 0)):
+            c.store(c.pack(_call(c, "sample", sampling.at_point, given(*arguments))), result, 4)
+        return c.load(TEXEL, result, 4)
+
+    def with_nearest(c: Code, *arguments: Value) -> Value:
+        return short.fetch(c, given(*arguments), lambda: rest(c, *arguments))
+
+    arguments = [request.handle, *layers, *request.coordinates]
+    ops = (op for block in b.function.blocks for op in block.instructions)
+    if any(islice((op for op in ops if op.opcode.name == "tex"), _MOST_INLINED, None)):
+        return b.unpack(b.helper(f"tex.called.{name}", TEXEL, arguments, rest))
+    return b.unpack(b.helper(f"tex.inlined.{name}", TEXEL, arguments, with_nearest))
+
+
 def _call(
-    b: Builder, name: str, body: Callable[..., Value], request: Request, *extra: Value
+    b: Code, name: str, body: Callable[..., Value], request: Request, *extra: Value
 ) -> list[Value]:
     """One copy of each kind of fetch serves the whole module: they are long."""
     axes, samplers = request.geometry.axes, [request.sampler] if request.sampler else []

@@ -103,7 +103,7 @@ class Blend:
         with c.when(self._floating):
             c.store(self._float_result(), result)
         with c.when(c.not_(self._floating)):
-            c.store(self._integer_result(), result)
+            c.store(integer_result(self._d, c.resize(c.load(I64, self._sum), I32)), result)
         return c.load(I32, result)
 
     def _float_result(self) -> Value:
@@ -123,15 +123,13 @@ class Blend:
         value = c.select(negative, c.fneg(value), value)
         return c.cast(c.select(c.fcmp("une", special, 0.0), special, value), I32)
 
-    def _integer_result(self) -> Value:
-        """Rounded to a 16-bit fraction."""
-        c, d = self._code, self._d
-        total, signed = c.resize(c.load(I64, self._sum), I32), d.equals("kind", SIGNED)
-        # Bytes widen by 65535 / 255, and by about 32767 / 127.
-        widening = c.ashr(c.add(c.add(c.ashr(total, 4), c.ashr(total, 12)), 4), 3)
-        scaled = c.select(d.equals("channel_bytes", 1), c.mul(total, 257), total)
-        rounded = c.ashr(c.add(scaled, ONE // 2), 8)
-        value = c.select(
-            c.and_(signed, d.equals("channel_bytes", 1)), c.add(total, widening), rounded
-        )
-        return formats.fraction(c, value, c.select(signed, 32767, 65535))
+
+def integer_result(d: Descriptor, total: Value) -> Value:
+    """A weighted sum of integers, rounded to a 16-bit fraction."""
+    c, signed = d.code, d.equals("kind", SIGNED)
+    # Bytes widen by 65535 / 255, and by about 32767 / 127.
+    widening = c.ashr(c.add(c.add(c.ashr(total, 4), c.ashr(total, 12)), 4), 3)
+    scaled = c.select(d.equals("channel_bytes", 1), c.mul(total, 257), total)
+    rounded = c.ashr(c.add(scaled, ONE // 2), 8)
+    value = c.select(c.and_(signed, d.equals("channel_bytes", 1)), c.add(total, widening), rounded)
+    return formats.fraction(c, value, c.select(signed, 32767, 65535))

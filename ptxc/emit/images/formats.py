@@ -5,6 +5,7 @@ A raw channel is an i32 that holds the stored bits, extended with zeros.
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 
 from ptxc.emit.code import Code
@@ -92,8 +93,14 @@ def from_srgb(c: Code, raws: Sequence[Value], largest: Value) -> list[Value]:
 
 def fraction(c: Code, value: Value, most: Value) -> Value:
     """The f32 bits of `value / most`, correctly rounded and at least -1, for 16-bit integers."""
-    top, bottom = (c.convert("sitofp", number, FLOAT) for number in (value, most))
-    return c.cast(c.intrinsic("maxnum", c.binary("fdiv", top, bottom), -1.0), I32)
+    top = c.convert("sitofp", value, FLOAT)
+    if most.constant is None:
+        quotient = c.binary("fdiv", top, c.convert("sitofp", most, FLOAT))
+    else:  # the reciprocal in two parts gives the same for each value and width
+        (high,) = struct.unpack("f", struct.pack("f", 1 / most.constant))
+        quotient = c.intrinsic("fma", top, high, c.fmul(top, 1 / most.constant - high))
+    is_unsigned = most.constant in (0xFF, 0xFFFF)
+    return c.cast(quotient if is_unsigned else c.intrinsic("maxnum", quotient, -1.0), I32)
 
 
 def decode(d: Descriptor, raw: Value, channel: Value) -> Value:

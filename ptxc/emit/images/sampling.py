@@ -45,7 +45,7 @@ def _counting(c: Code, count: Value) -> Iterator[Value]:
         leave_if(c.icmp("uge", c.add(index, 1), count))
 
 
-def _each_channel(d: Descriptor, result: Value, read: Callable[[Value], Value]) -> None:
+def each_channel(d: Descriptor, result: Value, read: Callable[[Value], Value]) -> None:
     """Fill in the channels that the texture has; the others stay zero."""
     c = d.code
     with _counting(c, d.field("channels")) as channel:
@@ -95,7 +95,7 @@ def _read_texel(d: Descriptor, texel: Value, outside: Value, result: Value) -> N
     def read(channel: Value) -> Value:
         return formats.decode(d, _raws(d, [texel], [outside], channel)[0], channel)
 
-    _each_channel(d, result, read)
+    each_channel(d, result, read)
 
 
 def _raws(d: Descriptor, texels: list[Value], outside: list[Value], channel: Value) -> list[Value]:
@@ -109,10 +109,12 @@ def _raws(d: Descriptor, texels: list[Value], outside: list[Value], channel: Val
     return [c.select(out, border, raw) for out, raw in zip(outside, raws, strict=True)]
 
 
-class _Footprint:
+class Footprint:
     """The texels around a point in one level: a quad in each of one or two slices."""
 
-    def __init__(self, d: Descriptor, request: Request, filters: Value) -> None:
+    def __init__(
+        self, d: Descriptor, request: Request, filters: Value, locate: Callable[..., Span] = span
+    ) -> None:
         c, geometry = d.code, request.geometry
         point, offsets = list(request.coordinates), [*request.offsets, _ZERO]
         layer = c.intrinsic("umin", request.layer, c.sub(d.field("layers"), 1))
@@ -122,7 +124,8 @@ class _Footprint:
         elif geometry.name == "1d":  # the hardware fetches at y = 0, so a border there shows
             point.append(constant(FLOAT, 0))
         spans = [
-            span(d, axis, x, offsets[axis], filters, geometry.cube) for axis, x in enumerate(point)
+            locate(d, axis, x, offsets[axis], filters, geometry.cube)
+            for axis, x in enumerate(point)
         ]
         if len(spans) == 1:
             spans.append(Span((_ZERO, _ZERO), (_NO, _NO), _ZERO))
@@ -153,10 +156,10 @@ def at_point(c: Code, request: Request) -> Value:
         blends = c.or_(filters, c.icmp("ne", share, 0))
         with c.when(c.not_(blends)):
             d = base.level(first)
-            texels, outside = _Footprint(d, request, _NO).quad(_NO)
+            texels, outside = Footprint(d, request, _NO).quad(_NO)
             _read_texel(d, texels[0], outside[0], result)
         with c.when(blends):
-            _each_channel(
+            each_channel(
                 base, result, lambda channel: _blended(base, request, first, share, channel)
             )
     return c.load(TEXEL, result, 4)
@@ -170,7 +173,7 @@ def _blended(
     with _counting(c, c.select(c.icmp("ne", share, 0), 2, 1)) as step:
         d = base.level(c.add(first, step))
         total = c.select(c.icmp("ne", step, 0), share, c.sub(ONE, share))
-        around = _Footprint(d, request, base.has(Flag.LINEAR_FILTER))
+        around = Footprint(d, request, base.has(Flag.LINEAR_FILTER))
         far_total = c.sub(total, part(c, total, c.sub(ONE, around.z.weight)))
         with _counting(c, c.select(c.icmp("ne", far_total, 0), 2, 1)) as side:
             far = c.icmp("ne", side, 0)
@@ -184,6 +187,6 @@ def gathered(c: Code, request: Request, channel: Value) -> Value:
     """One channel of the four texels that a filter would blend, anticlockwise from lower left."""
     d, result = Descriptor(c, request.handle, request.sampler), c.cell(constant(TEXEL, 0))
     with c.when(c.icmp("ult", channel, d.field("channels"))):
-        raws = _raws(d, *_Footprint(d, request, _YES).quad(_NO), channel)
+        raws = _raws(d, *Footprint(d, request, _YES).quad(_NO), channel)
         c.store(c.pack([formats.decode(d, raws[k], channel) for k in (2, 3, 1, 0)]), result, 4)
     return c.load(TEXEL, result, 4)
