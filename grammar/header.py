@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 
 from ptxc.diagnostics import Diagnostic
 from ptxc.grammar.mistakes import Mistake, suggestion
@@ -29,7 +30,7 @@ _OTHER_LANGUAGES = (
     ),
     (r"\.amdgcn_target", "AMD assembly", "it is compiled already"),
     (r"\Aversion https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
-    (r"\0", "binary data", "`ptxc inspect FILE` lists the PTX in a binary"),
+    (r"\0", "binary data", "`ptxc inspect {file}` lists the PTX in a binary"),
 )
 
 
@@ -41,6 +42,7 @@ def not_ptx(text: str, path: str) -> Diagnostic:
         return Diagnostic("the file is empty: it holds no PTX", help=advice, path=path)
     for pattern, what, advice in _OTHER_LANGUAGES:
         if re.search(pattern, rest[: 1 << 16], re.MULTILINE):
+            advice = advice.replace("{file}", shlex.quote(path))
             return Diagnostic(f"this is {what}, not PTX", help=advice, path=path)
     start = len(text) - len(rest)
     return Diagnostic(

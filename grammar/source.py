@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import codecs
 import re
+import shlex
 
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.grammar import limits
 
-_FROM_BINARY = "`ptxc inspect FILE` lists the PTX in a binary and `ptxc precompile` compiles it"
+_FROM_BINARY = "`ptxc inspect {file}` lists the PTX in a binary and `ptxc precompile` compiles it"
 _UNPACK = "unpack it first"
 _MAGIC = (
     (b"\x50\xed\x55\xba", "a CUDA fatbin", _FROM_BINARY),
@@ -77,6 +78,7 @@ def _decode(data: bytes, path: str) -> str:
             if magic == b"\x7fELF":
                 machine = int.from_bytes(data[18:20], "little")
                 what, advice = _ELF_MACHINES.get(machine, (what, advice))
+            advice = advice.replace("{file}", shlex.quote(path))
             raise PtxError(Diagnostic(f"this is {what}, not PTX text", path=path, help=advice))
     encoding = _encoding(data)
     if encoding != "utf-8":

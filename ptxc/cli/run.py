@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import signal
 import sys
 from contextlib import suppress
@@ -59,5 +60,9 @@ def program_environment(changes: dict[str, str]) -> dict[str, str]:
 
 
 def cannot_run(program: str, error: OSError) -> NoReturn:
-    terminal.error(f"cannot run {program}: {error.strerror}")
+    is_here = (
+        isinstance(error, FileNotFoundError) and "/" not in program and os.path.isfile(program)
+    )
+    advice = f"\n  help: a file in this folder is run as {shlex.quote(f'./{program}')}" * is_here
+    terminal.error(f"cannot run {program}: {error.strerror}{advice}")
     sys.exit(127 if isinstance(error, FileNotFoundError) else 126)

@@ -43,6 +43,11 @@ def test_run_says_when_the_program_does_not_start(program, status, machine):
     assert done.stderr.startswith(f"ptxc: error: cannot run {program}: ")
 
 
+def test_run_suggests_the_path_of_a_program_in_the_folder(machine):
+    done = machine.ptxc("run", "--", "hello", cwd=built("hello").parent)
+    assert (done.returncode, done.stderr.split()[-1]) == (127, "./hello")
+
+
 def test_env_gives_a_shell_the_same_settings(machine, tmp_path):
     store = tmp_path / "a 'store' $HOME"
     machine.precompile(built("libkernels.so"), "--store", store)
