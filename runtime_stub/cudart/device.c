@@ -118,6 +118,25 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
     WITH_PRIMARY(peer, cuCtxDisablePeerAccess(context));
 }
 
+cudaError_t cudaDeviceGetExecutionCtx(CUcontext *context, int device) {
+    return ENTER(ptxc_primary_context(context, device));
+}
+
+static cudaError_t create_stream(CUstream *made, CUcontext context, unsigned flags, int priority) {
+    TRY(cuCtxPushCurrent_v2(context));
+    cudaError_t error = cuStreamCreateWithPriority(made, flags, priority);
+    cuCtxPopCurrent_v2(NULL);
+    return error;
+}
+
+/* A green context's streams never wait for the legacy one. */
+cudaError_t cudaExecutionCtxStreamCreate(CUstream *made, CUcontext context, unsigned flags,
+                                         int priority) {
+    CUcontext same;
+    if (!cuCtxFromGreenCtx(&same, context)) flags |= CU_STREAM_NON_BLOCKING;
+    return ENTER(create_stream(made, context, flags, priority));
+}
+
 cudaError_t cudaDeviceReset(void) {
     int device;
     return ENTER(cuCtxGetDevice(&device) ?: cuDevicePrimaryCtxReset_v2(device));

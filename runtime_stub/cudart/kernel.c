@@ -106,6 +106,10 @@ cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *given, const void
     return cudaLaunchKernelExC(&config, host, arguments);
 }
 
+/* These convert for devices without double precision, and so leave the number as it is. */
+cudaError_t cudaSetDoubleForDevice(double *value) { return (void)value, ENTER(0); }
+cudaError_t cudaSetDoubleForHost(double *value) { return cudaSetDoubleForDevice(value); }
+
 cudaError_t cudaGetKernel(CUfunction *kernel, const void *host) {
     if (!kernel) return record(cudaErrorInvalidValue);
     return ENTER((*kernel = ptxc_hand_out_kernel(host)) ? 0 : cudaErrorInvalidDeviceFunction);
@@ -138,6 +142,11 @@ cudaError_t cudaFuncSetAttribute(const void *host, int attribute, int value) {
     WITH_KERNEL(host, cuFuncSetAttribute(kernel, attribute, value));
 }
 
+cudaError_t cudaKernelSetAttributeForDevice(CUfunction kernel, int attribute, int value,
+                                            int device) {
+    return ENTER(cuKernelSetAttribute(attribute, value, kernel, device));
+}
+
 cudaError_t cudaFuncSetCacheConfig(const void *host, int preference) {
     WITH_KERNEL(host, cuFuncSetCacheConfig(kernel, preference));
 }
@@ -164,4 +173,28 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
                                                                    unsigned flags) {
     WITH_KERNEL(host, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads,
                                                                            shared, flags));
+}
+
+cudaError_t cudaFuncGetParamCount(const void *host, size_t *count) {
+    WITH_KERNEL(host, cuFuncGetParamCount(kernel, count));
+}
+
+/* What occupancy depends on, of a launch's configuration. */
+#define FOR_OCCUPANCY(c)                                                                     \
+    (c ? &(CUlaunchConfig){.blockDimX = c->blockDim.x,                                       \
+                           .blockDimY = c->blockDim.y,                                       \
+                           .blockDimZ = c->blockDim.z,                                       \
+                           .sharedMemBytes = (unsigned)c->dynamicSmemBytes,                  \
+                           .attrs = (CUlaunchAttribute *)c->attrs,                           \
+                           .numAttrs = c->numAttrs}                                          \
+       : NULL)
+
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *host,
+                                           const cudaLaunchConfig_t *config) {
+    WITH_KERNEL(host, cuOccupancyMaxActiveClusters(clusters, kernel, FOR_OCCUPANCY(config)));
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *host,
+                                                 const cudaLaunchConfig_t *config) {
+    WITH_KERNEL(host, cuOccupancyMaxPotentialClusterSize(size, kernel, FOR_OCCUPANCY(config)));
 }

@@ -15,6 +15,9 @@ static inline cudaError_t record(cudaError_t error) {
     return error;
 }
 
+/* For the calls that work with no device. */
+static inline cudaError_t no_check(void) { return 0; }
+
 /* What a call returns: the expression's result, evaluated once the thread has a context. */
 #define ENTER(expression) record(ptxc_enter() ?: (expression))
 

@@ -67,6 +67,14 @@ cudaError_t cudaMallocArray(CUarray *made, const Channels *channels, size_t widt
     return cudaMalloc3DArray(made, channels, (struct cudaExtent){width, height, 0}, flags);
 }
 
+cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *width, const Channels *channels,
+                                                 int device) {
+    int format;
+    unsigned count;
+    return ENTER(to_format(&format, &count, channels)
+                     ?: cuDeviceGetTexture1DLinearMaxWidth(width, format, count, device));
+}
+
 cudaError_t cudaFreeArray(CUarray array) { return ENTER(array ? cuArrayDestroy(array) : 0); }
 
 static bool is_memory(int type) {

@@ -61,7 +61,7 @@ static bool add(struct allocation given) {
 }
 
 static CUresult remember(CUdeviceptr address, size_t size, enum kind kind) {
-    if (add((struct allocation){address, size, kind, current, NULL, NULL})) return CUDA_SUCCESS;
+    if (add((struct allocation){address, size, kind, home_of(current), NULL, NULL})) return CUDA_SUCCESS;
     release(address, kind);
     return CUDA_ERROR_OUT_OF_MEMORY;
 }

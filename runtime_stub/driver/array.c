@@ -25,6 +25,16 @@ CUresult find_format(const struct format **found, int format, unsigned channels)
     return ptxc_unsupported("a compressed, planar, packed or normalized texel format");
 }
 
+CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *width, int format, unsigned channels,
+                                            int ordinal) {
+    struct device *device;
+    const struct format *found;
+    TRY(find_device(&device, ordinal) ?: find_format(&found, format, channels));
+    if (!width) return CUDA_ERROR_INVALID_VALUE;
+    *width = (size_t)device->properties.maxTexture1DLinear;
+    return CUDA_SUCCESS;
+}
+
 static size_t at_least_one(size_t extent) { return extent ? extent : 1; }
 static size_t halved(size_t extent) { return extent > 1 ? extent / 2 : extent; }
 

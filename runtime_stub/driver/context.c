@@ -8,6 +8,19 @@ static CUresult apply_flags(void) {
     return scheduling ? driver_error(hipSetDeviceFlags(scheduling)) : CUDA_SUCCESS;
 }
 
+/* At most one way of waiting may be chosen. */
+static CUresult check_flags(unsigned flags) {
+    unsigned scheduling = flags & CU_CTX_SCHED_MASK;
+    bool is_wrong = flags & ~CU_CTX_FLAGS_MASK || scheduling & (scheduling - 1);
+    return is_wrong ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+    TRY(in_context() ?: check_flags(flags));
+    current->flags = flags;
+    return apply_flags();
+}
+
 /* Contexts of a device share its limits, which are reset only when no other is left. */
 static _Atomic int created_contexts;
 
@@ -15,10 +28,12 @@ static _Atomic int created_contexts;
  * HIP 6 aborts on the latter. */
 static CUresult empty_context(void) {
     driver_error(hipDeviceSynchronize());
+    destroy_all_of(current);
+    free_context_streams(current);
     unload_modules_of(current);
     free_memory_of(current);
     free_overflow_pool();
-    current->fault = CUDA_SUCCESS;
+    current->fault = CUDA_SUCCESS, current->id = 0;
     if (current != &current->device->primary || created_contexts) return CUDA_SUCCESS;
     close_channel();
     reset_limits();
@@ -27,7 +42,7 @@ static CUresult empty_context(void) {
 
 CUresult cuCtxCreate_v2(CUcontext *made, unsigned flags, int ordinal) {
     struct device *device;
-    TRY(find_device(&device, ordinal));
+    TRY(find_device(&device, ordinal) ?: check_flags(flags));
     if (!made) return CUDA_ERROR_INVALID_VALUE;
     if (!(*made = calloc(1, sizeof **made))) return CUDA_ERROR_OUT_OF_MEMORY;
     **made = (struct context){.device = device, .flags = flags, .users = 1};
@@ -53,11 +68,28 @@ CUresult cuCtxCreate_v4(CUcontext *made, CUctxCreateParams *options, unsigned fl
 CUresult cuCtxDestroy_v2(CUcontext context) {
     TRY(serving());
     if (!context) return CUDA_ERROR_INVALID_VALUE;
-    if (context == &context->device->primary || !context->users) return CUDA_ERROR_INVALID_CONTEXT;
+    if (home_of(context) == &context->device->primary || !context->users)
+        return CUDA_ERROR_INVALID_CONTEXT;
     TRY(within(context, empty_context));
     context->users = 0;
     created_contexts--;
     return context == current ? cuCtxPopCurrent_v2(NULL) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxAttach(CUcontext *context, unsigned flags) {
+    TRY(has_context());
+    if (!context || flags) return CUDA_ERROR_INVALID_VALUE;
+    (*context = current)->users++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDetach(CUcontext context) {
+    TRY(has_context());
+    if (!context) return CUDA_ERROR_INVALID_VALUE;
+    if (context != current) return CUDA_ERROR_INVALID_CONTEXT;
+    for (int users = context->users; users > 1;)
+        if (atomic_compare_exchange_weak(&context->users, &users, users - 1)) return CUDA_SUCCESS;
+    return cuCtxDestroy_v2(context);
 }
 
 static CUresult find_primary(CUcontext *context, int ordinal) {

@@ -74,6 +74,23 @@ CUresult cuCtxGetDevice_v2(int *ordinal, CUcontext context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetId(CUcontext context, uint64_t *id) {
+    static _Atomic uint64_t last;
+    TRY(context ? serving() : has_context());
+    if (!id) return CUDA_ERROR_INVALID_VALUE;
+    context = context ?: current;
+    uint64_t known = 0, fresh = ++last;
+    *id = atomic_compare_exchange_strong(&context->id, &known, fresh) ? fresh : known;
+    return CUDA_SUCCESS;
+}
+
+/* No context is made with an affinity. */
+CUresult cuCtxGetExecAffinity(CUexecAffinityParam *affinity, int type) {
+    TRY(in_context());
+    if (!affinity || type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+}
+
 CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {
     TRY(context ? serving() : has_context());
     if (!version) return CUDA_ERROR_INVALID_VALUE;

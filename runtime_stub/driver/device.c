@@ -164,6 +164,60 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, int ordinal) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetProperties(CUdevprop *old, int ordinal) {
+    ASK(ordinal, old);
+#define READ(name) read_property(card, CU_DEVICE_ATTRIBUTE_##name)
+    *old = (CUdevprop){READ(MAX_THREADS_PER_BLOCK),
+                       {READ(MAX_BLOCK_DIM_X), READ(MAX_BLOCK_DIM_Y), READ(MAX_BLOCK_DIM_Z)},
+                       {READ(MAX_GRID_DIM_X), READ(MAX_GRID_DIM_Y), READ(MAX_GRID_DIM_Z)},
+                       READ(MAX_SHARED_MEMORY_PER_BLOCK),
+                       READ(TOTAL_CONSTANT_MEMORY),
+                       READ(WARP_SIZE),
+                       READ(MAX_PITCH),
+                       READ(MAX_REGISTERS_PER_BLOCK),
+                       READ(CLOCK_RATE),
+                       READ(TEXTURE_ALIGNMENT)};
+    return CUDA_SUCCESS;
+}
+
+/* NVIDIA has affinities only under its multi-process service. */
+CUresult cuDeviceGetExecAffinitySupport(int *supported, int type, int ordinal) {
+    ASK(ordinal, type == CU_EXEC_AFFINITY_TYPE_SM_COUNT ? supported : NULL);
+    *supported = 0;
+    return CUDA_SUCCESS;
+}
+
+/* As the attributes say, no atomic operation is promised across a link. */
+CUresult cuDeviceGetHostAtomicCapabilities(unsigned *capabilities, const int *operations,
+                                           unsigned count, int ordinal) {
+    ASK(ordinal, operations && count ? capabilities : NULL);
+    for (unsigned i = 0; i < count; i++) {
+        if ((unsigned)operations[i] >= CU_ATOMIC_OPERATION_MAX) return CUDA_ERROR_INVALID_VALUE;
+        capabilities[i] = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetP2PAtomicCapabilities(unsigned *capabilities, const int *operations,
+                                          unsigned count, int device, int peer) {
+    if (device == peer) return serving() ?: CUDA_ERROR_INVALID_DEVICE;
+    return to_card(&peer) ?: cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, device);
+}
+
+/* The one notification is of a budget for memory, which amdgpu does not set. So none is ever due. */
+CUresult cuDeviceRegisterAsyncNotification(int ordinal, CUasyncCallback function, void *data,
+                                           CUasyncCallbackHandle *handle) {
+    ASK(ordinal, function ? handle : NULL);
+    (void)data;
+    *handle = (CUasyncCallbackHandle)card;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceUnregisterAsyncNotification(int ordinal, CUasyncCallbackHandle handle) {
+    ASK(ordinal, handle);
+    return (void *)handle == card ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuDeviceGetPCIBusId(char *text, int size, int ordinal) {
     ASK(ordinal, size > 0 ? text : NULL);
     snprintf(text, (size_t)size, "%s", pci_text(card, 4).text);

@@ -20,7 +20,15 @@ struct context {
     atomic_bool retained;   /* by the runtime */
     _Atomic CUresult fault; /* of a kernel, which stays until the context is emptied */
     _Atomic CUdeviceptr overflow_pool;
+    _Atomic uint64_t id;         /* once it has been asked for */
+    CUcontext parent;            /* of a green context: the primary one */
+    unsigned multiprocessors;    /* of a green context */
+    CUstream joiner, gatekeeper; /* for an event that stands for all its work, or holds all up */
+    CUevent joint, gate;
 };
+
+/* Memory and modules that are made in a green context are the primary one's. */
+static inline CUcontext home_of(CUcontext context) { return context->parent ?: context; }
 
 enum { LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
 
@@ -101,6 +109,23 @@ CUresult driver_error(int error);
 /* current.c. The second runs a function with another context current. */
 CUresult make_current(CUcontext context);
 CUresult within(CUcontext context, CUresult (*function)(void));
+
+/* owned.c. A handle's destructor also tells its kind. */
+typedef int destructor(void *handle);
+/* Gives the handle to the current context, or else destroys it. */
+CUresult own(void *handle, destructor *destroy);
+CUcontext owner_of(void *handle, destructor *destroy);
+CUresult destroy_owned(void *handle, destructor *destroy);
+/* These two take in what its green contexts own. The list ends with NULL, and is to be freed. */
+CUresult list_owned(void ***handles, CUcontext context, destructor *destroy);
+void destroy_all_of(CUcontext context);
+
+/* stream.c and context_streams.c */
+destructor destroy_stream, destroy_event;
+void free_context_streams(CUcontext context);
+
+/* logs.c */
+void log_message(char *message);
 
 /* Generated, and sorted by symbol. `since` is the version of CUDA from which a revision is meant.
  */

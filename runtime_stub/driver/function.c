@@ -120,11 +120,41 @@ CUresult cuFuncGetModule(CUmodule *module, CUfunction kernel) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, size_t *size) {
+CUresult cuFuncLoad(CUfunction kernel) {
+    const struct function *function;
+    return find_compiled(&function, kernel);
+}
+
+CUresult cuFuncIsLoaded(int *state, CUfunction kernel) {
+    TRY(in_context());
+    if (!kernel) return CUDA_ERROR_INVALID_HANDLE;
+    if (!state) return CUDA_ERROR_INVALID_VALUE;
+    struct function *_Atomic *on = kernel->on;
+    *state = on && on[current->device->ordinal] ? CU_FUNCTION_LOADING_STATE_LOADED
+                                                : CU_FUNCTION_LOADING_STATE_UNLOADED;
+    return CUDA_SUCCESS;
+}
+
+static CUresult list_parameters(const struct value **parameters, CUfunction kernel) {
     const struct function *function;
     TRY(find_compiled(&function, kernel));
     if (!function->facts) return ptxc_unsupported("listing the parameters in a bare code object");
-    const struct value *parameter = item(field(function->facts, "parameters"), index);
+    *parameters = field(function->facts, "parameters");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamCount(CUfunction kernel, size_t *count) {
+    const struct value *parameters;
+    TRY(list_parameters(&parameters, kernel));
+    if (!count) return CUDA_ERROR_INVALID_VALUE;
+    *count = length_of(parameters);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t *offset, size_t *size) {
+    const struct value *parameters;
+    TRY(list_parameters(&parameters, kernel));
+    const struct value *parameter = item(parameters, index);
     if (!parameter || !offset) return CUDA_ERROR_INVALID_VALUE;
     *offset = number_of(item(parameter, 0));
     if (size) *size = number_of(item(parameter, 1));
@@ -198,4 +228,28 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunc
                                                    int limit, unsigned flags) {
     if (flags > 1) return CUDA_ERROR_INVALID_VALUE;
     return cuOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_for, shared, limit);
+}
+
+/* A cluster has one block here, so none of a larger size can be active. */
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction kernel, const CUlaunchConfig *c) {
+    if (!c || c->blockDimX > 1024 || c->blockDimY > 1024 || c->blockDimZ > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
+    int threads = (int)(c->blockDimX * c->blockDimY * c->blockDimZ);
+    TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(clusters, kernel, threads, c->sharedMemBytes));
+    *clusters *= current->device->properties.multiProcessorCount;
+    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
+        __auto_type size = c->attrs[i].value.clusterDim;
+        if (c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && (size.x | size.y | size.z) > 1)
+            *clusters = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction kernel, const CUlaunchConfig *c) {
+    if (!c) return CUDA_ERROR_INVALID_VALUE;
+    CUlaunchConfig alone = *c;
+    alone.numAttrs = 0;
+    TRY(cuOccupancyMaxActiveClusters(size, kernel, &alone));
+    *size = *size > 0;
+    return CUDA_SUCCESS;
 }

@@ -33,7 +33,7 @@ static CUresult load(CUmodule *made, const void *data, const char *path, bool is
     if (!made || (!data && !path)) return CUDA_ERROR_INVALID_VALUE;
     struct image image;
     TRY(path ? image_read_file(&image, path) : image_read(&image, data, SIZE_MAX, true, NULL));
-    CUmodule module = new_module(is_library ? NULL : current);
+    CUmodule module = new_module(is_library ? NULL : home_of(current));
     if (!module) return image_free(&image), CUDA_ERROR_OUT_OF_MEMORY;
     module->image = image;
     bool borrowed = borrow_context();

@@ -50,6 +50,7 @@ CUresult cuCtxSetLimit(int limit, size_t value) {
         current->device->stack_refused = hipDeviceSetLimit(limit, value);
         break;
     case CU_LIMIT_MALLOC_HEAP_SIZE: TRY(driver_error(hipDeviceSetLimit(limit, value))); break;
+    case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: value = value < 32 ? 32 : value; break;
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY:
         if (value > 128) return CUDA_ERROR_INVALID_VALUE;
         break;

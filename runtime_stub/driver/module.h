@@ -40,6 +40,7 @@ struct kernel {
     struct function *_Atomic *_Atomic on; /* for each device; a launch reads it with no lock */
     _Atomic int dynamic_shared_limit, carveout; /* as the program has set them, plus one */
     bool gave_up;                               /* on compiling it */
+    struct old_launch *old_launch;              /* what cuParamSetv and its like have set */
 };
 
 /* A managed variable, which all devices share. */

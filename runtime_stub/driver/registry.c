@@ -69,6 +69,7 @@ void delete_module(CUmodule module) {
     for (CUfunction kernel = module->kernels, next; kernel; kernel = next) {
         next = kernel->next;
         free(kernel->on);
+        free(kernel->old_launch);
         free(kernel);
     }
     for (struct managed *variable = module->managed, *next; variable; variable = next) {

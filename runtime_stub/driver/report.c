@@ -31,7 +31,8 @@ void ptxc_say(const char *format, ...) {
     int length = vasprintf(&message, format, arguments);
     va_end(arguments);
     if (length < 0) return;
-    while (length && message[length - 1] == '\n') length--;
+    while (length && message[length - 1] == '\n') message[--length] = 0;
+    log_message(message);
     /* One write, past stdio, which the program may have closed or may be using in another thread.
      */
     struct iovec parts[] = {{"ptxc: ", 6}, {message, (size_t)length}, {"\n", 1}};

@@ -27,12 +27,11 @@ CUresult cuStreamGetId(CUstream stream, uint64_t *id) {
     return number ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult cuStreamDestroy_v2(CUstream stream) {
-    TRY(started());
+int destroy_stream(void *stream) {
     pthread_mutex_lock(&registry_lock);
     if (map_get(&numbers, stream)) map_set(&numbers, stream, NULL);
     pthread_mutex_unlock(&registry_lock);
-    return driver_error(hipStreamDestroy(hip_stream(stream)));
+    return hipStreamDestroy(stream);
 }
 
 /* HIP will not describe the null stream, which has no flags and the default priority. */
@@ -54,22 +53,6 @@ CUresult cuStreamGetDevice(CUstream stream, int *ordinal) {
     TRY(CALL_HIP(started, hipStreamGetDevice(stream, &card)));
     *ordinal = cards[card].ordinal;
     return CUDA_SUCCESS;
-}
-
-/* A device's contexts share their streams, so the current one is named where it will do. */
-CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
-    int ordinal;
-    TRY(cuStreamGetDevice(stream, context ? &ordinal : NULL));
-    struct device *device = devices[ordinal];
-    *context = current && current->device == device ? current : &device->primary;
-    return CUDA_SUCCESS;
-}
-
-/* The third argument is for a green context, of which there are none. */
-CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) {
-    CUcontext unwanted;
-    if (green) *green = NULL;
-    return cuStreamGetCtx(stream, context ? context : &unwanted);
 }
 
 /* Either kind of function that a stream calls on the host. */
