@@ -155,7 +155,7 @@ cudaError_t cudaMemcpy2DArrayToArray(CUarray to, size_t to_x, size_t to_y, cudaA
     return ENTER(copy_rectangle(copy, width, height, kind, NULL));
 }
 
-/* The two oldest calls run on from one row of an array into the next. */
+/* The oldest calls run on from one row of an array into the next. */
 static cudaError_t add_rows(size_t *offset, size_t rows, CUarray array, int kind) {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     size_t texel;
@@ -173,6 +173,23 @@ cudaError_t cudaMemcpyFromArray(void *to, cudaArray_const_t from, size_t x, size
                                 int kind) {
     return ENTER(add_rows(&x, y, (CUarray)from, kind)
                      ?: cuMemcpyAtoH_v2(to, (CUarray)from, x, size));
+}
+
+cudaError_t cudaMemcpyToArrayAsync(CUarray to, size_t x, size_t y, const void *from, size_t size,
+                                   int kind, CUstream stream) {
+    return ENTER(add_rows(&x, y, to, kind) ?: cuMemcpyHtoAAsync_v2(to, x, from, size, stream));
+}
+
+cudaError_t cudaMemcpyFromArrayAsync(void *to, cudaArray_const_t from, size_t x, size_t y,
+                                     size_t size, int kind, CUstream stream) {
+    return ENTER(add_rows(&x, y, (CUarray)from, kind)
+                     ?: cuMemcpyAtoHAsync_v2(to, (CUarray)from, x, size, stream));
+}
+
+cudaError_t cudaMemcpyArrayToArray(CUarray to, size_t to_x, size_t to_y, cudaArray_const_t from,
+                                   size_t x, size_t y, size_t size, int kind) {
+    TRY(ENTER(add_rows(&to_x, to_y, to, kind) ?: add_rows(&x, y, (CUarray)from, kind)));
+    return record(cuMemcpyAtoA_v2(to, to_x, (CUarray)from, x, size));
 }
 
 #define END(end, texel)                                                                 \

@@ -2,17 +2,8 @@
  * calls, so the stub keeps its own account. That also tells what goes with a context. */
 #include <search.h>
 
-#include "driver/driver.h"
+#include "driver/memory.h"
 
-enum kind { DEVICE, PINNED, REGISTERED, MAPPED, UNKNOWN };
-
-struct allocation {
-    CUdeviceptr address;
-    size_t size;
-    enum kind kind;
-    CUcontext context;
-    struct allocation *next, **previous;
-};
 static struct allocation *allocations;
 static void *by_address;
 
@@ -37,9 +28,11 @@ static void forget(struct allocation *allocation) {
     free(allocation);
 }
 
-static int release(CUdeviceptr address, enum kind kind) {
-    if (kind == REGISTERED) return hipHostUnregister(address);
-    return kind == PINNED ? hipHostFree(address) : hipFree(address);
+static int release(const struct allocation *memory, const CUstream *stream) {
+    if (memory->release) return memory->release(memory, stream);
+    if (stream) return hipFreeAsync(memory->address, *stream);
+    if (memory->kind == REGISTERED) return hipHostUnregister(memory->address);
+    return memory->kind == PINNED ? hipHostFree(memory->address) : hipFree(memory->address);
 }
 
 static bool add(struct allocation given) {
@@ -60,10 +53,19 @@ static bool add(struct allocation given) {
     return kept;
 }
 
-static CUresult remember(CUdeviceptr address, size_t size, enum kind kind) {
-    if (add((struct allocation){address, size, kind, home_of(current), NULL, NULL})) return CUDA_SUCCESS;
-    release(address, kind);
+static atomic_bool has_mapped;
+
+CUresult remember(struct allocation memory) {
+    static _Atomic uint64_t last;
+    if (memory.kind == MAPPED) has_mapped = true;
+    memory.id = ++last;
+    if (add(memory)) return CUDA_SUCCESS;
+    release(&memory, NULL);
     return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult keep(CUdeviceptr address, size_t size, enum kind kind) {
+    return remember((struct allocation){address, size, kind, .context = home_of(current)});
 }
 
 /* A copy of what overlaps the range. It is forgotten if it starts there and is of that kind. */
@@ -76,36 +78,38 @@ static struct allocation take(CUdeviceptr address, size_t size, enum kind kind) 
     return copy;
 }
 
+struct allocation allocation_at(const void *address) { return take((void *)address, 1, UNKNOWN); }
+
+struct allocation take_allocation(CUdeviceptr address, enum kind kind) {
+    return take(address, 1, kind);
+}
+
+bool set_synchronous(CUdeviceptr address, bool is_synchronous) {
+    pthread_mutex_lock(&registry_lock);
+    struct allocation *found = find(address, 1);
+    if (found) found->is_synchronous = is_synchronous;
+    pthread_mutex_unlock(&registry_lock);
+    return found;
+}
+
 /* `stream` is for a free in a stream's order. */
 static CUresult give_back(CUdeviceptr address, enum kind kind, const CUstream *stream) {
     TRY(started());
     if (!address) return kind == REGISTERED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
     struct allocation known = take(address, 1, kind);
     size_t size;
+    if (kind == DEVICE && known.kind == POOLED) known = take(address, 1, kind = POOLED);
     if (known.kind == UNKNOWN) {
         if (kind == REGISTERED) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
-        if (kind == PINNED) return CUDA_ERROR_INVALID_VALUE;
-        /* It may be a pool's, or a graph's that has no memory yet. */
+        if (kind != DEVICE) return CUDA_ERROR_INVALID_VALUE;
+        /* It may be a graph's, which has no memory until it runs. */
         if (hipMemGetAddressRange(&known.address, &size, address)) known.address = address;
     }
     if (known.address != address || (known.kind != kind && known.kind != UNKNOWN))
         return CUDA_ERROR_INVALID_VALUE;
-    int error = stream ? hipFreeAsync(address, hip_stream(*stream)) : release(address, kind);
+    int error = release(&known, stream ? &(CUstream){hip_stream(*stream)} : NULL);
     if (error && known.kind != UNKNOWN) add(known); /* as during a capture */
     return driver_error(error);
-}
-
-/* A mapping of virtual memory belongs to no context. */
-static atomic_bool has_mapped;
-
-bool add_mapping(CUdeviceptr address, size_t size) {
-    has_mapped = true;
-    return add((struct allocation){address, size, MAPPED, NULL, NULL, NULL});
-}
-
-size_t mapping_at(CUdeviceptr address, bool remove) {
-    struct allocation found = take(address, 1, remove ? MAPPED : UNKNOWN);
-    return found.kind == MAPPED && found.address == address ? found.size : 0;
 }
 
 size_t within_mapping(CUdeviceptr address, size_t size) {
@@ -124,7 +128,7 @@ void free_memory_of(CUcontext context) {
         if (found) forget(found);
         pthread_mutex_unlock(&registry_lock);
         if (!copy.address) return;
-        release(copy.address, copy.kind);
+        release(&copy, NULL);
     }
 }
 
@@ -132,14 +136,14 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
     TRY(in_context());
     if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
     TRY(driver_error(hipMalloc(address, size)));
-    return remember(*address, size, DEVICE);
+    return keep(*address, size, DEVICE);
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
     TRY(in_context());
     if (!address || !size) return CUDA_ERROR_INVALID_VALUE;
     TRY(driver_error(hipMallocManaged(address, size, flags)));
-    return remember(*address, size, DEVICE);
+    return keep(*address, size, DEVICE);
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
@@ -162,7 +166,7 @@ CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
     *address = NULL;
     if (!size) return CUDA_SUCCESS;
     TRY(driver_error(hipHostMalloc(address, size, flags | CU_MEMHOSTALLOC_DEVICEMAP)));
-    return remember(*address, size, PINNED);
+    return keep(*address, size, PINNED);
 }
 
 CUresult cuMemAllocHost_v2(void **address, size_t size) { return cuMemHostAlloc(address, size, 0); }
@@ -174,7 +178,7 @@ CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
     if (there == REGISTERED) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     if (there != UNKNOWN) return CUDA_ERROR_INVALID_VALUE;
     TRY(driver_error(hipHostRegister(address, size, flags)));
-    return remember(address, size, REGISTERED);
+    return keep(address, size, REGISTERED);
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) { return give_back(address, DEVICE, NULL); }

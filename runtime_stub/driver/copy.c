@@ -119,9 +119,38 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream) {
     return copy_box(copy, &stream);
 }
 
+/* The two structures differ only in that this one has contexts in two reserved fields. */
+static CUresult copy_between(const CUDA_MEMCPY3D_PEER *given, const CUstream *stream) {
+    union {
+        CUDA_MEMCPY3D_PEER peer;
+        CUDA_MEMCPY3D plain;
+    } copy;
+    if (!given) return CUDA_ERROR_INVALID_VALUE;
+    copy.peer = *given;
+    if (!stream) TRY(cuCtxSynchronize_v2(given->srcContext) ?: cuCtxSynchronize_v2(given->dstContext));
+    return copy_box(&copy.plain, stream);
+}
+
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *copy) { return copy_between(copy, NULL); }
+
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream) {
+    return copy_between(copy, &stream);
+}
+
 static CUresult check_span(CUarray array, size_t offset, size_t size) {
     if (!array) return CUDA_ERROR_INVALID_HANDLE;
     return fits(offset, size, array->slice_pitch) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyHtoAAsync_v2(CUarray to, size_t offset, const void *from, size_t size,
+                              CUstream stream) {
+    TRY(check_span(to, offset, size));
+    return cuMemcpyAsync(to->data + offset, (void *)from, size, stream);
+}
+
+CUresult cuMemcpyAtoHAsync_v2(void *to, CUarray from, size_t offset, size_t size, CUstream stream) {
+    TRY(check_span(from, offset, size));
+    return cuMemcpyAsync(to, from->data + offset, size, stream);
 }
 
 CUresult cuMemcpyHtoA_v2(CUarray to, size_t offset, const void *from, size_t size) {
@@ -132,6 +161,11 @@ CUresult cuMemcpyHtoA_v2(CUarray to, size_t offset, const void *from, size_t siz
 CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t offset, size_t size) {
     TRY(check_span(from, offset, size));
     return cuMemcpy(to, from->data + offset, size);
+}
+
+CUresult cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size_t offset, size_t size) {
+    TRY(check_span(from, offset, size));
+    return cuMemcpyHtoA_v2(to, to_offset, from->data + offset, size);
 }
 
 static int fill_run(CUdeviceptr to, unsigned value, size_t element, size_t count, CUstream stream) {

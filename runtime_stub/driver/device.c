@@ -49,6 +49,8 @@ void adapt_properties(hipDeviceProp_tR0600 *p, size_t shared_limit) {
     p->sparseHipArraySupported = p->timelineSemaphoreInteropSupported = 0;
     memset((char *)p + FIELD(gpuDirectRDMASupported), 0,
            FIELD(hipReserved) - FIELD(gpuDirectRDMASupported));
+    p->ipcEventSupported = 1;
+    p->memoryPoolSupportedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 }
 
 CUresult find_device(struct device **device, int ordinal) {
@@ -103,8 +105,13 @@ static int read_property(const hipDeviceProp_tR0600 *card, int attribute) {
             if (!is_size) return ((const int *)field)[k];
             return *(const size_t *)field > INT_MAX ? INT_MAX : (int)*(const size_t *)field;
         }
-    /* The other attributes are features that the stub does not offer. */
-    return attribute == CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER;
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER:
+    case CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: return 1;
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return -1; /* which stands for no choice of nodes */
+    default: return 0; /* a feature that the stub does not offer */
+    }
 }
 
 CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
@@ -113,7 +120,8 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
     *value = read_property(card, attribute);
     if (attribute == CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED) *value = store_cc() >= 90;
     /* HIP 6.1 crashes on virtual memory, and programs that ask can do without. */
-    if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED &&
+    if ((attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
+         attribute == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) &&
         hip_version >= 603 &&
         hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported,
                               devices[ordinal]->card))

@@ -160,9 +160,6 @@ int allocate_pinned(void **address, size_t size); /* likewise, and all zeros */
 
 /* allocation.c: frees what a context allocated or registered. */
 void free_memory_of(CUcontext context);
-bool add_mapping(CUdeviceptr address, size_t size);
-/* The size of the mapping that starts there, or 0. */
-size_t mapping_at(CUdeviceptr address, bool remove);
 /* How much of a range comes before the end of the mapping that it starts in. */
 size_t within_mapping(CUdeviceptr address, size_t size);
 
@@ -183,6 +180,9 @@ struct end {
     size_t row_pitch, slice_pitch;
 };
 CUresult find_ends(struct end *to, struct end *from, const CUDA_MEMCPY3D *copy);
+
+/* batch.c: checks the places in a batch at which each of its settings begins to hold. */
+CUresult check_runs(const size_t *starts, size_t runs, size_t count);
 
 /* overflow.c */
 CUresult read_shared_limit(size_t *limit);

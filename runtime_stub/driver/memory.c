@@ -1,39 +1,13 @@
-/* Asking about memory, and advising on it. */
-#include "driver/driver.h"
+/* What an address says of itself. */
+#include "driver/memory.h"
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
-    CUdeviceptr unwanted_base;
-    size_t unwanted_size;
-    return CALL_HIP(started, hipMemGetAddressRange(base ? base : &unwanted_base,
-                                                   size ? size : &unwanted_size, address));
-}
-
-CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, int device, CUstream stream) {
-    if (device != CU_DEVICE_CPU) TRY(to_card(&device));
-    return CALL_HIP(started, hipMemPrefetchAsync(address, size, device, hip_stream(stream)));
-}
-
-CUresult cuMemAdvise(CUdeviceptr address, size_t size, int advice, int device) {
-    bool names_device = advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-                        advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
-                        advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
-    if (!names_device) device = 0;
-    if (device != CU_DEVICE_CPU) TRY(to_card(&device));
-    return CALL_HIP(started, hipMemAdvise(address, size, advice, device));
-}
-
-static int device_at(CUmemLocation location) {
-    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : CU_DEVICE_CPU;
-}
-
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location,
-                               unsigned flags, CUstream stream) {
-    if (flags) return CUDA_ERROR_INVALID_VALUE;
-    return cuMemPrefetchAsync(address, size, device_at(location), stream);
-}
-
-CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemLocation location) {
-    return cuMemAdvise(address, size, advice, device_at(location));
+    TRY(started());
+    struct allocation known = allocation_at(address);
+    if (!known.kind) TRY(driver_error(hipMemGetAddressRange(&known.address, &known.size, address)));
+    if (base) *base = known.address;
+    if (size) *size = known.size;
+    return CUDA_SUCCESS;
 }
 
 /* Memory that HIP does not know has no type, no device and no addresses. */
@@ -48,35 +22,67 @@ static hipPointerAttribute_t describe(const void *address) {
     return found;
 }
 
+/* HIP numbers what the stub did not allocate: variables, and the memory of graphs. */
+static uint64_t buffer_id(const struct allocation *known, const void *address) {
+    uint64_t id = 0;
+    if (known->kind) return known->id;
+    bool has_one = !hipPointerGetAttribute(&id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, (void *)address);
+    return has_one ? id | 1ull << 62 : 0;
+}
+
+static int access_to(const struct allocation *known, const void *address) {
+    uint64_t flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE, .id = current ? current->device->ordinal : 0};
+    if (known->kind == POOLED) return ((CUmemoryPool)known->origin)->access[here.id];
+    if (known->kind == MAPPED) cuMemGetAccess(&flags, &here, (void *)address);
+    return (int)flags;
+}
+
+static int handle_types(const struct allocation *known) {
+    if (known->kind == POOLED) return ((CUmemoryPool)known->origin)->kind.handleTypes;
+    return known->kind == MAPPED ? ((struct physical *)known->origin)->kind.requestedHandleTypes : 0;
+}
+
+#define ANSWER(name, type, answer) \
+    case CU_POINTER_ATTRIBUTE_##name: return *(type *)value = answer, CUDA_SUCCESS
+
 static CUresult read_attribute(void *value, int attribute, const hipPointerAttribute_t *memory,
                                const void *address) {
     struct device *device = memory->type ? &cards[memory->device] : NULL;
+    struct allocation known = allocation_at(address);
     bool on_host = memory->type == hipMemoryTypeHost && !memory->isManaged;
     if (!value) return CUDA_ERROR_INVALID_VALUE;
+    if (device && !known.kind)
+        known.context = current && current->device == device ? current : &device->primary;
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT:
-        *(CUcontext *)value = !device                                ? NULL
-                              : current && current->device == device ? current
-                                                                     : &device->primary;
-        break;
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        *(int *)value = !device ? 0 : on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-        break;
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: *(void **)value = memory->devicePointer; break;
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-        *(const void **)value = on_host || memory->isManaged || !device ? address : NULL;
-        break;
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED: *(int *)value = memory->isManaged; break;
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = device ? device->ordinal : -2; break;
+        ANSWER(CONTEXT, CUcontext, known.context);
+        ANSWER(MEMORY_TYPE, int, !device ? 0 : on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+        ANSWER(DEVICE_POINTER, void *, memory->devicePointer);
+        ANSWER(HOST_POINTER, const void *, on_host || memory->isManaged || !device ? address : NULL);
+        ANSWER(IS_MANAGED, int, memory->isManaged);
+        ANSWER(DEVICE_ORDINAL, int, device ? device->ordinal : CU_DEVICE_INVALID);
+        ANSWER(SYNC_MEMOPS, int, known.is_synchronous);
+        ANSWER(BUFFER_ID, uint64_t, device ? buffer_id(&known, address) : 0);
+        ANSWER(MEMORY_BLOCK_ID, uint64_t, device ? buffer_id(&known, address) : 0);
+        ANSWER(IS_LEGACY_CUDA_IPC_CAPABLE, int, known.kind == DEVICE && !memory->isManaged);
+        ANSWER(MAPPED, int, device != NULL);
+        ANSWER(ALLOWED_HANDLE_TYPES, uint64_t, (uint64_t)handle_types(&known));
+        ANSWER(ACCESS_FLAGS, int, device ? access_to(&known, address) : 0);
+        ANSWER(MEMPOOL_HANDLE, void *, known.kind == POOLED ? known.origin : NULL);
+        ANSWER(IS_GPU_DIRECT_RDMA_CAPABLE, int, 0);
+        ANSWER(IS_HW_DECOMPRESS_CAPABLE, int, 0);
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         return device ? cuMemGetAddressRange_v2(value, NULL, (CUdeviceptr)address) : CUDA_SUCCESS;
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return device ? cuMemGetAddressRange_v2(NULL, value, (CUdeviceptr)address) : CUDA_SUCCESS;
-    default:
+    case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
+    case CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL:
         ptxc_say("pointer attribute %d is not supported", attribute);
         return CUDA_ERROR_NOT_SUPPORTED;
+    default: return CUDA_ERROR_INVALID_VALUE;
     }
-    return CUDA_SUCCESS;
 }
 
 CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address) {
@@ -96,4 +102,12 @@ CUresult cuPointerGetAttributes(unsigned count, int *attributes, void **values,
     for (unsigned i = 0; i < count; i++)
         TRY(read_attribute(values[i], attributes[i], &memory, address));
     return CUDA_SUCCESS;
+}
+
+/* Every copy or fill that takes no stream waits already, so this is only kept. */
+CUresult cuPointerSetAttribute(const void *value, int attribute, CUdeviceptr address) {
+    TRY(started());
+    if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) return CUDA_ERROR_INVALID_VALUE;
+    bool is_known = set_synchronous(address, *(const int *)value) || describe(address).type;
+    return is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -202,3 +202,25 @@ hsa_status_t hsa_amd_portable_export_dmabuf(const void *pointer, size_t size, in
     *descriptor = share(region).duplicate(), *offset = u64(pointer) - region.base;
   });
 }
+
+// Maps a dma-buf that another API exported. The descriptor stays the caller's.
+hsa_status_t hsa_amd_interop_map_buffer(uint32_t count, hsa_agent_t *agents, int descriptor,
+                                        uint32_t, size_t *size, void **pointer,
+                                        size_t *metadataSize, const void **metadata) {
+  return api([&] {
+    require(count && agents && size && pointer);
+    require(fcntl(descriptor, F_GET_SEALS) >= 0, HSA_STATUS_ERROR);
+    auto file = std::make_unique<SharedFile>(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    const u64 devices = devicesAmong(agents, count), start = u64(mapPages(*size = file->size));
+    file->mapAt(start, *size);
+    allocations[start].file = std::move(file);
+    runtime().memory.add({start, *size, Region::Device, gpuOf(*agents).device, devices, devices});
+    *pointer = (void *)start;
+    if (metadataSize) *metadataSize = 0;
+    if (metadata) *metadata = nullptr;
+  });
+}
+
+hsa_status_t hsa_amd_interop_unmap_buffer(void *pointer) {
+  return api([&] { release(pointer, false); });
+}
