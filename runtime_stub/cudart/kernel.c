@@ -180,13 +180,13 @@ cudaError_t cudaFuncGetParamCount(const void *host, size_t *count) {
 }
 
 /* What occupancy depends on, of a launch's configuration. */
-#define FOR_OCCUPANCY(c)                                                                     \
-    (c ? &(CUlaunchConfig){.blockDimX = c->blockDim.x,                                       \
-                           .blockDimY = c->blockDim.y,                                       \
-                           .blockDimZ = c->blockDim.z,                                       \
-                           .sharedMemBytes = (unsigned)c->dynamicSmemBytes,                  \
-                           .attrs = (CUlaunchAttribute *)c->attrs,                           \
-                           .numAttrs = c->numAttrs}                                          \
+#define FOR_OCCUPANCY(c)                                                    \
+    (c ? &(CUlaunchConfig){.blockDimX = c->blockDim.x,                      \
+                           .blockDimY = c->blockDim.y,                      \
+                           .blockDimZ = c->blockDim.z,                      \
+                           .sharedMemBytes = (unsigned)c->dynamicSmemBytes, \
+                           .attrs = (CUlaunchAttribute *)c->attrs,          \
+                           .numAttrs = c->numAttrs}                         \
        : NULL)
 
 cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *host,

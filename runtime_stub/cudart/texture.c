@@ -107,7 +107,8 @@ static cudaError_t to_driver_resource(CUDA_RESOURCE_DESC *out, Channels *channel
     (to)->maxMipmapLevelClamp = (from)->maxMipmapLevelClamp
 
 static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDesc *given,
-                                  const struct cudaTextureDesc *settings, const void *view) {
+                                  const struct cudaTextureDesc *settings, bool is_seamless,
+                                  const void *view) {
     CUDA_RESOURCE_DESC resource;
     Channels channels;
     TRY(settings ? to_driver_resource(&resource, &channels, given) : cudaErrorInvalidValue);
@@ -120,9 +121,7 @@ static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDes
     CUDA_TEXTURE_DESC texture = {
         .flags = (normalizes ? 0 : CU_TRSF_READ_AS_INTEGER) | (settings->sRGB ? CU_TRSF_SRGB : 0) |
                  (settings->normalizedCoords ? CU_TRSF_NORMALIZED_COORDINATES : 0)};
-#if LIBRARY_MAJOR >= 12
-    if (settings->seamlessCubemap) texture.flags |= CU_TRSF_SEAMLESS_CUBEMAP;
-#endif
+    if (is_seamless) texture.flags |= CU_TRSF_SEAMLESS_CUBEMAP;
     COPY_SAMPLING(&texture, settings);
     return cuTexObjectCreate(handle, &resource, &texture, view);
 }
@@ -131,7 +130,19 @@ static cudaError_t create_texture(uint64_t *handle, const struct cudaResourceDes
 cudaError_t cudaCreateTextureObject(uint64_t *handle, const cudaResourceDesc *given,
                                     const cudaTextureDesc *settings,
                                     const cudaResourceViewDesc *view) {
-    return ENTER(create_texture(handle, given, settings, view));
+#if LIBRARY_MAJOR >= 12
+    return cudaCreateTextureObject_v2(handle, given, (const cudaTextureDesc_v2 *)settings, view);
+#else
+    return ENTER(create_texture(handle, given, settings, false, view));
+#endif
+}
+
+/* These settings are CUDA 11's with one more field, as later versions' are. */
+cudaError_t cudaCreateTextureObject_v2(uint64_t *handle, const cudaResourceDesc *given,
+                                       const cudaTextureDesc_v2 *settings,
+                                       const cudaResourceViewDesc *view) {
+    bool is_seamless = settings && settings->seamlessCubemap;
+    return ENTER(create_texture(handle, given, (const void *)settings, is_seamless, view));
 }
 
 cudaError_t cudaCreateSurfaceObject(uint64_t *handle, const struct cudaResourceDesc *given) {
@@ -161,5 +172,19 @@ cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *out, uint64_
                                     .normalizedCoords =
                                         !!(found.flags & CU_TRSF_NORMALIZED_COORDINATES)};
     COPY_SAMPLING(out, &found);
+    return 0;
+}
+
+cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *out, uint64_t handle) {
+    if (out) out->seamlessCubemap = 0;
+    return cudaGetTextureObjectTextureDesc((void *)out, handle);
+}
+
+/* The runtime's view may be the shorter. */
+cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *out, uint64_t handle) {
+    CUDA_RESOURCE_VIEW_DESC found;
+    _Static_assert(sizeof *out <= sizeof found, "the two views begin alike");
+    TRY(ENTER(cuTexObjectGetResourceViewDesc(out ? &found : NULL, handle)));
+    memcpy(out, &found, sizeof *out);
     return 0;
 }

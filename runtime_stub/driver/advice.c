@@ -17,13 +17,11 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, int device, CUstre
     return driver_error(hipMemPrefetchAsync(address, size, device, hip_stream(stream)));
 }
 
-static bool names_device(int advice) {
-    return advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-           advice == CU_MEM_ADVISE_SET_ACCESSED_BY || advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
-}
-
 CUresult cuMemAdvise(CUdeviceptr address, size_t size, int advice, int device) {
-    if (!names_device(advice)) device = 0;
+    bool names_device = advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
+                        advice == CU_MEM_ADVISE_SET_ACCESSED_BY ||
+                        advice == CU_MEM_ADVISE_UNSET_ACCESSED_BY;
+    if (!names_device) device = 0;
     if (device != CU_DEVICE_CPU) TRY(to_card(&device));
     TRY(check_range(address, size, true));
     if (advice < 1 || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY) return CUDA_ERROR_INVALID_VALUE;
@@ -45,9 +43,9 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
 }
 
 CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, int advice, CUmemLocation location) {
-    int device = 0;
-    if (names_device(advice)) TRY(device_at(&device, location));
-    return cuMemAdvise(address, size, advice, device);
+    int device;
+    CUresult error = device_at(&device, location) ?: cuMemAdvise(address, size, advice, device);
+    return error == CUDA_ERROR_INVALID_DEVICE ? CUDA_ERROR_INVALID_VALUE : error;
 }
 
 /* A discard permits the loss of the contents, which here are kept. */
@@ -94,7 +92,8 @@ CUresult cuMemRangeGetAttribute(void *data, size_t size, int attribute, CUdevice
     if (!has_hmm) return ptxc_unsupported("reading advice back, where the kernel has no HMM,");
     if (error || asked == RANGE(READ_MOSTLY)) return driver_error(error);
     for (size_t i = 0; i < size / sizeof(int); i++) values[i] = ordinal_of(values[i]);
-    if (attribute == RANGE(PREFERRED_LOCATION_TYPE) || attribute == RANGE(LAST_PREFETCH_LOCATION_TYPE))
+    if (attribute == RANGE(PREFERRED_LOCATION_TYPE) ||
+        attribute == RANGE(LAST_PREFETCH_LOCATION_TYPE))
         *values = *values >= 0               ? CU_MEM_LOCATION_TYPE_DEVICE
                   : *values == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST
                                              : CU_MEM_LOCATION_TYPE_INVALID;

@@ -59,6 +59,8 @@ static void free_levels(CUarray levels, unsigned count) {
     free(levels);
 }
 
+static int destroy(void *array) { return free_levels(array, ((CUarray)array)->levels), 0; }
+
 CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *given,
                                 unsigned wanted) {
     const struct format *format;
@@ -87,8 +89,7 @@ CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *gi
         if (is_solid(&shape)) shape.Depth = halved(shape.Depth);
     }
     levels->levels = count;
-    *made = levels;
-    return CUDA_SUCCESS;
+    return own(*made = levels, destroy);
 }
 
 CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
@@ -98,12 +99,7 @@ CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
     return cuArray3DCreate_v2(made, &shape);
 }
 
-CUresult cuArrayDestroy(CUarray array) {
-    TRY(started());
-    if (!array || !array->levels) return CUDA_ERROR_INVALID_HANDLE;
-    free_levels(array, array->levels);
-    return CUDA_SUCCESS;
-}
+CUresult cuArrayDestroy(CUarray array) { return destroy_owned(array, destroy); }
 
 CUresult cuMipmappedArrayGetLevel(CUarray *level, CUarray levels, unsigned index) {
     if (!levels) return CUDA_ERROR_INVALID_HANDLE;

@@ -13,9 +13,7 @@ static CUresult check_batch(const void *list, size_t count, CUstream stream, siz
     if (failed) *failed = SIZE_MAX;
     if (!list || !count || !hip_stream(stream)) return CUDA_ERROR_INVALID_VALUE;
     TRY(cuStreamIsCapturing(stream, &capturing));
-    if (!capturing) return CUDA_SUCCESS;
-    cuStreamQuery(stream); /* spoils the capture */
-    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    return capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS;
 }
 
 /* `waits` is set if the source may be gone once the call returns. The flag is only a preference. */
@@ -54,7 +52,8 @@ CUresult cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t si
 /* Lengths count the texels of the array in a copy, and without one bytes. */
 static CUresult find_unit(size_t *unit, const CUmemcpy3DOperand *end, CUextent3D extent) {
     if (end->type == CU_MEMCPY_OPERAND_TYPE_POINTER)
-        return (end->op.ptr.layerHeight ?: extent.height) < extent.height ? CUDA_ERROR_INVALID_VALUE : 0;
+        return (end->op.ptr.layerHeight ?: extent.height) < extent.height ? CUDA_ERROR_INVALID_VALUE
+                                                                          : 0;
     if (end->type != CU_MEMCPY_OPERAND_TYPE_ARRAY) return CUDA_ERROR_INVALID_VALUE;
     CUarray array = end->op.array.array;
     if (!array) return CUDA_ERROR_INVALID_HANDLE;
@@ -63,17 +62,17 @@ static CUresult find_unit(size_t *unit, const CUmemcpy3DOperand *end, CUextent3D
     return other && other != *unit ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
-#define SET_END(end)                                                                     \
-    if (given->end.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {                               \
-        CUoffset3D at = given->end.op.array.offset;                                      \
-        copy->end##MemoryType = CU_MEMORYTYPE_ARRAY;                                     \
-        copy->end##Array = given->end.op.array.array;                                    \
-        copy->end##XInBytes = at.x * unit, copy->end##Y = at.y, copy->end##Z = at.z;     \
-    } else {                                                                             \
-        copy->end##MemoryType = CU_MEMORYTYPE_UNIFIED;                                   \
-        copy->end##Device = given->end.op.ptr.ptr;                                       \
-        copy->end##Pitch = (given->end.op.ptr.rowLength ?: extent.width) * unit;         \
-        copy->end##Height = given->end.op.ptr.layerHeight ?: extent.height;              \
+#define SET_END(end)                                                                 \
+    if (given->end.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {                           \
+        CUoffset3D at = given->end.op.array.offset;                                  \
+        copy->end##MemoryType = CU_MEMORYTYPE_ARRAY;                                 \
+        copy->end##Array = given->end.op.array.array;                                \
+        copy->end##XInBytes = at.x * unit, copy->end##Y = at.y, copy->end##Z = at.z; \
+    } else {                                                                         \
+        copy->end##MemoryType = CU_MEMORYTYPE_UNIFIED;                               \
+        copy->end##Device = given->end.op.ptr.ptr;                                   \
+        copy->end##Pitch = (given->end.op.ptr.rowLength ?: extent.width) * unit;     \
+        copy->end##Height = given->end.op.ptr.layerHeight ?: extent.height;          \
     }
 
 static CUresult convert(CUDA_MEMCPY3D *copy, bool *waits, const CUDA_MEMCPY3D_BATCH_OP *given) {
@@ -97,6 +96,7 @@ CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *list, size_t
     TRY(check_batch(flags ? NULL : list, count, stream, failed));
     for (size_t i = 0; i < count; i++) TRY(blame(failed, i, convert(&copy, &waits, &list[i])));
     for (size_t i = 0; i < count; i++)
-        TRY(blame(failed, i, convert(&copy, &waits, &list[i]) ?: cuMemcpy3DAsync_v2(&copy, stream)));
+        TRY(blame(failed, i,
+                  convert(&copy, &waits, &list[i]) ?: cuMemcpy3DAsync_v2(&copy, stream)));
     return waits ? cuStreamSynchronize(stream) : CUDA_SUCCESS;
 }

@@ -141,7 +141,8 @@ int return_block(struct blocks *blocks, CUdeviceptr address, const CUstream *str
     return 0;
 }
 
-/* CUDA gives back what is past the threshold at each wait. Here that is left until it would show. */
+/* CUDA gives back what is past the threshold at each wait. Here that is left until it would show.
+ */
 CUresult blocks_attribute(struct blocks *blocks, int attribute, void *value, bool sets) {
     size_t size = attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD ? sizeof(int) : sizeof(uint64_t);
     uint64_t *place = &blocks->values[attribute];

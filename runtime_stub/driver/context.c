@@ -33,7 +33,8 @@ static CUresult empty_context(void) {
     unload_modules_of(current);
     free_memory_of(current);
     free_overflow_pool();
-    current->fault = CUDA_SUCCESS, current->id = 0;
+    current->fault = CUDA_SUCCESS;
+    current->id = 0;
     if (current != &current->device->primary || created_contexts) return CUDA_SUCCESS;
     close_channel();
     reset_limits();
@@ -85,7 +86,6 @@ CUresult cuCtxAttach(CUcontext *context, unsigned flags) {
 
 CUresult cuCtxDetach(CUcontext context) {
     TRY(has_context());
-    if (!context) return CUDA_ERROR_INVALID_VALUE;
     if (context != current) return CUDA_ERROR_INVALID_CONTEXT;
     for (int users = context->users; users > 1;)
         if (atomic_compare_exchange_weak(&context->users, &users, users - 1)) return CUDA_SUCCESS;

@@ -12,11 +12,22 @@ CUresult cuStreamCreateWithPriority(CUstream *made, unsigned flags, int priority
 
 CUresult cuStreamDestroy_v2(CUstream stream) { return destroy_owned(stream, destroy_stream); }
 
-int destroy_event(void *event) { return hipEventDestroy(event); }
+static int destroy_event(void *event) { return unshare_event(event), hipEventDestroy(event); }
+
+static CUresult keep_event(CUevent event, int error) {
+    return error ? (hipEventDestroy(event), driver_error(error)) : own(event, destroy_event);
+}
 
 CUresult cuEventCreate(CUevent *made, unsigned flags) {
-    TRY(CALL_HIP(in_context, hipEventCreateWithFlags(made, flags)));
-    return own(*made, destroy_event);
+    bool is_shared = flags & CU_EVENT_INTERPROCESS;
+    if (is_shared && !(flags & CU_EVENT_DISABLE_TIMING)) return CUDA_ERROR_INVALID_VALUE;
+    TRY(CALL_HIP(in_context, hipEventCreateWithFlags(made, flags & ~CU_EVENT_INTERPROCESS)));
+    return keep_event(*made, is_shared ? share_event(*made) : 0);
+}
+
+CUresult cuIpcOpenEventHandle(CUevent *made, CUipcEventHandle handle) {
+    TRY(CALL_HIP(in_context, hipEventCreateWithFlags(made, CU_EVENT_DISABLE_TIMING)));
+    return keep_event(*made, join_event(*made, &handle));
 }
 
 CUresult cuEventDestroy_v2(CUevent event) { return destroy_owned(event, destroy_event); }
@@ -84,9 +95,10 @@ static CUresult check_captures(void **streams) {
 static CUresult order(CUcontext context, CUevent event, int (*how)(CUevent, void **)) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     void **streams = NULL;
-    TRY(context ? serving() : has_context());
+    TRY(serving());
+    if (!context) return CUDA_ERROR_INVALID_CONTEXT;
     if (!event) return CUDA_ERROR_INVALID_HANDLE;
-    TRY(cuCtxPushCurrent_v2(context ?: current));
+    TRY(cuCtxPushCurrent_v2(context));
     pthread_mutex_lock(&lock);
     CUresult error = in_context() ?: list_owned(&streams, current, destroy_stream);
     if (!error) error = check_captures(streams) ?: driver_error(how(event, streams));

@@ -127,7 +127,8 @@ static CUresult copy_between(const CUDA_MEMCPY3D_PEER *given, const CUstream *st
     } copy;
     if (!given) return CUDA_ERROR_INVALID_VALUE;
     copy.peer = *given;
-    if (!stream) TRY(cuCtxSynchronize_v2(given->srcContext) ?: cuCtxSynchronize_v2(given->dstContext));
+    if (!stream)
+        TRY(cuCtxSynchronize_v2(given->srcContext) ?: cuCtxSynchronize_v2(given->dstContext));
     return copy_box(&copy.plain, stream);
 }
 
@@ -138,7 +139,7 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream) {
 }
 
 static CUresult check_span(CUarray array, size_t offset, size_t size) {
-    if (!array) return CUDA_ERROR_INVALID_HANDLE;
+    if (!array) return CUDA_ERROR_INVALID_VALUE;
     return fits(offset, size, array->slice_pitch) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -84,11 +84,9 @@ CUresult cuCtxGetId(CUcontext context, uint64_t *id) {
     return CUDA_SUCCESS;
 }
 
-/* No context is made with an affinity. */
 CUresult cuCtxGetExecAffinity(CUexecAffinityParam *affinity, int type) {
-    TRY(in_context());
-    if (!affinity || type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_INVALID_VALUE;
-    return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+    if (type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+    ANSWER(affinity, ((CUexecAffinityParam){type, .param.smCount = {multiprocessors_of(current)}}));
 }
 
 CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {

@@ -110,7 +110,7 @@ static int read_property(const hipDeviceProp_tR0600 *card, int attribute) {
     case CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: return 1;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return -1; /* which stands for no choice of nodes */
-    default: return 0; /* a feature that the stub does not offer */
+    default: return 0;                                /* a feature that the stub does not offer */
     }
 }
 
@@ -190,7 +190,8 @@ CUresult cuDeviceGetProperties(CUdevprop *old, int ordinal) {
 
 /* NVIDIA has affinities only under its multi-process service. */
 CUresult cuDeviceGetExecAffinitySupport(int *supported, int type, int ordinal) {
-    ASK(ordinal, type == CU_EXEC_AFFINITY_TYPE_SM_COUNT ? supported : NULL);
+    ASK(ordinal, supported);
+    (void)type;
     *supported = 0;
     return CUDA_SUCCESS;
 }
@@ -209,10 +210,12 @@ CUresult cuDeviceGetHostAtomicCapabilities(unsigned *capabilities, const int *op
 CUresult cuDeviceGetP2PAtomicCapabilities(unsigned *capabilities, const int *operations,
                                           unsigned count, int device, int peer) {
     if (device == peer) return serving() ?: CUDA_ERROR_INVALID_DEVICE;
-    return to_card(&peer) ?: cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, device);
+    return to_card(&peer)
+               ?: cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, device);
 }
 
-/* The one notification is of a budget for memory, which amdgpu does not set. So none is ever due. */
+/* The one notification is of a budget for memory, which amdgpu does not set. So none is ever due.
+ */
 CUresult cuDeviceRegisterAsyncNotification(int ordinal, CUasyncCallback function, void *data,
                                            CUasyncCallbackHandle *handle) {
     ASK(ordinal, function ? handle : NULL);

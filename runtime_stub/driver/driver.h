@@ -47,6 +47,10 @@ struct device {
     _Atomic uint64_t agent;      /* ROCr's handle for it, once that has been needed */
 };
 
+static inline unsigned multiprocessors_of(CUcontext context) {
+    return context->multiprocessors ?: (unsigned)context->device->properties.multiProcessorCount;
+}
+
 /* state.c. The counts are fixed once cuInit has succeeded. */
 extern struct device *cards, **devices;
 extern int card_count, device_count;
@@ -121,8 +125,16 @@ CUresult list_owned(void ***handles, CUcontext context, destructor *destroy);
 void destroy_all_of(CUcontext context);
 
 /* stream.c and context_streams.c */
-destructor destroy_stream, destroy_event;
+destructor destroy_stream;
 void free_context_streams(CUcontext context);
+
+/* shared_event.c. The first two make an event one that processes share. */
+int share_event(CUevent event);
+int join_event(CUevent event, const CUipcEventHandle *handle);
+void unshare_event(CUevent event);
+/* These serve any event, and take a stream as HIP knows it. */
+int record_event(CUevent event, CUstream stream);
+int wait_for_event(CUstream stream, CUevent event);
 
 /* logs.c */
 void log_message(char *message);

@@ -15,7 +15,7 @@ static const struct error {
 #define RUNTIME_ERROR(runtime, hip, text)                                                       \
     {AGREED(cudaError##runtime, cudaError##runtime, hipError##hip), NULL, "cudaError" #runtime, \
      text},
-#define CUDA_ERROR(driver, runtime, text)                                                       \
+#define CUDA_ERROR(driver, runtime, text)                                                        \
     {AGREED(cudaError##runtime, CUDA_ERROR_##driver, cudaError##runtime), "CUDA_ERROR_" #driver, \
      "cudaError" #runtime, text},
 #define STUB_ERROR(runtime, text) {cudaError##runtime, NULL, "cudaError" #runtime, text},

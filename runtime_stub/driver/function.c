@@ -239,7 +239,8 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction kernel, const CU
     *clusters *= current->device->properties.multiProcessorCount;
     for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
         __auto_type size = c->attrs[i].value.clusterDim;
-        if (c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && (size.x | size.y | size.z) > 1)
+        if (c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+            (size.x | size.y | size.z) > 1)
             *clusters = 0;
     }
     return CUDA_SUCCESS;

@@ -24,8 +24,7 @@ CUresult cuCtxGetDevResource(CUcontext context, CUdevResource *resource, int typ
     TRY(context ? serving() : has_context());
     TRY(resource ? check_type(type) : CUDA_ERROR_INVALID_VALUE);
     context = context ?: current;
-    unsigned all = (unsigned)context->device->properties.multiProcessorCount;
-    *resource = share(context->device->ordinal, context->multiprocessors ?: all, false);
+    *resource = share(context->device->ordinal, multiprocessors_of(context), false);
     return CUDA_SUCCESS;
 }
 

@@ -32,7 +32,8 @@ static uint64_t buffer_id(const struct allocation *known, const void *address) {
 
 static int access_to(const struct allocation *known, const void *address) {
     uint64_t flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE, .id = current ? current->device->ordinal : 0};
+    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE,
+                          .id = current ? current->device->ordinal : 0};
     if (known->kind == POOLED) return ((CUmemoryPool)known->origin)->access[here.id];
     if (known->kind == MAPPED) cuMemGetAccess(&flags, &here, (void *)address);
     return (int)flags;
@@ -40,7 +41,8 @@ static int access_to(const struct allocation *known, const void *address) {
 
 static int handle_types(const struct allocation *known) {
     if (known->kind == POOLED) return ((CUmemoryPool)known->origin)->kind.handleTypes;
-    return known->kind == MAPPED ? ((struct physical *)known->origin)->kind.requestedHandleTypes : 0;
+    return known->kind == MAPPED ? ((struct physical *)known->origin)->kind.requestedHandleTypes
+                                 : 0;
 }
 
 #define ANSWER(name, type, answer) \
@@ -58,27 +60,30 @@ static CUresult read_attribute(void *value, int attribute, const hipPointerAttri
         ANSWER(CONTEXT, CUcontext, known.context);
         ANSWER(MEMORY_TYPE, int, !device ? 0 : on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
         ANSWER(DEVICE_POINTER, void *, memory->devicePointer);
-        ANSWER(HOST_POINTER, const void *, on_host || memory->isManaged || !device ? address : NULL);
+        ANSWER(HOST_POINTER, const void *,
+               on_host || memory->isManaged || !device ? address : NULL);
         ANSWER(IS_MANAGED, int, memory->isManaged);
         ANSWER(DEVICE_ORDINAL, int, device ? device->ordinal : CU_DEVICE_INVALID);
-        ANSWER(SYNC_MEMOPS, int, known.is_synchronous);
+        ANSWER(SYNC_MEMOPS, int, known.is_synchronous || memory->isManaged);
         ANSWER(BUFFER_ID, uint64_t, device ? buffer_id(&known, address) : 0);
         ANSWER(MEMORY_BLOCK_ID, uint64_t, device ? buffer_id(&known, address) : 0);
-        ANSWER(IS_LEGACY_CUDA_IPC_CAPABLE, int, known.kind == DEVICE && !memory->isManaged);
+        ANSWER(IS_LEGACY_CUDA_IPC_CAPABLE, int,
+               known.kind == DEVICE && !known.origin && !memory->isManaged);
         ANSWER(MAPPED, int, device != NULL);
         ANSWER(ALLOWED_HANDLE_TYPES, uint64_t, (uint64_t)handle_types(&known));
         ANSWER(ACCESS_FLAGS, int, device ? access_to(&known, address) : 0);
         ANSWER(MEMPOOL_HANDLE, void *, known.kind == POOLED ? known.origin : NULL);
         ANSWER(IS_GPU_DIRECT_RDMA_CAPABLE, int, 0);
         ANSWER(IS_HW_DECOMPRESS_CAPABLE, int, 0);
-    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: *(void **)value = NULL; /* falls through */
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         return device ? cuMemGetAddressRange_v2(value, NULL, (CUdeviceptr)address) : CUDA_SUCCESS;
-    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: *(size_t *)value = 0; /* falls through */
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return device ? cuMemGetAddressRange_v2(NULL, value, (CUdeviceptr)address) : CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
     case CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL:
+        if (!device) return CUDA_ERROR_INVALID_VALUE;
         ptxc_say("pointer attribute %d is not supported", attribute);
         return CUDA_ERROR_NOT_SUPPORTED;
     default: return CUDA_ERROR_INVALID_VALUE;
@@ -108,6 +113,7 @@ CUresult cuPointerGetAttributes(unsigned count, int *attributes, void **values,
 CUresult cuPointerSetAttribute(const void *value, int attribute, CUdeviceptr address) {
     TRY(started());
     if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) return CUDA_ERROR_INVALID_VALUE;
+    if (allocation_at(address).kind == MAPPED) return CUDA_ERROR_NOT_SUPPORTED; /* as in CUDA */
     bool is_known = set_synchronous(address, *(const int *)value) || describe(address).type;
     return is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

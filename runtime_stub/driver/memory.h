@@ -11,7 +11,7 @@ struct allocation {
     CUcontext context; /* NULL for a mapping and a pool's memory, which outlive contexts */
     /* Frees it, at once or in a stream's order. NULL where the kind tells how. */
     int (*release)(const struct allocation *, const CUstream *);
-    void *origin; /* its pool, its physical memory, or its opening */
+    void *origin; /* its pool, physical memory or opening, or the whole that it is part of */
     uint64_t id;
     bool is_synchronous;
     struct allocation *next, **previous;
@@ -34,18 +34,16 @@ struct physical {
 
 struct pool {
     CUmemPoolProps kind;
-    hipMemPool_t hip;       /* where it is HIP's: pinned, on a device, and this process's */
-    struct blocks *blocks;  /* where it is the stub's; an imported pool has neither */
-    _Atomic int users;      /* the program, and the allocations */
+    hipMemPool_t hip;      /* where it is HIP's: pinned, on a device, and this process's */
+    struct blocks *blocks; /* where it is the stub's; an imported pool has neither */
+    _Atomic int users;     /* the program, and the allocations */
     bool is_default;
     _Atomic uint8_t access[]; /* for each device */
 };
 
-/* pool.c */
-CUresult new_pool(CUmemoryPool *made, const CUmemPoolProps *kind, bool is_imported);
+/* pool.c. A new one has no memory behind it, as an imported one has not. */
+CUresult new_pool(CUmemoryPool *made, const CUmemPoolProps *kind);
 void leave_pool(CUmemoryPool pool);
-/* Gives the location its plain form, in which it can be compared. */
-CUresult check_location(CUmemLocation *location);
 
 /* blocks.c: the pools that HIP lacks. */
 struct blocks *new_blocks(const CUmemPoolProps *kind);

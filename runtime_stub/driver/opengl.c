@@ -29,7 +29,8 @@ CUresult cuGLGetDevices_v2(unsigned *count, int *ordinals, unsigned room, int li
         return CUDA_ERROR_INVALID_VALUE;
     int error = hipGLGetDevices(&total, found, (unsigned)card_count, list);
     if (error == hipErrorInvalidValue) {
-        ptxc_say("HIP finds no OpenGL context\n  help: it needs one of GLX's, from Mesa, on the same card");
+        ptxc_say("HIP finds no OpenGL context\n  help: it needs one of GLX's, from Mesa, on the "
+                 "same card");
         return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
     }
     TRY(driver_error(error));
@@ -91,8 +92,9 @@ static int red_bits(unsigned image, unsigned target) {
 CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *made, unsigned image, unsigned target,
                                    unsigned flags) {
     struct resource resource = {.use = flags & USES};
-    TRY(prepare(made, flags, USES | CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST |
-                                 CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER));
+    TRY(prepare(made, flags,
+                USES | CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST |
+                    CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER));
     if (target != GL_TEXTURE_2D && target != GL_TEXTURE_RECTANGLE && target != GL_RENDERBUFFER)
         return ptxc_unsupported("an OpenGL image that has layers, faces or depth");
     TRY(driver_error(hipGraphicsGLRegisterImage(&resource.hip, image, target, 0)));
@@ -122,10 +124,14 @@ static CUresult make_copy(CUgraphicsResource resource) {
     hipChannelFormatDesc texel;
     hipExtent extent;
     if (!resource->image)
-        TRY(driver_error(hipGraphicsSubResourceGetMappedArray(&resource->image, resource->hip, 0, 0)));
+        TRY(driver_error(
+            hipGraphicsSubResourceGetMappedArray(&resource->image, resource->hip, 0, 0)));
     TRY(driver_error(hipArrayGetInfo(&texel, &extent, NULL, resource->image)));
-    CUDA_ARRAY3D_DESCRIPTOR shape = {extent.width, extent.height, .Flags = CUDA_ARRAY3D_SURFACE_LDST,
-                                     .NumChannels = texel.w ? 4 : texel.y ? 2 : 1};
+    CUDA_ARRAY3D_DESCRIPTOR shape = {extent.width, extent.height,
+                                     .Flags = CUDA_ARRAY3D_SURFACE_LDST,
+                                     .NumChannels = texel.w   ? 4
+                                                    : texel.y ? 2
+                                                              : 1};
     for (size_t i = 0; i < LENGTH(ptxc_formats); i++)
         if (ptxc_formats[i].kind == texel.f && 8 * ptxc_formats[i].bytes == texel.x)
             shape.Format = ptxc_formats[i].format;
@@ -144,8 +150,9 @@ static CUresult transfer(CUgraphicsResource resource, bool is_back, CUstream str
     size_t row = resource->copy->row_pitch, rows = resource->copy->slice_pitch / row;
     int kind = hipMemcpyDeviceToDevice;
     return driver_error(
-        is_back ? hipMemcpy2DToArrayAsync(resource->image, 0, 0, data, row, row, rows, kind, stream)
-                : hipMemcpy2DFromArrayAsync(data, row, resource->image, 0, 0, row, rows, kind, stream));
+        is_back
+            ? hipMemcpy2DToArrayAsync(resource->image, 0, 0, data, row, row, rows, kind, stream)
+            : hipMemcpy2DFromArrayAsync(data, row, resource->image, 0, 0, row, rows, kind, stream));
 }
 
 static CUresult check_all(unsigned count, CUgraphicsResource *list, bool is_mapped) {
@@ -201,7 +208,9 @@ CUresult cuGraphicsSubResourceGetMappedArray(CUarray *array, CUgraphicsResource 
 static struct map buffers;
 
 static const void *key_of(unsigned buffer) { return (void *)(((uintptr_t)buffer + 1) << 4); }
-static CUgraphicsResource named_buffer(unsigned buffer) { return map_get(&buffers, key_of(buffer)); }
+static CUgraphicsResource named_buffer(unsigned buffer) {
+    return map_get(&buffers, key_of(buffer));
+}
 
 static bool name_buffer(unsigned buffer, CUgraphicsResource resource) {
     pthread_mutex_lock(&registry_lock);

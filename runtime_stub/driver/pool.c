@@ -5,7 +5,8 @@
 
 enum { PINNED_TYPE = CU_MEM_ALLOCATION_TYPE_PINNED, MANAGED_TYPE = CU_MEM_ALLOCATION_TYPE_MANAGED };
 
-CUresult check_location(CUmemLocation *location) {
+/* Also gives the location its plain form, in which it can be compared. */
+static CUresult check_location(CUmemLocation *location) {
     char node[64];
     int card;
     TRY(serving());
@@ -41,13 +42,11 @@ static int back(CUmemoryPool pool) {
     return hipMemPoolCreate(&pool->hip, &converted);
 }
 
-CUresult new_pool(CUmemoryPool *made, const CUmemPoolProps *kind, bool is_imported) {
+CUresult new_pool(CUmemoryPool *made, const CUmemPoolProps *kind) {
     CUmemoryPool pool = *made = calloc(1, sizeof *pool + (size_t)device_count);
     if (!pool) return CUDA_ERROR_OUT_OF_MEMORY;
     pool->kind = *kind, pool->users = 1;
-    for (int i = 0; i < device_count && !is_imported; i++)
-        if (kind->allocType == MANAGED_TYPE || (is_on_device(kind) && i == kind->location.id))
-            pool->access[i] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    if (is_on_device(kind)) pool->access[kind->location.id] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     return CUDA_SUCCESS;
 }
 
@@ -60,7 +59,7 @@ void leave_pool(CUmemoryPool pool) {
 
 static CUresult create(CUmemoryPool *made, const CUmemPoolProps *kind, bool is_default) {
     CUmemoryPool pool;
-    TRY(new_pool(&pool, kind, false));
+    TRY(new_pool(&pool, kind));
     pool->is_default = is_default;
     int error = back(pool);
     if (error) free(pool);
@@ -140,7 +139,7 @@ CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, int ordinal) {
 }
 
 CUresult cuDeviceGetMemPool(CUmemoryPool *pool, int ordinal) {
-    return to_card(&(int){ordinal}) ?: cuMemGetMemPool(pool, OF_DEVICE(ordinal));
+    return cuMemGetMemPool(pool, OF_DEVICE(ordinal));
 }
 
 CUresult cuDeviceSetMemPool(int ordinal, CUmemoryPool pool) {
@@ -182,7 +181,8 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
                                   : hipMallocFromPoolAsync(address, size, pool->hip, stream)));
     if (capturing) return CUDA_SUCCESS; /* the memory is the graph's */
     pool->users++;
-    return remember((struct allocation){*address, size, POOLED, .release = release, .origin = pool});
+    return remember(
+        (struct allocation){*address, size, POOLED, .release = release, .origin = pool});
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
@@ -216,7 +216,9 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, int attribute, void *value) {
     int *number = value;
     switch (attribute) {
     case CU_MEMPOOL_ATTR_ALLOCATION_TYPE: *number = pool->kind.allocType; break;
-    case CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: *number = pool->hip ? pool->kind.handleTypes : 0; break;
+    case CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES:
+        *number = pool->hip ? pool->kind.handleTypes : 0;
+        break;
     case CU_MEMPOOL_ATTR_LOCATION_ID: *number = pool->kind.location.id; break;
     case CU_MEMPOOL_ATTR_LOCATION_TYPE: *number = pool->kind.location.type; break;
     case CU_MEMPOOL_ATTR_MAX_POOL_SIZE: *(uint64_t *)value = pool->kind.maxSize; break;
@@ -229,7 +231,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, int attribute, void *value) {
 /* Access is granted, but never taken away: HIP has no call for that. */
 static CUresult grant(CUmemoryPool pool, CUmemAccessDesc access) {
     int ordinal = access.location.id;
-    hipMemAccessDesc converted = {{hipMemLocationTypeDevice}, access.flags};
+    hipMemAccessDesc converted = {.location.type = hipMemLocationTypeDevice, .flags = access.flags};
     if (access.location.type != CU_MEM_LOCATION_TYPE_DEVICE) return CUDA_ERROR_INVALID_VALUE;
     TRY(card_of(&converted.location.id, ordinal));
     if (access.flags && access.flags != CU_MEM_ACCESS_FLAGS_PROT_READ &&

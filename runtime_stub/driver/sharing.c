@@ -1,4 +1,4 @@
-/* Memory, events and pools that processes share. Both must run on the stub. */
+/* Memory and pools that processes share. Both must run on the stub. */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -6,8 +6,7 @@
 #include "driver/memory.h"
 
 _Static_assert(sizeof(hipIpcMemHandle_t) == sizeof(CUipcMemHandle) &&
-                   sizeof(hipIpcMemHandle_t) == sizeof(CUmemPoolPtrExportData) &&
-                   sizeof(hipIpcEventHandle_t) == sizeof(CUipcEventHandle),
+                   sizeof(hipIpcMemHandle_t) == sizeof(CUmemPoolPtrExportData),
                "HIP's handles serve as CUDA's");
 
 /* A handle stands for a whole allocation, whichever of its addresses is given. */
@@ -73,13 +72,16 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsi
     CUresult error = CUDA_SUCCESS;
     pthread_mutex_lock(&lock);
     struct opening *found = openings;
-    while (found && (found->context != memory.context || memcmp(&found->handle, &handle, sizeof handle)))
+    while (found &&
+           (found->context != memory.context || memcmp(&found->handle, &handle, sizeof handle)))
         found = found->next;
     if (!found) {
         memory.origin = found = malloc(sizeof *found);
         error = found ? attach(&memory, &handle) : CUDA_ERROR_OUT_OF_MEMORY;
         if (error) free(found);
-        else *found = (struct opening){handle, memory.context, memory.address, 0, openings}, openings = found;
+        else
+            *found = (struct opening){handle, memory.context, memory.address, 0, openings},
+            openings = found;
     }
     if (!error) found->count++, *address = found->address;
     pthread_mutex_unlock(&lock);
@@ -95,21 +97,6 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
     if (found && !--found->count) take_allocation(address, OPENED), error = shut(found);
     pthread_mutex_unlock(&lock);
     return driver_error(error);
-}
-
-CUresult cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event) {
-    TRY(started());
-    if (!handle) return CUDA_ERROR_INVALID_VALUE;
-    if (!owner_of(event, destroy_event)) return CUDA_ERROR_INVALID_HANDLE;
-    return driver_error(hipIpcGetEventHandle((hipIpcEventHandle_t *)handle, event));
-}
-
-CUresult cuIpcOpenEventHandle(CUevent *made, CUipcEventHandle given) {
-    hipIpcEventHandle_t handle;
-    memcpy(&handle, &given, sizeof handle);
-    handle.reserved[sizeof handle - 1] = 0; /* HIP reads a name from it */
-    TRY(CALL_HIP(in_context, hipIpcOpenEventHandle(made, handle)));
-    return own(*made, destroy_event);
 }
 
 /* An exported pool is a file in memory that names its card. Each allocation is then shared by a
@@ -150,10 +137,11 @@ CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *made, void *handle, in
         pread((int)(intptr_t)handle, &found, sizeof found, 0) != sizeof found ||
         memcmp(found.magic, MAGIC, sizeof MAGIC))
         return CUDA_ERROR_INVALID_VALUE;
-    CUmemPoolProps kind = {CU_MEM_ALLOCATION_TYPE_PINNED, type, .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    CUmemPoolProps kind = {CU_MEM_ALLOCATION_TYPE_PINNED, type,
+                           .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
     for (; kind.location.id < device_count; kind.location.id++) {
         struct exported own = exported_for(kind.location.id);
-        if (!memcmp(&own, &found, sizeof own)) return new_pool(made, &kind, true);
+        if (!memcmp(&own, &found, sizeof own)) return new_pool(made, &kind);
     }
     return CUDA_ERROR_INVALID_DEVICE;
 }
@@ -191,6 +179,7 @@ CUresult cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool pool,
     CUresult error = attach(&memory, data);
     cuCtxPopCurrent_v2(NULL);
     if (error) return error;
-    pool->users++, *address = memory.address;
+    pool->users++;
+    *address = memory.address;
     return remember(memory);
 }

@@ -99,5 +99,10 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *d
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
     if (flags) return ptxc_unsupported("recording an external event");
-    return cuEventRecord(event, stream);
+    return CALL_HIP(started, record_event(event, hip_stream(stream)));
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    if (flags) return CALL_HIP(started, hipStreamWaitEvent(hip_stream(stream), event, flags));
+    return CALL_HIP(started, wait_for_event(hip_stream(stream), event));
 }

@@ -10,6 +10,7 @@
 struct origin {
     CUDA_RESOURCE_DESC resource;
     CUDA_TEXTURE_DESC texture;
+    CUDA_RESOURCE_VIEW_DESC view;
 };
 static struct map origins;
 
@@ -79,6 +80,14 @@ static CUresult describe(struct descriptor *images, const CUDA_RESOURCE_DESC *re
     return CUDA_SUCCESS;
 }
 
+static int destroy(void *address) {
+    pthread_mutex_lock(&registry_lock);
+    free(map_get(&origins, address));
+    map_set(&origins, address, NULL);
+    pthread_mutex_unlock(&registry_lock);
+    return cuMemFree_v2(address);
+}
+
 static CUresult upload(uint64_t *handle, const struct descriptor *images, struct origin origin) {
     CUdeviceptr address;
     size_t size = images->levels * sizeof *images;
@@ -95,7 +104,7 @@ static CUresult upload(uint64_t *handle, const struct descriptor *images, struct
         return error ? error : CUDA_ERROR_OUT_OF_MEMORY;
     }
     *handle = (uintptr_t)address;
-    return CUDA_SUCCESS;
+    return own(address, destroy);
 }
 
 static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct descriptor *image) {
@@ -147,7 +156,10 @@ CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
     struct descriptor images[MAX_LEVELS] = {0};
     TRY(describe_texture(images, resource, texture));
     if (view) TRY(check_view(view, images));
-    return upload(handle, images, (struct origin){*resource, *texture});
+    struct origin origin = {*resource, .texture = *texture};
+    /* The runtime's views may lack the reserved fields. */
+    if (view) memcpy(&origin.view, view, offsetof(CUDA_RESOURCE_VIEW_DESC, reserved));
+    return upload(handle, images, origin);
 }
 
 CUresult cuSurfObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource) {
@@ -162,14 +174,8 @@ CUresult cuSurfObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource
 CUresult cuTexObjectDestroy(uint64_t handle) {
     TRY(started());
     if (!handle) return CUDA_SUCCESS;
-    CUdeviceptr address = (CUdeviceptr)(uintptr_t)handle;
-    pthread_mutex_lock(&registry_lock);
-    struct origin *origin = map_get(&origins, address);
-    if (origin) map_set(&origins, address, NULL);
-    pthread_mutex_unlock(&registry_lock);
-    if (!origin) return CUDA_ERROR_INVALID_VALUE;
-    free(origin);
-    return cuMemFree_v2(address);
+    CUresult error = destroy_owned((void *)(uintptr_t)handle, destroy);
+    return error == CUDA_ERROR_INVALID_HANDLE ? CUDA_ERROR_INVALID_VALUE : error;
 }
 
 #define RECALL(name, type, field)                                             \
@@ -181,3 +187,4 @@ CUresult cuTexObjectDestroy(uint64_t handle) {
     }
 RECALL(cuTexObjectGetResourceDesc, CUDA_RESOURCE_DESC, resource)
 RECALL(cuTexObjectGetTextureDesc, CUDA_TEXTURE_DESC, texture)
+RECALL(cuTexObjectGetResourceViewDesc, CUDA_RESOURCE_VIEW_DESC, view)

@@ -77,17 +77,22 @@ CUresult cuMemExportToShareableHandle(void *handle, CUmemGenericAllocationHandle
 
 /* HIP cannot tell which card has the memory, and takes it for the current one's. Before 7.1 it
  * wants the descriptor's address. */
-CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *made, void *handle, int type) {
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *made, void *handle,
+                                        int type) {
     hipMemGenericAllocationHandle_t memory;
     int file = (int)(intptr_t)handle;
     TRY(started());
     if (!made || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) return CUDA_ERROR_INVALID_VALUE;
-    TRY(driver_error(hipMemImportFromShareableHandle(&memory, hip_version < 701 ? &file : handle, type)));
-    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE, .id = current ? current->device->ordinal : 0};
-    return wrap(made, memory, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, type, .location = here});
+    TRY(driver_error(
+        hipMemImportFromShareableHandle(&memory, hip_version < 701 ? &file : handle, type)));
+    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE,
+                          .id = current ? current->device->ordinal : 0};
+    return wrap(made, memory,
+                &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location = here});
 }
 
-/* ROCr exports the whole buffer that holds the range, and CUDA's call has no place for an offset. */
+/* ROCr exports the whole buffer that holds the range, and CUDA's call has no place for an offset.
+ */
 CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr address, size_t size, int type,
                                        uint64_t flags) {
     int file;
@@ -99,8 +104,10 @@ CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr address, size_t
     int (*export)(const void *, size_t, int *, uint64_t *) =
         dlsym(hip_backend.library, "hsa_amd_portable_export_dmabuf");
     if (!export || flags) return ptxc_unsupported("this kind of dma-buf");
-    if (export(address, size, &file, &offset) != HSA_STATUS_SUCCESS) return CUDA_ERROR_INVALID_VALUE;
-    if (offset) return close(file), ptxc_unsupported("a dma-buf that starts inside one of ROCr's buffers");
+    if (export(address, size, &file, &offset) != HSA_STATUS_SUCCESS)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (offset)
+        return close(file), ptxc_unsupported("a dma-buf that starts inside one of ROCr's buffers");
     *(int *)handle = file;
     return CUDA_SUCCESS;
 }
