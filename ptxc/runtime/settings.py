@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping
@@ -78,4 +79,8 @@ def settings(
 def _cache_apart(variable: str, chosen: str | None) -> str:
     """In ptxc's own cache, or inside the folder that the user chose."""
     folder = Path(chosen) if chosen else cache_home() / "frameworks" / _CACHES[variable]
-    return str(folder if folder.name == _APART else folder / _APART)
+    folder = folder if folder.name == _APART else folder / _APART
+    if variable == "PYCUDA_CACHE_DIR":  # the others make their own
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=not chosen)
+    return str(folder)

@@ -36,6 +36,7 @@ CUresult cuFuncSetBlockShape(CUfunction kernel, int x, int y, int z) {
 
 CUresult cuFuncSetSharedSize(CUfunction kernel, unsigned bytes) {
     SETTINGS(kernel);
+    TRY(check_shared(kernel, bytes));
     set->shared = bytes;
     return CUDA_SUCCESS;
 }
@@ -63,8 +64,20 @@ CUresult cuParamSetf(CUfunction kernel, int offset, float value) {
     return cuParamSetv(kernel, offset, &value, sizeof value);
 }
 
+/* There may be padding after the last argument. */
+static CUresult check_size(CUfunction kernel, size_t given) {
+    const struct function *function;
+    size_t count, offset = 0, size = 0;
+    TRY(find_compiled(&function, kernel));
+    if (!function->facts) return CUDA_SUCCESS;
+    TRY(cuFuncGetParamCount(kernel, &count));
+    if (count) TRY(cuFuncGetParamInfo(kernel, count - 1, &offset, &size));
+    return given < offset + size + 16 ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+}
+
 CUresult cuLaunchGridAsync(CUfunction kernel, int width, int height, CUstream stream) {
     SETTINGS(kernel);
+    TRY(check_size(kernel, set->size));
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, set->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
                      &set->size, CU_LAUNCH_PARAM_END};
     return cuLaunchKernel(kernel, (unsigned)width, (unsigned)height, 1, set->block.x, set->block.y,

@@ -107,14 +107,17 @@ static CUresult upload(uint64_t *handle, const struct descriptor *images, struct
     return own(address, destroy);
 }
 
-static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct descriptor *image) {
-    /* View formats count from 1 through u8, s8, u16, s16, u32, s32, f16, f32, by 1, 2, 4 channels.
-     */
+/* View formats count from 1 through u8, s8, u16, s16, u32, s32, f16, f32, by 1, 2, 4 channels. */
+static int view_format(const struct descriptor *image) {
     int own = 0;
     while (ptxc_formats[own].kind != (int)image->kind ||
            ptxc_formats[own].bytes != (int)image->channel_bytes)
         own++;
-    own = 1 + 3 * own + (int)image->channels / 2;
+    return 1 + 3 * own + (int)image->channels / 2;
+}
+
+static CUresult check_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct descriptor *image) {
+    int own = view_format(image);
     if ((view->format && view->format != own) || view->firstMipmapLevel || view->firstLayer ||
         view->lastMipmapLevel + 1 < image->levels || view->lastLayer + 1 < image->layers)
         return ptxc_unsupported("a resource view of another format, or of some levels or layers,");
@@ -156,7 +159,7 @@ CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
     struct descriptor images[MAX_LEVELS] = {0};
     TRY(describe_texture(images, resource, texture));
     if (view) TRY(check_view(view, images));
-    struct origin origin = {*resource, .texture = *texture};
+    struct origin origin = {*resource, .texture = *texture, .view.format = view_format(images)};
     /* The runtime's views may lack the reserved fields. */
     if (view) memcpy(&origin.view, view, offsetof(CUDA_RESOURCE_VIEW_DESC, reserved));
     return upload(handle, images, origin);

@@ -218,6 +218,7 @@ def test_caches_of_cubins_are_kept_apart_from_those_of_other_runs(stub, tmp_path
     chosen = settings(stub, tmp_path, {"CUPY_CACHE_DIR": "/mine"})
     assert Path(chosen["CUPY_CACHE_DIR"]).parent == Path("/mine")
     assert "ptxc" in Path(chosen["NUMBA_CACHE_DIR"]).parts
+    assert Path(chosen["PYCUDA_CACHE_DIR"]).is_dir()
 
 
 def test_programs_are_told_of_the_toolkit_that_the_stub_hides(stub, tmp_path):
