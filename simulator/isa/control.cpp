@@ -7,7 +7,7 @@
 namespace sim {
 namespace {
 
-// Timing and caches are not modelled, so these do nothing.
+// Timing and caches are not modelled, so these do nothing. `Flights` follows the waits.
 bool isHint(const std::string &name) {
   static const std::set<std::string_view> HINTS = {"s_nop",
                                                    "s_clause",
@@ -120,7 +120,7 @@ Action bindControl(Statement &s) {
   const u16 immediate = s.word;
   if (isHint(name)) return s.modifiers.clear(), [](Wave &) {};
   if (Action branch = bindBranch(s)) return branch;
-  if (name == "s_endpgm") return [](Wave &w) { w.state = Wave::Ended; };
+  if (name == "s_endpgm") return [](Wave &w) { w.flights.deliverAll(), w.state = Wave::Ended; };
   if (name == "s_sleep" || name == "s_sleep_var") return [](Wave &w) { w.state = Wave::Yielding; };
   if (name == "s_barrier") return [](Wave &w) { signalBarrier(w), awaitBarrier(w); };
   if (name == "s_barrier_signal" && i64(s.at(0).value) == -1) return signalBarrier;

@@ -52,6 +52,7 @@ Action bind(Statement &statement, Instruction &instruction) {
       {bindMatrix}};
   instruction.unit = unitOf(statement.name);
   countRegisters(statement, instruction);
+  instruction.traffic.add(statement);
   for (auto family : FAMILIES[instruction.unit]) {
     Action action = family ? family(statement) : nullptr;
     if (!action) continue;

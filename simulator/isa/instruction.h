@@ -17,6 +17,7 @@ struct Instruction {
   u8 size = 4;
   Unit unit = SCALAR;
   u16 vgprs = 0, agprs = 0, sgprs = 0;  // how many of each a wave needs to run it
+  Traffic traffic;
 };
 
 // Each returns an empty action for a mnemonic that is not of its family.

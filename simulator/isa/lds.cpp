@@ -8,8 +8,29 @@
 namespace sim {
 namespace {
 
+// A cycle serves as many neighbouring lanes as fill the banks, and one word from each bank.
+u32 extraCycles(const Wave &wave, const u32 *addresses, u32 offset, u32 bytes) {
+  const u32 banks = wave.launch->target.ldsBytes > 65536 ? 64 : 32, words = (bytes + 3) / 4;
+  const u32 together = banks / std::bit_ceil(words);
+  u32 extra = 0;
+  for (u32 first = 0; first < wave.lanes; first += together) {
+    u32 asked[64][64], count[64] = {}, most = 1;
+    forEachLane(wave.exec() & lowBits(together) << first, [&](unsigned lane) {
+      for (u32 n = 0, word = (addresses[lane] + offset) / 4; n < words; n++, word++) {
+        u32 *known = asked[word % banks], &size = count[word % banks];
+        if (std::find(known, known + size, word) == known + size) known[size++] = word;
+        most = std::max(most, size);
+      }
+    });
+    extra += most - 1;
+  }
+  return extra;
+}
+
 void resolve(const Wave &wave, u16 reg, u32 offset, u32 bytes, u8 **at) {
   const u32 *row = wave.row(reg);
+  if (wave.launch->countsConflicts)
+    wave.launch->bankConflicts += extraCycles(wave, row, offset, bytes);
   u8 *const lds = wave.group->lds.data();
   const u64 size = wave.group->lds.size();
   forEachLane(wave.exec(), [&](unsigned lane) {

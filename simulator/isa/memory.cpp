@@ -148,9 +148,10 @@ Action bindLoadToLds(Statement &s, Addressing::Space space, Transfer t) {
     w.launch->changes++;
     forEachLane(w.exec(), [&](unsigned lane) {
       u8 *to = w.lds(field(w.s[M0], 0, 18) + a.offset + lane * std::bit_ceil(size), size);
-      if (!(found >> lane & 1)) memset(to, 0, size);
-      else if (t.bytes < 4) store(to, t.widen(at[lane]));
-      else memcpy(to, at[lane], size);
+      u8 bytes[16] = {};
+      if (found >> lane & 1 && t.bytes < 4) store(bytes, t.widen(at[lane]));
+      else if (found >> lane & 1) memcpy(bytes, at[lane], size);
+      w.flights.deliverLater(to, bytes, size);
     });
   };
 }

@@ -22,6 +22,21 @@ u64 capacityFor(const Packet &packet) {
   return COMPUTE_UNITS * occupancy(kernel, volume(packet.block), packet.ldsBytes - fixedLds);
 }
 
+const char *fileFor(const char *variable) {
+  const char *path = getenv(variable);
+  return path && *path ? path : nullptr;
+}
+
+// One write, so that processes can share the file.
+void append(const char *variable, const std::string &text) {
+  const char *path = fileFor(variable);
+  if (!path) return;
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (file < 0 || write(file, text.data(), text.size()) < 0)
+    fprintf(stderr, "simulator: cannot write %s=%s: %s\n", variable, path, strerror(errno));
+  if (file >= 0) close(file);
+}
+
 }  // namespace
 
 Scheduler::Scheduler(const Packet &packet, Memory &memory, DeviceState &device,
@@ -29,7 +44,9 @@ Scheduler::Scheduler(const Packet &packet, Memory &memory, DeviceState &device,
     : dispatch(packet, memory, device),
       groups(groups),
       capacity(capacityFor(packet)),
-      budget(setting("PTXC_SIM_STEPS", DEFAULT_STEP_BUDGET)) {
+      budget(setting("PTXC_SIM_STEPS", DEFAULT_STEP_BUDGET)),
+      isProfiled(fileFor("PTXC_SIM_PROFILE")) {
+  launch.countsConflicts = isProfiled || fileFor("PTXC_SIM_STATS");
   for (Workgroup &group : groups) group.living = 0, group.waves.clear();
 }
 
@@ -66,8 +83,18 @@ std::string Scheduler::where() const {
 }
 
 void Scheduler::appendStatistics() const {
-  const char *path = getenv("PTXC_SIM_STATS");
-  if (!path || !*path) return;
+  if (isProfiled) {
+    std::string text = "kernel " + kernel.name + "\n";
+    for (const auto &[at, visits] : profile) {
+      const std::string described = kernel.module->describe(at, kernel.lanes);
+      for (u64 count : {visits.runs, visits.roundTrips, visits.bankConflicts})
+        text += std::to_string(count) + "\t";
+      text += described.substr(0, described.find_first_of(" :")) + "\t" +
+              described.substr(described.rfind(": ") + 2) + "\n";
+    }
+    append("PTXC_SIM_PROFILE", text);
+  }
+  if (!fileFor("PTXC_SIM_STATS")) return;
   std::string line = "{\"kernel\": \"";
   for (const u8 c : kernel.name) {
     char escaped[8];
@@ -78,12 +105,10 @@ void Scheduler::appendStatistics() const {
       "\", \"instructions\": " + std::to_string(std::accumulate(counts, counts + UNITS, u64(0)));
   for (unsigned unit = 0; unit < UNITS; unit++)
     line += std::string(", \"") + UNIT_NAMES[unit] + "\": " + std::to_string(counts[unit]);
-  line += "}\n";
-  // One write, so that processes can share the file.
-  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file < 0 || write(file, line.data(), line.size()) < 0)
-    fprintf(stderr, "simulator: cannot write PTXC_SIM_STATS=%s: %s\n", path, strerror(errno));
-  if (file >= 0) close(file);
+  line += ", \"round_trips\": " + std::to_string(launch.roundTrips);
+  line += ", \"lds_round_trips\": " + std::to_string(launch.ldsRoundTrips);
+  line += ", \"bank_conflicts\": " + std::to_string(launch.bankConflicts);
+  append("PTXC_SIM_STATS", line + "}\n");
 }
 
 bool Scheduler::listLivingWaves() {
@@ -126,9 +151,19 @@ void Scheduler::advance(Wave &wave, u64 turn) {
       refuseRegisters(instruction);
     wave.pc += instruction.size;
     counts[instruction.unit]++, launch.time++;
-    instruction.run(wave);
+    if (isProfiled) runProfiled(wave, instruction);
+    else wave.flights.follow(wave, instruction.traffic), instruction.run(wave);
   } while (--turn && wave.state == Wave::Running);
   if (wave.state == Wave::Ended) wave.group->living--, wave.group->openBarrierIfFull();
+}
+
+void Scheduler::runProfiled(Wave &wave, const Instruction &instruction) {
+  const u64 roundTrips = launch.roundTrips, bankConflicts = launch.bankConflicts;
+  wave.flights.follow(wave, instruction.traffic), instruction.run(wave);
+  Visits &visits = profile[address];
+  visits.runs++;
+  visits.roundTrips += launch.roundTrips - roundTrips;
+  visits.bankConflicts += launch.bankConflicts - bankConflicts;
 }
 
 void Scheduler::refuseRegisters(const Instruction &instruction) const {

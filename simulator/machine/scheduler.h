@@ -1,6 +1,8 @@
 // Interleaves the waves of a launch, and notices when they cannot go on by themselves.
 #pragma once
 
+#include <map>
+
 #include "machine/dispatch.h"
 
 namespace sim {
@@ -22,7 +24,7 @@ class Scheduler {
   [[noreturn]] static void failAsDeadlocked();
   // The kernel, address and instruction that ran last, to go before a fault's text.
   std::string where() const;
-  // Adds this launch's line to the file that PTXC_SIM_STATS names.
+  // Adds this launch's line to the file that PTXC_SIM_STATS names, and likewise its profile.
   void appendStatistics() const;
 
   Dispatch dispatch;
@@ -33,6 +35,7 @@ class Scheduler {
   bool giveTurns();
   bool wake(Wave &);
   void advance(Wave &, u64 steps);
+  void runProfiled(Wave &, const Instruction &);
   [[noreturn]] void refuseRegisters(const Instruction &) const;
   bool spins(Wave &);
   Progress lookForStall();
@@ -45,6 +48,11 @@ class Scheduler {
   u64 started = 0, wanted = 2, rounds = 0;
   bool stalled = false;
   u64 counts[UNITS] = {};
+  struct Visits {
+    u64 runs, roundTrips, bankConflicts;
+  };
+  std::map<u64, Visits> profile;  // by address
+  const bool isProfiled;
   std::vector<Wave *> waves;
   u64 address = 0;  // of the instruction that ran last
 };

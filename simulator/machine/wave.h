@@ -5,6 +5,7 @@
 
 #include "machine/memory.h"
 #include "machine/target.h"
+#include "machine/waits.h"
 
 namespace sim {
 
@@ -35,7 +36,9 @@ struct Launch {
   bool sawHostMemory = false;  // set when a region that the host may write becomes a recent one
   bool interrupted = false;    // a wave has sent the host an interrupt
   u32 gridBarrierArrived = 0, gridBarrierPhase = 0;
-  Region recent[4] = {};  // the regions last touched
+  u64 roundTrips = 0, ldsRoundTrips = 0, bankConflicts = 0;
+  bool countsConflicts = false;  // which takes time
+  Region recent[4] = {};         // the regions last touched
   unsigned nextRecent = 0;
 
   // The host address of these bytes, or a fault.
@@ -55,9 +58,9 @@ class RaceWatch;
 
 struct Group {
   std::vector<u8> lds;
-  u32 living = 0;   // waves that have not ended
-  u32 arrived = 0;  // of those, how many have signalled the barrier
-  u32 phase = 0;    // how often the barrier has opened
+  u32 living = 0;                    // waves that have not ended
+  u32 arrived = 0;                   // of those, how many have signalled the barrier
+  u32 phase = 0;                     // how often the barrier has opened
   std::shared_ptr<RaceWatch> races;  // null unless they are checked
 
   void openBarrierIfFull() {
@@ -100,6 +103,7 @@ struct Wave {
   static constexpr u32 KEPT_CALLS = 8;
   u64 returns[KEPT_CALLS];
   u32 depth;
+  Flights flights;
 
   void call(u64 callee) { returns[depth++ % KEPT_CALLS] = pc, pc = callee; }
   u64 returnAddress(u32 levelsUp = 0) const { return returns[(depth - 1 - levelsUp) % KEPT_CALLS]; }

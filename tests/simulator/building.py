@@ -2,6 +2,7 @@
 
 import ctypes as c
 import functools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -71,8 +72,13 @@ def run_on_host(text, name, *arrays, grid, block):
     return after
 
 
-def assemble(body, target, *, vgprs=64, sgprs=32, **directives):
-    """A kernel `k` of one buffer. `body` finds its address in s[2:3] and the thread's in v0."""
+def assemble(body, target, *, vgprs=64, sgprs=32, waits=True, **directives):
+    """A kernel `k` of one buffer. `body` finds its address in s[2:3] and the thread's in v0.
+
+    With `waits`, each load is waited for at once.
+    """
+    if waits:
+        body = re.sub(r"(?m)^\s*(ds_|\w+_load).*", r"\g<0>\ns_waitcnt 0", body)
     if wave_size(target) == 64:
         directives.setdefault("accum_offset", vgprs)
     else:
@@ -88,6 +94,7 @@ def assemble(body, target, *, vgprs=64, sgprs=32, **directives):
 .type k,@function
 k:
 s_load_dwordx2 s[2:3], s[0:1], 0
+s_waitcnt 0
 {body}
 s_endpgm
 .size k, . - k

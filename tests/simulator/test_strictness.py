@@ -176,7 +176,8 @@ def test_statistics_count_wave_instructions_by_class(gpu, target, monkeypatch, t
     code = assemble("v_mov_b32 v1, 0\nv_not_b32 v1, v1\nds_swizzle_b32 v1, v1", target)
     for grid in 1, 3:
         gpu.run(code, zeros(), grid=grid, block=2 * wave_size(target))
-    each = {"instructions": 5, "memory": 1, "lds": 1, "vector": 2, "scalar": 1, "matrix": 0}
+    each = {"instructions": 7, "memory": 1, "lds": 1, "vector": 2, "scalar": 3, "matrix": 0}
+    each |= {"round_trips": 1, "lds_round_trips": 1, "bank_conflicts": 0}
     assert [json.loads(line) for line in (tmp_path / "stats").read_text().splitlines()] == [
         {"kernel": "k"} | {key: waves * count for key, count in each.items()} for waves in (2, 6)
     ]
