@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,8 +17,8 @@ from tests.tools.nvidia import toolkit
 
 ROOT = Path(__file__).parents[2]
 KERNELS = Path(__file__).with_name("kernels")
-CACHE = ROOT / "build/bench-code"
-TOOLS = ROOT / "build/tools"
+TOOLS = (ROOT / "build/tools").resolve()
+CACHE = TOOLS / "bench-code"
 
 
 class ToolFailed(Exception):
@@ -44,9 +45,13 @@ def version(tool: object) -> str:
     return run([tool, "--version"])
 
 
-def cached(command: Sequence[object], inputs: Iterable[Path], *, log: bool = False) -> bytes:
-    """The file that `command -o FILE` writes, or with `log` what it prints."""
-    key = ascii([version(command[0]), *command, log, *(path.read_bytes() for path in inputs)])
+def cached(command: Sequence[object], inputs: Sequence[Path], *, log: bool = False) -> bytes:
+    """The file that `command -o FILE` writes, or with `log` what it prints.
+
+    The inputs count by their contents, so that several checkouts can share what is kept.
+    """
+    words = [word for word in command if word not in (*inputs, sys.executable)]
+    key = ascii([version(command[0]), *words, log, *(path.read_bytes() for path in inputs)])
     entry = CACHE / hashlib.sha256(key.encode()).hexdigest()
     if not entry.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -57,13 +62,13 @@ def cached(command: Sequence[object], inputs: Iterable[Path], *, log: bool = Fal
     return entry.read_bytes()
 
 
-def ptx(name: str) -> str:
+def ptx(name: str, options: Sequence[str] = ()) -> str:
     source = KERNELS / f"{name}.cu"
-    command = [nvidia("nvcc"), "-ptx", "-O3", "-arch=sm_80", source]
-    return cached(command, [source, *sorted(KERNELS.glob("*.h"))]).decode()
+    command = [nvidia("nvcc"), "-ptx", "-O3", "-arch=sm_80", *options, source]
+    return cached(command, [source, *sorted(KERNELS.rglob("*.h"))]).decode()
 
 
-def native(name: str, arch: str) -> bytes:
+def native(name: str, arch: str, options: Sequence[str] = ()) -> bytes:
     """The code object that hipcc would make: clang with HIP's headers and device libraries."""
     source, clang = KERNELS / f"{name}.cu", TOOLS / "llvm/bin/clang-22"
     wrappers = TOOLS / "llvm/lib/clang/22/include/cuda_wrappers"
@@ -73,9 +78,9 @@ def native(name: str, arch: str) -> bytes:
         f"--rocm-device-lib-path={find_libraries(parse_target(arch)).fetch()}",
         # What clang adds by itself when it finds an installed ROCm.
         *("-nogpuinc", "-isystem", wrappers, "-include", "__clang_hip_runtime_wrapper.h"),
-        *("-isystem", TOOLS / "hip7/include", source),
+        *("-isystem", TOOLS / "hip7/include", *options, source),
     ]
-    return cached(command, [source, *sorted(KERNELS.glob("*.h"))])
+    return cached(command, [source, *sorted(KERNELS.rglob("*.h"))])
 
 
 def disassemble(code: Path) -> str:

@@ -9,17 +9,21 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 import ptxc
-from benchmarks.code import compilers, workloads
+from benchmarks.code import compilers, real, workloads
 from benchmarks.code.occupancy import occupancy
 from ptxc.conformance.judge import verdict
 from ptxc.conformance.worker import Worker
 from ptxc.toolchain.code_object import read_kernels
-from tests.conformance.cases import Case, suite
+from tests.conformance.cases import Arg, Case, suite
 from tests.conformance.hip import Hip
 from tests.conformance.runner import SIMULATOR
 
 CLASSES = ("memory", "lds", "vector", "scalar", "matrix")
+_DELAYS = ("round_trips", "lds_round_trips", "bank_conflicts")
+_USED = ("vgprs", "sgprs", "vgpr_spills", "sgpr_spills", "scratch")
 _TRITON = "triton "
 
 
@@ -29,41 +33,43 @@ class Wrong(Exception):
 
 class Figures(NamedTuple):
     instructions: int
-    memory: int
-    lds: int
-    vector: int
-    scalar: int
-    matrix: int
-    vgprs: int
-    sgprs: int
-    spills: int
-    scratch: int
-    occupancy: int
+    memory: int = 0
+    lds: int = 0
+    vector: int = 0
+    scalar: int = 0
+    matrix: int = 0
+    round_trips: int = 0
+    lds_round_trips: int = 0
+    bank_conflicts: int = 0
+    vgprs: int = 0
+    sgprs: int = 0
+    vgpr_spills: int = 0
+    sgpr_spills: int = 0
+    scratch: int = 0
+    waves: int = 0
 
 
 @dataclass(frozen=True)
 class Comparison:
     name: str
     ours: Figures
-    native: Figures
+    native: Figures | None  # None where the source has no kernel for this card
     has_mma: bool  # in the PTX
 
-    @property
-    def ratio(self) -> float:
-        return self.ours.instructions / self.native.instructions
-
-    @property
-    def has_matrix_instructions(self) -> bool:
-        return self.has_mma or bool(self.ours.matrix or self.native.matrix)
+    def ratio(self, figure: str = "instructions") -> float:
+        ours, native = getattr(self.ours, figure), getattr(self.native, figure)
+        return float(ours / native) if native else float("inf") if ours else 1.0
 
 
 def names() -> list[str]:
     twins = [case.name.removesuffix(" ptx") for case in suite("machine") if case.group == "twin"]
-    return [*workloads.WORKLOADS, *(_TRITON + name for name in twins)]
+    return [*workloads.WORKLOADS, *(_TRITON + name for name in twins), *real.KERNELS]
 
 
-def builds(name: str, arch: str) -> tuple[Case, Case]:
+def builds(name: str, arch: str) -> tuple[Case, Case | None]:
     """The launch with PTX, and the launch with the native compiler's code."""
+    if kernel := real.KERNELS.get(name):
+        return kernel.build("ptx"), kernel.build(arch) if arch.startswith(kernel.twins) else None
     if name.startswith(_TRITON):
         cases = {case.name: case for case in suite("machine")}
         stem = name.removeprefix(_TRITON)
@@ -76,8 +82,10 @@ class Bench:
     """One simulated card. `folder` is for scratch files; `save` gets each build's code."""
 
     def __init__(self, arch: str, folder: Path, save: Path | None = None) -> None:
-        self._arch, self._save, self._counts = arch, save, folder / f"{arch}.jsonl"
+        self._arch, self._save = arch, save
+        self._counts, self._profile = folder / f"{arch}.jsonl", folder / f"{arch}.profile"
         environment = {"PTXC_SIM_ARCH": arch, "PTXC_SIM_STATS": str(self._counts)}
+        environment["PTXC_SIM_PROFILE"] = str(self._profile) if save else ""
         self.worker = Worker(partial(Hip, str(SIMULATOR)), environment, seconds=300)
 
     def compare(self, name: str) -> Comparison:
@@ -87,26 +95,41 @@ class Bench:
             ours = replace(ours, code=bytes(ptxc.compile(ours.ptx, self._arch, jobs=1)))
         except ptxc.PtxError as error:
             raise Wrong(f"ptxc refused it:\n{error}") from error
-        for side, case in ("ptxc", ours), ("native", native):
-            if path := self._keep(name, f"{self._arch}.{side}.hsaco", case.code):
-                path.with_suffix(".s").write_text(compilers.disassemble(path))
-        theirs = self.figures(native, "the native build")
-        has_mma = "mma.sync" in ours.ptx
-        return Comparison(name, self.figures(ours, "ptxc's build"), theirs, has_mma)
+        theirs = self._side(name, "native", native) if native else None
+        return Comparison(name, self._side(name, "ptxc", ours), theirs, "mma.sync" in ours.ptx)
 
     def figures(self, case: Case, whose: str) -> Figures:
+        kernels = read_kernels(case.code)
+        if "shape" in kernels:
+            case = self._shaped(case, next(name for name in kernels if case.kernel in name))
         self._counts.write_text("")
+        self._profile.write_text("")
         if problem := verdict(case, self.worker.launch(case)):
             raise Wrong(f"{whose} is wrong: {problem}")
-        counts, used = json.loads(self._counts.read_text()), read_kernels(case.code)[case.kernel]
+        counts, used = json.loads(self._counts.read_text()), kernels[case.kernel]
         return Figures(
-            **{name: counts[name] for name in ("instructions", *CLASSES)},
-            vgprs=used.vgprs,
-            sgprs=used.sgprs,
-            spills=used.vgpr_spills + used.sgpr_spills,
-            scratch=used.scratch,
-            occupancy=occupancy(self._arch, used, prod(case.block), case.shared_bytes),
+            **{name: counts[name] for name in ("instructions", *CLASSES, *_DELAYS)},
+            **{name: getattr(used, name) for name in _USED},
+            waves=occupancy(self._arch, used, prod(case.block), case.shared_bytes),
         )
+
+    def _side(self, name: str, side: str, case: Case) -> Figures:
+        stem = f"{self._arch}.{side}"
+        if path := self._keep(name, f"{stem}.hsaco", case.code):
+            path.with_suffix(".s").write_text(compilers.disassemble(path))
+        found = self.figures(case, f"the {side} build")
+        self._keep(name, f"{stem}.profile", self._profile.read_bytes())
+        return found
+
+    def _shaped(self, case: Case, kernel: str) -> Case:
+        """The launch with the grid, block and shared size that the build itself gives."""
+        one, out = (1, 1, 1), Arg(True, bytes(28), "u32", b"")
+        outcome = self.worker.launch(Case("", "", "", "shape", one, one, 0, (out,), code=case.code))
+        if outcome.error:
+            raise Wrong(f"{outcome.error}\n{outcome.printed}")
+        *sizes, shared = np.frombuffer(outcome.after[0], "u4").tolist()
+        grid, block = tuple(sizes[:3]), tuple(sizes[3:])
+        return replace(case, kernel=kernel, grid=grid, block=block, shared_bytes=shared)
 
     def _keep(self, name: str, suffix: str, data: bytes) -> Path | None:
         if self._save is None:

@@ -1,4 +1,4 @@
-"""How many waves of a kernel fit on a SIMD, going by its registers and its LDS."""
+"""How many waves of a kernel fit on a compute unit, going by its registers and its LDS."""
 
 from __future__ import annotations
 
@@ -31,6 +31,6 @@ def occupancy(arch: str, used: Resources, threads: int, dynamic_lds: int) -> int
     capacity = CAPACITIES[arch]
     granules = max(ceil(used.vgprs / capacity.granule), 1)
     waves = min(capacity.waves, capacity.vgprs // (granules * capacity.granule))
-    if lds := used.lds + dynamic_lds:
-        waves = min(waves, ceil(capacity.lds // lds * ceil(threads / used.wave_size) / _SIMDS))
-    return waves
+    in_block = ceil(threads / used.wave_size)
+    blocks = min(waves * _SIMDS // in_block, capacity.lds // max(used.lds + dynamic_lds, 1))
+    return blocks * in_block

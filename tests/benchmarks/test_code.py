@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.code import compilers, spills, workloads
-from benchmarks.code.__main__ import summary
+from benchmarks.code import compilers, real, spills, workloads
 from benchmarks.code.measure import Bench, Comparison, Figures, Wrong, builds
 from benchmarks.code.occupancy import occupancy
+from benchmarks.code.report import summary
 from ptxc.toolchain.code_object import Resources
 
 
 def test_every_source_has_a_workload():
     assert {path.stem for path in compilers.KERNELS.glob("*.cu")} == set(workloads.WORKLOADS)
+    stems = {each.stem for each in real.KERNELS.values() if isinstance(each, real.Real)}
+    assert {path.stem for path in compilers.KERNELS.glob("real/*.cu")} == stems
 
 
 def test_both_builds_are_counted_and_a_wrong_one_is_not(tmp_path):
@@ -29,22 +31,33 @@ def test_both_builds_are_counted_and_a_wrong_one_is_not(tmp_path):
     assert "global_store" in (tmp_path / "saxpy.gfx942.native.s").read_text()
 
 
-def test_matrix_kernels_are_judged_apart_from_the_mean():
-    def pair(name, ours, has_mma=False):
-        return Comparison(name, Figures(ours, *[0] * 10), Figures(100, *[0] * 10), has_mma)
+def test_each_kind_of_kernel_is_judged_apart_and_one_without_a_twin_is_in_no_mean():
+    def pair(name, ours, has_mma=False, **more):
+        native = Figures(100, lds=10, round_trips=10, vgpr_spills=5, waves=8)
+        return Comparison(name, native._replace(instructions=ours, **more), native, has_mma)
 
-    assert summary([pair("a", 200), pair("b", 50), pair("matmul i8", 190, True)]) == [
-        "- geometric mean of 2 kernels without matrix instructions: 1.000 (within 1.10)",
-        "- the worst of them, a: 2.000 (OVER 1.50)",
-        "- matmul i8: 1.900 (within 2.00)",
+    small = [pair("a", 200), pair("b", 50)]
+    kernels = [pair("mul_mat_q Q4_K", 144, True, lds=16), pair("attention vec 128", 100)]
+    alone = Comparison("attention mma 256", Figures(999, vgpr_spills=999), None, True)
+    assert summary([*small, pair("matmul i8", 190, True, waves=4), *kernels, alone]) == [
+        "- geometric mean of 2 small kernels: 1.000 (within 1.1)",
+        "- their instructions: at most 2, in a (1 OVER 1.5)",
+        "- Triton products' instructions: at most 1.9, in matmul i8 (1 OVER 1.25)",
+        "- native waves over theirs: at most 2, in matmul i8 (all within 2)",
+        "- geometric mean of 2 real kernels: 1.200 (OVER 1.1)",
+        "- their instructions: at most 1.44, in mul_mat_q Q4_K (1 OVER 1.35)",
+        "- their LDS instructions: at most 1.6, in mul_mat_q Q4_K (1 OVER 1.5)",
+        "- their round trips: at most 1, in mul_mat_q Q4_K (all within 1.5)",
+        "- their spills beyond native's: at most 0, in mul_mat_q Q4_K (all within 32)",
+        "- with no native twin, and in no mean: attention mma 256",
     ]
 
 
 @pytest.mark.parametrize(
     ("arch", "vgprs", "lds", "waves"),
     [
-        *(("gfx1100", 96, 0, 16), ("gfx1100", 97, 0, 12), ("gfx1100", 8, 65536, 4)),
-        *(("gfx942", 64, 0, 8), ("gfx942", 129, 0, 3), ("gfx942", 8, 32768, 2)),
+        *(("gfx1100", 96, 0, 64), ("gfx1100", 97, 0, 48), ("gfx1100", 8, 65536, 16)),
+        *(("gfx942", 64, 0, 32), ("gfx942", 129, 0, 12), ("gfx942", 8, 32768, 8)),
     ],
 )
 def test_occupancy_of_blocks_of_256(arch, vgprs, lds, waves):

@@ -43,9 +43,10 @@ _CUBLAS: dict[int, list[Release]] = {
 _STREAM_MODES = ("", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "-D__CUDA_API_VERSION_INTERNAL")
 
 _PACKAGES = "amdhip64 hipblas hipblas-common hipblaslt hipfft hiprand rocrand hipsparse hipsolver"
+ROCM_7_HEADERS = Debian("experimental", f"{_PACKAGES} miopen rccl")
 _ROCM: dict[int, list[Release]] = {
     6: [(Debian("unstable", f"{_PACKAGES} miopen rccl"),)],
-    7: [(Debian("experimental", f"{_PACKAGES} miopen rccl"),)],
+    7: [(ROCM_7_HEADERS,)],
 }
 _ROCM_7 = {7: _ROCM[7]}  # Debian has no release 6 of hipBLASLt and RCCL
 _AMD = "-D__HIP_PLATFORM_AMD__ -DHIPBLAS_V2 -DROCM_MATHLIBS_API_USE_HIP_COMPLEX"
