@@ -1,14 +1,9 @@
-/* Enough of NVML to list the cards. Like NVIDIA's, it ignores CUDA_VISIBLE_DEVICES. */
+/* Starting NVML, and listing the cards. Like NVIDIA's, it ignores CUDA_VISIBLE_DEVICES. */
+#include "nvml/nvml.h"
+
 #include <stdatomic.h>
-#include <string.h>
 
 #include "common/identity.h"
-#include "common/libcuda.h"
-
-/* A device's handle is its card's number plus one. */
-typedef nvmlDevice_t Device;
-static Device handle_of(uintptr_t index) { return (Device)(index + 1); }
-static uintptr_t index_of(Device device) { return (uintptr_t)device - 1; }
 
 static atomic_int users, card_count;
 
@@ -32,6 +27,8 @@ const char *nvmlErrorString(nvmlReturn_t error) {
     case NVML_ERROR_UNINITIALIZED: return "Uninitialized";
     case NVML_ERROR_INVALID_ARGUMENT: return "Invalid Argument";
     case NVML_ERROR_NOT_SUPPORTED: return "Not Supported";
+    case NVML_ERROR_NO_PERMISSION: return "Insufficient Permissions";
+    case NVML_ERROR_ARGUMENT_VERSION_MISMATCH: return "Argument Version Mismatch";
     case NVML_ERROR_NOT_FOUND: return "Not Found";
     case NVML_ERROR_INSUFFICIENT_SIZE: return "Insufficient Size";
     case NVML_ERROR_DRIVER_NOT_LOADED: return "Driver Not Loaded";
@@ -39,23 +36,23 @@ const char *nvmlErrorString(nvmlReturn_t error) {
     }
 }
 
-static nvmlReturn_t check(Device device, const void *answer) {
+/* Monitors ask for everything, and a message would spoil their screens. */
+nvmlReturn_t refuse_call(const char *name, const char *reason) {
+    if (!strstr(name, "Get")) ptxc_refuse(name, reason);
+    return NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t check(Device device, const void *answer) {
     if (users <= 0) return NVML_ERROR_UNINITIALIZED;
     return answer && index_of(device) < (uintptr_t)card_count ? NVML_SUCCESS
                                                               : NVML_ERROR_INVALID_ARGUMENT;
 }
 
-static const hipDeviceProp_tR0600 *card(Device device) {
-    return ptxc_card_properties((int)index_of(device));
-}
-
-static nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
+nvmlReturn_t answer_text(char *out, unsigned size, const char *text) {
     if (strlen(text) >= size) return NVML_ERROR_INSUFFICIENT_SIZE;
     strcpy(out, text);
     return NVML_SUCCESS;
 }
-
-#define ANSWER(device, out, value) return check(device, out) ?: (*out = value, NVML_SUCCESS)
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
     ANSWER(handle_of(0), count, (unsigned)card_count);
@@ -91,19 +88,25 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(Device device, int *major, int *
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo(Device device, nvmlMemory_t *memory) {
-    size_t available, total;
-    TRY(check(device, memory));
-    if (ptxc_card_memory((int)index_of(device), &available, &total)) return NVML_ERROR_UNKNOWN;
-    *memory = (nvmlMemory_t){total, available, total - available};
-    return NVML_SUCCESS;
+/* Any number of processes can use a card, which is never divided as NVIDIA's can be. */
+nvmlReturn_t nvmlDeviceGetComputeMode(Device device, int *mode) {
+    ANSWER(device, mode, NVML_COMPUTEMODE_DEFAULT);
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(Device device, nvmlMemory_v2_t *out) {
-    nvmlMemory_t memory;
-    TRY(nvmlDeviceGetMemoryInfo(device, out ? &memory : NULL));
-    *out = (nvmlMemory_v2_t){out->version, memory.total, 0, memory.free, memory.used};
-    return NVML_SUCCESS;
+nvmlReturn_t nvmlDeviceIsMigDeviceHandle(Device device, unsigned *is_part) {
+    ANSWER(device, is_part, false);
+}
+
+nvmlReturn_t nvmlDeviceGetBrand(Device device, int *brand) {
+    ANSWER(device, brand, NVML_BRAND_UNKNOWN);
+}
+
+nvmlReturn_t nvmlDeviceGetArchitecture(Device device, unsigned *architecture) {
+    ANSWER(device, architecture, NVML_DEVICE_ARCH_UNKNOWN);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryBusWidth(Device device, unsigned *bits) {
+    ANSWER(device, bits, (unsigned)card(device)->memoryBusWidth);
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
