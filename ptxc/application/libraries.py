@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,9 @@ from ptxc.binaries.linkage import is_nvidias
 from ptxc.binaries.loader import Loadable, find_needed, find_plugins
 from ptxc.binaries.scanner import Scanner
 from ptxc.runtime import exports, kernels
+
+# Few programs that link the driver need its kernels.
+_DRIVER_KERNELS = re.compile(r"cuStreamWaitValue|cu\w+BatchMemOp")
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,11 @@ def follow(named: Contents, paths: list[Path]) -> Brought:
 def stub_images(contents: Contents) -> dict[str, Image]:
     """The kernels of the stub's own libraries that these files link, by key."""
     names = sorted({name for linkage in contents.linkages for name in linkage.libraries})
+    imports = {name for linkage in contents.linkages for name in linkage.imports}
     images: dict[str, Image] = {}
     for library in filter(None, map(exports.stand_in, names)):
+        if library is exports.DRIVER and not any(map(_DRIVER_KERNELS.match, imports)):
+            continue
         for stem, text in kernels.modules(library).items():
             images |= scan_bytes(f"{library.stem}({stem}.ptx)", text.encode()).images
     return images

@@ -96,13 +96,18 @@ bool set_synchronous(CUdeviceptr address, bool is_synchronous) {
 static CUresult give_back(CUdeviceptr address, enum kind kind, const CUstream *stream) {
     TRY(started());
     if (!address) return kind == REGISTERED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    CUresult freed;
+    if (stream && is_capturing(*stream))
+        return CAPTURE(*stream, CU_GRAPH_NODE_TYPE_MEM_FREE, .free.dptr = address);
+    if (kind == DEVICE && free_graph_memory(&freed, address))
+        return freed ?: stream ? CUDA_SUCCESS : driver_error(hipDeviceSynchronize());
     struct allocation known = take(address, 1, kind);
     size_t size;
     if (kind == DEVICE && known.kind == POOLED) known = take(address, 1, kind = POOLED);
     if (known.kind == UNKNOWN) {
         if (kind == REGISTERED) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
         if (kind != DEVICE) return CUDA_ERROR_INVALID_VALUE;
-        /* It may be a graph's, which has no memory until it runs. */
+        /* It may be one that a library of ROCm's made. */
         if (hipMemGetAddressRange(&known.address, &size, address)) known.address = address;
     }
     if (known.address != address || (known.kind != kind && known.kind != UNKNOWN))

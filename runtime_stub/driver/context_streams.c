@@ -2,7 +2,7 @@
 #include "driver/driver.h"
 
 CUresult cuStreamCreateWithPriority(CUstream *made, unsigned flags, int priority) {
-    TRY(CALL_HIP(in_context, hipStreamCreateWithPriority(made, flags, priority)));
+    TRY(CALL_HIP(in_context, hipStreamCreateWithPriority(made, flags, nearest_priority(priority))));
     TRY(own(*made, destroy_stream));
     for (CUcontext context = current; context; context = context->parent)
         if (context->gate && hipEventQuery(context->gate) == hipErrorNotReady)

@@ -11,6 +11,7 @@ CUresult cuMemcpy(void *to, void *from, size_t size) {
 CUresult cuMemcpyAsync(void *to, void *from, size_t size, CUstream stream) {
     TRY(started());
     if (!size) return CUDA_SUCCESS;
+    if (is_capturing(stream)) return capture_span(to, from, size, stream);
     TRY(check_stream(stream = hip_stream(stream)));
     return driver_error(hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream));
 }
@@ -18,6 +19,7 @@ CUresult cuMemcpyAsync(void *to, void *from, size_t size, CUstream stream) {
 CUresult cuMemcpyPeerAsync(void *to, CUcontext receiver, void *from, CUcontext sender, size_t size,
                            CUstream stream) {
     if (!receiver || !sender) return CUDA_ERROR_INVALID_CONTEXT;
+    if (is_capturing(stream)) return cuMemcpyAsync(to, from, size, stream);
     return CALL_HIP(started, hipMemcpyPeerAsync(to, receiver->device->card, from,
                                                 sender->device->card, size, hip_stream(stream)));
 }
@@ -88,6 +90,7 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     struct end to, from;
     TRY(find_ends(&to, &from, copy));
     CUstream queue = stream ? hip_stream(*stream) : NULL;
+    if (is_capturing(queue)) return capture_copy(copy, queue);
     TRY(check_stream(queue));
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
         TRY(driver_error(hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
@@ -183,6 +186,9 @@ static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t elemen
     if ((uintptr_t)to % element || width > SIZE_MAX / element ||
         (height > 1 && pitch / element < width))
         return CUDA_ERROR_INVALID_VALUE;
+    if (is_capturing(stream))
+        return CAPTURE(stream, CU_GRAPH_NODE_TYPE_MEMSET,
+                       .memset = {to, pitch, value, (unsigned)element, width, height, NULL});
     TRY(check_stream(stream = hip_stream(stream)));
     size_t row = width * element, span = (height - 1) * pitch + row;
     if (element == 1 && height > 1 && within_mapping(to, span) == span)

@@ -81,20 +81,12 @@ static bool needs_slices(const struct launch *launch) {
     return (uint64_t)launch->grid.x * launch->block.x > UINT32_MAX;
 }
 
-int refuse_in_graph(CUfunction kernel, const struct function *function) {
-    ptxc_say("kernel %s %s, and so cannot be a graph's node\n"
-             "  help: turn the program's use of graphs off, if it has such a setting",
-             kernel->name,
-             function->uses_queue ? "uses CUDA's device runtime" : "has 2^32 threads along x");
-    return cudaErrorNotSupported;
-}
-
 int prepare_launch(hipFunction_t *chosen, struct launch *launch, struct launch_room *room) {
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
     TRY(check_launch(launch, function, room));
-    if (function->uses_queue || needs_slices(launch))
-        return refuse_in_graph(launch->kernel, function);
+    *chosen = NULL;
+    if (function->uses_queue || needs_slices(launch)) return 0;
     return choose_code(chosen, launch, function, room);
 }
 

@@ -43,6 +43,7 @@ struct device {
     _Atomic size_t limits[LIMIT_COUNT];
     atomic_bool stack_refused; /* whether HIP has another limit for the stack than that */
     struct channel *_Atomic channel;
+    uint64_t graph_peaks[2];     /* of allocation nodes' memory: reserved, and used */
     struct queue *_Atomic queue; /* of launches from the device */
     _Atomic uint64_t agent;      /* ROCr's handle for it, once that has been needed */
 };
@@ -166,9 +167,38 @@ CUresult check_stack(const char *kernel, size_t frame);
 /* capture.c. Before work is put in a stream, as HIP knows it: the legacy stream takes none while a
  * stream that it waits for is capturing. */
 int check_stream(CUstream stream);
+/* Work for a stream that is capturing becomes a node, by `capture_node`. The first capture sets
+ * that, as graphs are built on the calls that use it. The launch may be NULL. */
+extern _Atomic int open_captures;
+bool is_in_capture(CUstream stream);
+static inline bool is_capturing(CUstream stream) { return open_captures && is_in_capture(stream); }
+extern CUresult (*_Atomic capture_node)(CUstream, CUgraphNodeParams *, const struct launch *);
+#define CAPTURE(stream, kind, ...) \
+    capture_node(stream, &(CUgraphNodeParams){.type = kind, __VA_ARGS__}, NULL)
+int capture_launch(const struct launch *launch);
+CUresult capture_copy(const CUDA_MEMCPY3D *copy, CUstream stream);
+CUresult capture_span(void *to, void *from, size_t size, CUstream stream);
+CUresult capture_allocation(CUdeviceptr *address, size_t size, CUmemLocation where,
+                            CUstream stream);
+/* For a call that no capture allows. It returns the error. */
+CUresult spoil_capture(CUstream stream);
+/* To the end of the block, HIP allows calls that it forbids while any stream is capturing. */
+int relax_capture_mode(void);
+void restore_capture_mode(int *mode);
+#define BESIDE_CAPTURES \
+    __attribute__((cleanup(restore_capture_mode))) int capture_mode = relax_capture_mode()
 /* Device memory that starts with zeros, made so that no capture is joined or spoilt. */
 int allocate_aside(CUdeviceptr *address, size_t size, size_t zeroed);
 int allocate_pinned(void **address, size_t size); /* likewise, and all zeros */
+
+/* graph_memory.c: whether the address is an allocation node's, and if so what freeing it gave. */
+bool free_graph_memory(CUresult *error, CUdeviceptr address);
+
+/* attributes.c: the priority that a program gets for this one. */
+int nearest_priority(int priority);
+
+/* stream_values.c */
+CUresult check_operations(unsigned count, const CUstreamBatchMemOpParams *list, unsigned flags);
 
 /* allocation.c: frees what a context allocated or registered. */
 void free_memory_of(CUcontext context);
@@ -203,7 +233,8 @@ void free_overflow_pool(void);
 /* family.c: at exit, before HIP's destructors. */
 void let_families_end(void);
 
-/* dispatch.c: checks a graph's launch and finds its HIP function. It may then point into `room`. */
+/* dispatch.c: checks a launch and finds its HIP function, or NULL if it takes more than one
+ * dispatch. The launch may then point into `room`. */
 struct launch_room {
     void *extra[5];
     void **arguments; /* allocated, by own_arguments alone */

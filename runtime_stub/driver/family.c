@@ -118,12 +118,9 @@ static int hold(CUstream stream, struct family *family, uint32_t round) {
 int launch_family(struct launch *launch, const struct function *function) {
     CUstream stream = hip_stream(launch->stream);
     struct family *family;
-    int capturing = hipStreamCaptureStatusNone;
     if (!function->facts)
         return ptxc_unsupported("launching from the device in a bare code object");
     TRY(check_stream(stream));
-    if (stream) TRY(hipStreamIsCapturing(stream, &capturing));
-    if (capturing) return refuse_in_graph(launch->kernel, function);
     LAUNCH_ROOM(room);
     TRY(check_launch(launch, function, &room));
     TRY(take_family(&family, current->device->queue));

@@ -1,11 +1,18 @@
 /* The calls that launch a kernel. */
 #include "driver/module.h"
 
+/* It is checked here too, for the runtime's errors. */
+static int capture(const struct launch *launch, const struct function *function) {
+    struct launch checked = *launch;
+    LAUNCH_ROOM(room);
+    return check_launch(&checked, function, &room) ?: capture_launch(launch);
+}
+
 static int submit(struct launch *launch) {
     const struct function *function;
     TRY(find_compiled(&function, launch->kernel));
-    if (launch->kernel->module->has_references)
-        TRY(write_references(launch->kernel->module, hip_stream(launch->stream)));
+    if (is_capturing(launch->stream)) return capture(launch, function);
+    if (launch->kernel->module->has_references) TRY(write_references(launch->kernel->module));
     return function->uses_queue ? launch_family(launch, function) : dispatch(launch, function);
 }
 

@@ -2,21 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
 #include "driver/module.h"
-
-static struct map kernels_by_function;
-
-CUfunction kernel_with_function(hipFunction_t function) {
-    return map_get(&kernels_by_function, function);
-}
-
-static void index_function(const struct function *function, CUfunction kernel) {
-    pthread_mutex_lock(&registry_lock);
-    if (function->general) map_set(&kernels_by_function, function->general, kernel);
-    if (function->variant) map_set(&kernels_by_function, function->variant, kernel);
-    pthread_mutex_unlock(&registry_lock);
-}
 
 static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
                       const struct entry *base, enum form form) {
@@ -229,14 +215,12 @@ static CUresult open_function(struct function *function, CUfunction kernel, enum
         function->static_shared = (unsigned)number_of(field(function->facts, "overflow_static"));
     }
     function->uses_queue = uses_queue(instance, kernel->name);
-    index_function(function, kernel);
     return CUDA_SUCCESS;
 }
 
 static void free_function(struct function *function) {
     if (!function) return;
     for (int form = 0; form < FORMS; form++) free_function(function->variants[form]);
-    index_function(function, NULL);
     unload(&function->own);
     free(function);
 }

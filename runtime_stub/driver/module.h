@@ -76,7 +76,6 @@ CUresult find_variable(CUdeviceptr *address, size_t *size, CUmodule module, cons
 const char *module_error(CUmodule module);
 struct managed *managed_named(CUmodule module, const char *name, bool add);
 void unload_from(CUmodule module, int ordinal);
-CUfunction kernel_with_function(hipFunction_t function);
 
 static inline CUresult find_function(const struct function **function, CUfunction kernel) {
     TRY(in_context());
@@ -111,10 +110,8 @@ int launch_family(struct launch *launch, const struct function *function);
 /* dispatch.c. After the first, the launch may point into `room`. */
 int check_launch(struct launch *launch, const struct function *function, struct launch_room *room);
 int dispatch(struct launch *launch, const struct function *function);
-int refuse_in_graph(CUfunction kernel, const struct function *function);
 
-/* arguments.c. The second copies the values too: HIP frees a graph node's own as it sets new ones.
- */
+/* arguments.c. The second copies the values too. */
 size_t parameter_bytes(const struct function *function);
 int own_arguments(struct launch *launch, const struct function *function, const void *added,
                   size_t size, struct launch_room *room);
@@ -127,15 +124,13 @@ size_t most_shared(void);
 CUresult check_shared(CUfunction kernel, size_t bytes);
 bool is_opted_in(CUfunction kernel, const struct function *function, size_t dynamic);
 int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch_room *room);
-/* The dynamic shared memory that the program gave for this node of the kernel. */
-unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel);
 
 static inline bool fits_lds(const struct function *function, size_t dynamic) {
     return !function->overflows && dynamic <= current->device->lds - function->static_shared;
 }
 
 /* reference.c: brings the bindings that have changed to the device, before a launch. */
-int write_references(CUmodule module, CUstream stream);
+int write_references(CUmodule module);
 
 /* registry.c */
 CUmodule new_module(CUcontext owner);

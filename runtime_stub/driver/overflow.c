@@ -124,16 +124,3 @@ int prepare_overflow(hipFunction_t *chosen, struct launch *launch, struct launch
                  kernel->name, lds);
     return 0;
 }
-
-unsigned shared_size_of(const hipKernelNodeParams *node, CUfunction kernel) {
-    for (int i = 0; i < device_count; i++) {
-        const struct function *function = kernel->on[i];
-        if (function && !function->overflows) function = function->variants[OVERFLOW];
-        if (!function || function->general != node->func) continue;
-        struct overflow_argument argument;
-        size_t last = length_of(field(function->facts, "parameters"));
-        memcpy(&argument, node->kernelParams[last], sizeof argument);
-        return argument.dynamic_size;
-    }
-    return node->sharedMemBytes;
-}

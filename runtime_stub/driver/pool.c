@@ -168,18 +168,25 @@ static int release(const struct allocation *memory, const CUstream *stream) {
     return 0;
 }
 
+/* The memory is then the graph's, and the pool says only where it lies. */
+static CUresult capture_from(CUmemoryPool pool, CUdeviceptr *address, size_t size,
+                             CUstream stream) {
+    if (pool->blocks) return ptxc_unsupported("capturing an allocation of host or managed memory");
+    for (int i = 0; i < device_count; i++)
+        if (pool->access[i] && i != pool->kind.location.id)
+            return ptxc_unsupported("capturing an allocation that gives other devices access");
+    return capture_allocation(address, size, pool->kind.location, stream);
+}
+
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
                                  CUstream stream) {
-    int capturing;
     TRY(check_pool(pool, address));
     if (is_imported(pool)) return CUDA_ERROR_INVALID_VALUE;
     if (!size) return *address = NULL, CUDA_SUCCESS;
-    TRY(cuStreamIsCapturing(stream = hip_stream(stream), &capturing));
-    if (capturing && pool->blocks)
-        return ptxc_unsupported("capturing an allocation of host or managed memory");
+    if (is_capturing(stream)) return capture_from(pool, address, size, stream);
+    TRY(check_stream(stream = hip_stream(stream)));
     TRY(driver_error(pool->blocks ? take_block(address, pool->blocks, size, stream)
                                   : hipMallocFromPoolAsync(address, size, pool->hip, stream)));
-    if (capturing) return CUDA_SUCCESS; /* the memory is the graph's */
     pool->users++;
     return remember(
         (struct allocation){*address, size, POOLED, .release = release, .origin = pool});

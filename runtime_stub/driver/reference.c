@@ -288,11 +288,8 @@ static CUresult write_reference(CUtexref r) {
     return CUDA_SUCCESS;
 }
 
-int write_references(CUmodule module, CUstream stream) {
-    int error = 0, status = hipStreamCaptureStatusNone;
-    /* CUDA lets no kernel of a graph use a reference, and waiting would spoil the capture. */
-    if (stream && !hipStreamIsCapturing(stream, &status) && status != hipStreamCaptureStatusNone)
-        return 0;
+int write_references(CUmodule module) {
+    int error = 0;
     pthread_mutex_lock(&module->lock);
     struct attachment *each = module->instances[current->device->ordinal].references;
     for (; each && !error; each = each->next) error = write_reference((CUtexref)each);

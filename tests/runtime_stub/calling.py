@@ -39,10 +39,22 @@ def read(address):
     return made(cuda.cuMemcpyDtoH_v2, address, C.c_size_t(4), kind=C.c_int).value
 
 
-def launch(module, name, *arguments, blocks=1, threads=1):
+def launch(module, name, *arguments, blocks=1, threads=1, stream=None):
     kernel = made(cuda.cuModuleGetFunction, module, name.encode())
     pointers = (C.c_void_p * len(arguments))(*map(C.addressof, arguments))
-    return cuda.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, None, pointers, None)
+    return cuda.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, pointers, None)
+
+
+def captured(stream, work):
+    graph = C.c_void_p()
+    ok(cuda.cuStreamBeginCapture_v2(stream, 0))
+    work()
+    ok(cuda.cuStreamEndCapture(stream, C.byref(graph)))
+    return graph
+
+
+def instantiate(graph):
+    return made(cuda.cuGraphInstantiateWithFlags, graph, C.c_uint64(0))
 
 
 def attribute(number, device=0):

@@ -110,11 +110,7 @@ PASSED_THROUGH = """
     cudaMemPoolAttrReleaseThreshold cudaMemPoolAttrUsedMemHigh
     cudaMemPoolReuseFollowEventDependencies cudaStreamCaptureModeThreadLocal
     cudaStreamCaptureModeRelaxed cudaStreamCaptureStatusActive cudaStreamCaptureStatusInvalidated
-    cudaGraphNodeTypeKernel cudaGraphNodeTypeMemcpy cudaGraphNodeTypeMemset cudaGraphNodeTypeHost
-    cudaGraphNodeTypeGraph cudaGraphNodeTypeEmpty cudaGraphNodeTypeWaitEvent
-    cudaGraphNodeTypeMemFree cudaGraphExecUpdateErrorTopologyChanged
-    cudaGraphExecUpdateErrorUnsupportedFunctionChange cudaGraphInstantiateFlagAutoFreeOnLaunch
-    cudaGraphInstantiateFlagUseNodePriority cudaMemAllocationTypePinned cudaMemLocationTypeDevice
+    cudaMemAllocationTypePinned cudaMemLocationTypeDevice
     cudaMemAccessFlagsProtRead cudaMemAccessFlagsProtReadWrite cudaMemHandleTypePosixFileDescriptor
     CU_MEM_ALLOC_GRANULARITY_RECOMMENDED=hipMemAllocationGranularityRecommended
     CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES=HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES

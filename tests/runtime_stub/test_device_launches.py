@@ -50,17 +50,16 @@ def test_a_refused_child_is_named_and_fails_the_wait_for_its_parent(machine):
     assert "kernel child was refused" in done.stderr
 
 
-def test_what_the_stub_cannot_serve_is_refused(machine):
+def test_a_parent_may_be_a_graphs_node_but_not_a_bare_code_object(machine):
     done = machine.script(f"""
         start()
         out, module = allocate(), load({STORING!r})
         print(launch(load({bytes(ptxc.compile(STORING, "gfx1100"))!r}), "parent", out))
         stream = made(cuda.cuStreamCreate, 0)
-        parent = made(cuda.cuModuleGetFunction, module, b"parent")
-        ok(cuda.cuStreamBeginCapture_v2(stream, 0))
-        arguments = (C.c_void_p * 1)(C.addressof(out))
-        print(cuda.cuLaunchKernel(parent, 1, 1, 1, 1, 1, 1, 0, stream, arguments, None))
+        graph = captured(stream, lambda: ok(launch(module, "parent", out, stream=stream)))
+        print(read(out))
+        ok(cuda.cuGraphLaunch(instantiate(graph), stream))
+        print(read(out))
     """)
-    assert done.stdout == "801\n801\n"
+    assert done.stdout == "801\n0\n8\n"
     assert "in a bare code object" in done.stderr
-    assert "kernel parent uses CUDA's device runtime, and so cannot be a graph's" in done.stderr
