@@ -106,7 +106,11 @@ hsa_status_t hsa_amd_memory_lock_to_pool(void *pointer, size_t size, hsa_agent_t
     require(!pool.agent->target, HSA_STATUS_ERROR_INVALID_MEMORY_POOL);
     require(pointer && size && onDevice && count >= 0);
     require(isMapped(u64(pointer), size), HSA_STATUS_ERROR);
-    const u64 devices = count ? devicesAmong(agents, count) : EVERY_DEVICE;
+    u64 devices = count ? devicesAmong(agents, count) : EVERY_DEVICE;
+    // HIP locks a range once for each GPU, and each keeps its access.
+    for (Region &loan : runtime().memory.loans)
+      if (loan.kind == Region::Registered && loan.base - u64(pointer) < size)
+        devices = loan.writers = loan.readers |= devices;
     runtime().memory.loans.push_back(
         {u64(pointer), size, Region::Registered, 0, devices, devices, pool.flags});
     *onDevice = pointer;

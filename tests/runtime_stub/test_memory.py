@@ -114,6 +114,10 @@ def test_the_newest_calls_on_a_second_card(machine):
         ok(rt.cudaMemcpyWithAttributesAsync(memory, five, four, (C.c_int * 6)(2), stream))
         ok(rt.cudaExecutionCtxSynchronize(green))
         assert (access(), read(memory)) == (3, 5)
+        ok(cuda.cuCtxPushCurrent_v2(green))
+        shared = made(cuda.cuEventCreate, 6)
+        ok(cuda.cuEventRecord(shared, stream) or cuda.cuEventSynchronize(shared))
+        ok(cuda.cuCtxPopCurrent_v2(None))
         module = load(HEADER + storing(7))
         ok(launch(module, "store", memory))
         assert read(memory) == 7
