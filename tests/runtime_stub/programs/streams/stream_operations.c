@@ -105,6 +105,9 @@ static void values(void) {
                        CU_STREAM_WAIT_VALUE_EQ}},
         {.writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_64, memory + 8, {.value64 = 0x123456789}}}};
     SHOW(cuStreamBatchMemOp(stream, 4, steps, 1)), SHOW(cuStreamBatchMemOp(stream, 0, steps, 0));
+    SHOW(cuStreamBatchMemOp(stream, 1, steps, 0)),
+        SHOW(cuStreamBatchMemOp(stream, 1, steps + 1, 0));
+    SHOW(cuStreamBatchMemOp(stream, 4, steps, 0));
     steps[0].writeValue.value = 8, steps[1].operation = 99;
     SHOW(cuStreamBatchMemOp(stream, 2, steps, 0));
     OK(cuMemcpyDtoH(copy, memory, 16));
