@@ -6,6 +6,7 @@ import fcntl
 import hashlib
 import os
 import platform
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -30,10 +31,14 @@ OLDEST_GLIBC = "2.28"  # that of the oldest systems that ROCm 6 runs on
 # Optimising doubles the time to compile a file. It pays for those that each launch goes through,
 # and for those that read modules.
 _HOT = {
-    *("common/map", "driver/launch", "driver/errors", "cudart/kernel", "cudart/static_copy"),
+    *("common/map", "cudart/kernel", "cudart/static_copy"),
+    *("driver/launch", "driver/dispatch", "driver/errors"),
     *("driver/context", "driver/function", "driver/capture", "driver/registry"),
     *("store/sha256", "store/manifest"),
 }
+_AWAITED = {library.api for library in ALWAYS}
+_FAST = ("-O2", "-fno-plt", "-fno-semantic-interposition")
+_DEFINE = re.compile(r"^#define (\w+)", re.MULTILINE)
 _PTXAS = """#!/bin/sh
 exec "${PTXC_PYTHON:?ptxas works only under ptxc run}" -E -P -m ptxc.cli.ptxas "$@"
 """
@@ -153,6 +158,27 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
         (work / "out").rename(folder)
 
 
+def _units(library: Library) -> dict[str, list[Path]]:
+    """What is compiled together. Starting the compiler costs more than most files do, so the
+    libraries that every program waits for have two units for each folder."""
+    units: dict[str, list[Path]] = {}
+    for folder in library.folders:
+        for path in sorted(SOURCES.glob(f"{folder}/*.c")):
+            name = folder if library.api in _AWAITED else f"{folder}-{path.stem}"
+            is_hot = f"{folder}/{path.stem}" in _HOT
+            units.setdefault(f"{name}-hot" if is_hot else name, []).append(path)
+    return units
+
+
+def _joined(paths: Sequence[Path]) -> str:
+    """A file's macros end with it."""
+    lines = []
+    for path in paths:
+        lines.append(f'#include "{path.relative_to(SOURCES)}"')
+        lines += [f"#undef {name}" for name in _DEFINE.findall(path.read_text())]
+    return "\n".join(lines) + "\n"
+
+
 class _Build:
     def __init__(
         self, folder: Path, work: Path, compiler: Sequence[str], flags: Sequence[str]
@@ -170,21 +196,24 @@ class _Build:
     def _objects(self, library: Library) -> list[str]:
         generated, interface = self.work / library.soname, Interface(library)
         generated.mkdir()
-        (generated / "thunks.c").write_text(thunks(interface))
         (generated / "refusals.c").write_text(refusals(interface))
-        sources = [path for each in library.folders for path in sorted(SOURCES.glob(f"{each}/*.c"))]
-        if kernels.modules(library):
-            sources.append(generated / "ptx.c")
-            sources[-1].write_text(kernels.c_source(library))
         header = Header(interface)
-        quick = "-O1" if self.is_zig else "-Og"  # to zig, the latter means checks at run time
+        # To zig, the last two mean checks at run time.
+        quick = "-O1" if self.is_zig else "-O0" if library.api in _AWAITED else "-Og"
         made = [self.objects.add(generated / "refusals.c", generated, "-O0", "-fno-sanitize=all")]
-        for path in [*sources, generated / "thunks.c"]:
-            own = generated / f"{path.parent.name}-{path.stem}"
+        texts = {name: _joined(paths) for name, paths in _units(library).items()}
+        texts["thunks"] = thunks(interface)
+        if kernels.modules(library):
+            texts["ptx"] = kernels.c_source(library)
+        for name, text in texts.items():
+            own = generated / name
             own.mkdir()
-            (own / "api.h").write_text(header.text(with_headers(path, own)))
-            is_hot = f"{path.parent.name}/{path.stem}" in _HOT
-            made.append(self.objects.add(path, own, "-O2" if is_hot else quick))
+            source = own / f"{name}.c"
+            source.write_text(text)
+            (own / "api.h").write_text(header.text(with_headers(source, own)))
+            made.append(
+                self.objects.add(source, own, *(_FAST if name.endswith("-hot") else [quick]))
+            )
         return made
 
     def _link(self, library: Library, objects: list[str]) -> None:
@@ -206,8 +235,8 @@ class _Build:
         sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
         bare = [f"-DSONAMES={sonames}", "-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
         (self.work / "layouts.h").write_text(layouts.c_header(layouts.known()))
-        sources = sorted(SOURCES.glob("audit/*.c"))
-        made = [self.objects.add(path, self.work, "-O1", *bare) for path in sources]
+        (self.work / "audit.c").write_text(_joined(sorted(SOURCES.glob("audit/*.c"))))
+        made = [self.objects.add(self.work / "audit.c", self.work, "-O1", *bare)]
         self.objects.compile()
         # Every process maps this file, and pays for each of its segments.
         linker = ["-shared", "-nostdlib", "-fno-sanitize=all", "-Wl,-z,defs,-z,norelro"]

@@ -9,7 +9,7 @@
 #include "audit/audit.h"
 #include "makers/hooks.h"
 
-enum { MOST_SYMBOLS = 2048 };
+enum { MOST_MAKER_SYMBOLS = 2048 };
 
 WARM static char **arguments;
 WARM static const char *driver_path;
@@ -61,17 +61,17 @@ static void *from_driver(const char *name) {
 static struct copy {
     struct link_map *object;
     struct maker maker;
-    Elf64_Sym symbols[MOST_SYMBOLS];
-} copies[EACH_COPY(COUNT_)];
+    Elf64_Sym symbols[MOST_MAKER_SYMBOLS];
+} maker_copies[EACH_COPY(COUNT_)];
 
 static int serve(int copy, enum maker_function function, void *const *given) {
     static __typeof__(ptxc_serve_maker) *_Atomic server;
     if (!server) server = from_driver("ptxc_serve_maker");
-    return server ? server(&copies[copy].maker, function, given) : MAKER_FAILURE;
+    return server ? server(&maker_copies[copy].maker, function, given) : MAKER_FAILURE;
 }
 
-#define HOOK_(name, copy)                                                     \
-    static int name##copy(void *a, void *b, void *c, void *d, void *e) {      \
+#define HOOK_(name, copy)                                                   \
+    static int name##copy(void *a, void *b, void *c, void *d, void *e) {    \
         return serve(copy, name, (void *[MAKER_ARGUMENTS]){a, b, c, d, e}); \
     }
 #define HOOKS_(copy) HOOKED_FUNCTIONS(HOOK_, copy)
@@ -82,7 +82,7 @@ EACH_COPY(HOOKS_)
 static const void *const HOOKS[][MAKER_FUNCTIONS] = {EACH_COPY(ADDRESSES_)};
 
 #define NAME_(name, ...) #name,
-static const char *const NAMES[] = {HOOKED_FUNCTIONS(NAME_, ) CALLED_FUNCTIONS(NAME_, )};
+static const char *const MAKER_NAMES[] = {HOOKED_FUNCTIONS(NAME_, ) CALLED_FUNCTIONS(NAME_, )};
 
 /* nvJitLink exports each function once for each release as well: __nvJitLinkCreate_12_4. */
 static bool is_name_of(const char *symbol, const char *function) {
@@ -102,10 +102,11 @@ void hook_makers(struct link_map *object) {
     if (!*driver_path || (!after(file, "libnvrtc") && !after(file, "libnvJitLink"))) return;
     struct symbols symbols = symbols_of(object);
     size_t slot = 0;
-    while (slot < LENGTH(copies) && copies[slot].object != object && is_loaded(copies[slot].object))
+    while (slot < LENGTH(maker_copies) && maker_copies[slot].object != object &&
+           is_loaded(maker_copies[slot].object))
         slot++;
-    if (slot == LENGTH(copies) || symbols.count > MOST_SYMBOLS) return;
-    struct copy *copy = &copies[slot];
+    if (slot == LENGTH(maker_copies) || symbols.count > MOST_MAKER_SYMBOLS) return;
+    struct copy *copy = &maker_copies[slot];
     copy->object = NULL;
     for (size_t k = 0; k < MAKER_FUNCTIONS; k++) copy->maker.own[k] = NULL;
     for (size_t i = 0; i < symbols.count; i++) {
@@ -113,7 +114,7 @@ void hook_makers(struct link_map *object) {
         *symbol = symbols.table[i];
         const char *name = symbols.names + symbol->st_name;
         for (size_t k = 0; k < MAKER_FUNCTIONS && symbol->st_shndx; k++) {
-            if (!is_name_of(name, NAMES[k])) continue;
+            if (!is_name_of(name, MAKER_NAMES[k])) continue;
             /* The plain name is the one that the others call. */
             if (!copy->maker.own[k] || *name != '_')
                 copy->maker.own[k] = (void *)(object->l_addr + symbol->st_value);

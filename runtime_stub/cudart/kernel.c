@@ -38,15 +38,16 @@ static __thread struct shape {
 static __thread unsigned depth;
 
 cudaError_t __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
-    if (depth == LENGTH(shapes))
-        return record(ptxc_unsupported("nesting 16 launches in each other's arguments"));
-    shapes[depth++] = (struct shape){grid, block, shared, stream};
-    return 0;
+    if (depth < LENGTH(shapes)) shapes[depth] = (struct shape){grid, block, shared, stream};
+    return depth++, 0;
 }
 
+/* A shape that was not kept is empty, so its launch fails. */
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, void *shared, void *stream) {
+    static const struct shape none;
     if (!depth) return record(cudaErrorMissingConfiguration);
-    const struct shape *shape = &shapes[--depth];
+    const struct shape *shape = --depth < LENGTH(shapes) ? &shapes[depth] : &none;
+    if (shape == &none) ptxc_unsupported("nesting 16 launches in each other's arguments");
     *grid = shape->grid, *block = shape->block;
     *(size_t *)shared = shape->shared, *(CUstream *)stream = shape->stream;
     return 0;
@@ -63,7 +64,7 @@ static cudaError_t find_kernel(CUfunction *kernel, const void *host) {
     CUfunction kernel;          \
     return ENTER(find_kernel(&kernel, host) ?: call)
 
-static cudaError_t launch_kernel(const void *host, struct launch *launch) {
+static inline cudaError_t launch_kernel(const void *host, struct launch *launch) {
     cudaError_t error = ptxc_enter() ?: find_kernel(&launch->kernel, host) ?: ptxc_launch(launch);
     if (LIBRARY_MAJOR >= 13 && error == cudaErrorInvalidConfiguration)
         error = cudaErrorInvalidValue;

@@ -6,7 +6,7 @@
 #include "cudart/runtime.h"
 
 typedef const struct textureReference *Texture;
-typedef const struct cudaChannelFormatDesc *Channels;
+typedef const struct cudaChannelFormatDesc *Texel;
 
 /* The newest comes first, and so hides that of a library which was closed. */
 static struct registration {
@@ -69,11 +69,11 @@ static void settings_of(CUDA_TEXTURE_DESC *out, const void *registration) {
     out->maxMipmapLevelClamp = host->maxMipmapLevelClamp;
 }
 
-static int count_of(Channels channels) { return !!channels->y + !!channels->z + !!channels->w + 1; }
+static int count_of(Texel channels) { return !!channels->y + !!channels->z + !!channels->w + 1; }
 
 /* Finds the texture, and checks that it can be read with these channels. */
 static cudaError_t prepare(struct found *found, CUDA_ARRAY_DESCRIPTOR *shape, Texture host,
-                           Channels channels) {
+                           Texel channels) {
     TRY(find(found, host, false));
     TRY(to_format(&shape->Format, &shape->NumChannels, channels));
     if (count_of(channels) != count_of(&host->channelDesc)) return cudaErrorInvalidValue;
@@ -82,7 +82,7 @@ static cudaError_t prepare(struct found *found, CUDA_ARRAY_DESCRIPTOR *shape, Te
 }
 
 /* For all but linear memory, which is never filtered. */
-static cudaError_t check_filter(struct found found, Texture host, Channels channels) {
+static cudaError_t check_filter(struct found found, Texture host, Texel channels) {
     bool integers = channels->f != cudaChannelFormatKindFloat && !found.known->normalizes;
     return integers && host->filterMode ? cudaErrorInvalidFilterSetting : 0;
 }
@@ -102,7 +102,7 @@ static cudaError_t bound_at(struct found found, size_t *offset, size_t before) {
     return 0;
 }
 
-static cudaError_t bind_memory(size_t *offset, Texture host, char *address, Channels channels,
+static cudaError_t bind_memory(size_t *offset, Texture host, char *address, Texel channels,
                                size_t size) {
     struct found found;
     CUDA_ARRAY_DESCRIPTOR shape;
@@ -120,12 +120,12 @@ static cudaError_t bind_memory(size_t *offset, Texture host, char *address, Chan
     return bound_at(found, offset, before);
 }
 
-cudaError_t cudaBindTexture(size_t *offset, Texture host, const void *address, Channels channels,
+cudaError_t cudaBindTexture(size_t *offset, Texture host, const void *address, Texel channels,
                             size_t size) {
     return ENTER(bind_memory(offset, host, (char *)address, channels, size));
 }
 
-static cudaError_t bind_rows(size_t *offset, Texture host, char *address, Channels channels,
+static cudaError_t bind_rows(size_t *offset, Texture host, char *address, Texel channels,
                              CUDA_ARRAY_DESCRIPTOR shape, size_t pitch) {
     struct found found;
     size_t before;
@@ -135,13 +135,13 @@ static cudaError_t bind_rows(size_t *offset, Texture host, char *address, Channe
     return bound_at(found, offset, before);
 }
 
-cudaError_t cudaBindTexture2D(size_t *offset, Texture host, const void *address, Channels channels,
+cudaError_t cudaBindTexture2D(size_t *offset, Texture host, const void *address, Texel channels,
                               size_t width, size_t height, size_t pitch) {
     CUDA_ARRAY_DESCRIPTOR shape = {.Width = width, .Height = height};
     return ENTER(bind_rows(offset, host, (char *)address, channels, shape, pitch));
 }
 
-static cudaError_t bind_array(Texture host, CUarray array, Channels channels,
+static cudaError_t bind_array(Texture host, CUarray array, Texel channels,
                               CUresult (*set)(CUtexref, CUarray, unsigned)) {
     struct found found;
     CUDA_ARRAY_DESCRIPTOR shape;
@@ -150,18 +150,18 @@ static cudaError_t bind_array(Texture host, CUarray array, Channels channels,
     return bound_at(found, NULL, 0);
 }
 
-cudaError_t cudaBindTextureToArray(Texture host, const struct array *array, Channels channels) {
+cudaError_t cudaBindTextureToArray(Texture host, const struct array *array, Texel channels) {
     return ENTER(bind_array(host, (CUarray)array, channels, cuTexRefSetArray));
 }
 
 cudaError_t cudaBindTextureToMipmappedArray(Texture host, const struct array *array,
-                                            Channels channels) {
+                                            Texel channels) {
     return ENTER(bind_array(host, (CUarray)array, channels, cuTexRefSetMipmappedArray));
 }
 
 /* A surface is read as bytes, so its format is the array's. */
 cudaError_t cudaBindSurfaceToArray(const struct surfaceReference *host, const struct array *array,
-                                   Channels channels) {
+                                   Texel channels) {
     struct found found;
     (void)channels;
     return ENTER(find(&found, host, true) ?: cuSurfRefSetArray(found.r, (CUarray)array, 0));

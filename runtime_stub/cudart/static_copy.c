@@ -4,6 +4,7 @@
 #include "common/static_copy.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #include "cudart/runtime.h"
 
@@ -63,7 +64,11 @@ void ptxc_bind_copy(struct static_copy *copy, void *library) {
         copy->is_bound = true;
     }
     pthread_mutex_unlock(&lock);
-    for (struct entry *entry = copy->entries; entry < end; entry++)
-        __atomic_store_n(&entry->jump, (void *)enter_from_copy, __ATOMIC_RELEASE);
+    for (struct entry *entry = copy->entries; entry < end; entry++) {
+        /* The two calls around a launch's shape fail in no code that nvcc writes. */
+        bool is_direct = entry->function && strstr(entry->name, "CallConfiguration");
+        void *jump = is_direct ? entry->function : (void *)enter_from_copy;
+        __atomic_store_n(&entry->jump, jump, __ATOMIC_RELEASE);
+    }
 }
 #endif

@@ -42,7 +42,7 @@ bool is_solid(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     return !(shape->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP));
 }
 
-static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+static CUresult check_array_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     const unsigned known = CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP |
                            CUDA_ARRAY3D_TEXTURE_GATHER;
     const size_t limit = 1 << 17;
@@ -59,13 +59,13 @@ static void free_levels(CUarray levels, unsigned count) {
     free(levels);
 }
 
-static int destroy(void *array) { return free_levels(array, ((CUarray)array)->levels), 0; }
+static int destroy_array(void *array) { return free_levels(array, ((CUarray)array)->levels), 0; }
 
 CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *given,
                                 unsigned wanted) {
     const struct format *format;
     TRY(in_context());
-    TRY(made ? check_shape(given) : CUDA_ERROR_INVALID_VALUE);
+    TRY(made ? check_array_shape(given) : CUDA_ERROR_INVALID_VALUE);
     TRY(find_format(&format, given->Format, given->NumChannels));
     CUDA_ARRAY3D_DESCRIPTOR shape = *given;
     /* The levels stop where the longest side is 1. */
@@ -89,7 +89,7 @@ CUresult cuMipmappedArrayCreate(CUarray *made, const CUDA_ARRAY3D_DESCRIPTOR *gi
         if (is_solid(&shape)) shape.Depth = halved(shape.Depth);
     }
     levels->levels = count;
-    return own(*made = levels, destroy);
+    return own(*made = levels, destroy_array);
 }
 
 CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
@@ -99,7 +99,7 @@ CUresult cuArrayCreate_v2(CUarray *made, const CUDA_ARRAY_DESCRIPTOR *flat) {
     return cuArray3DCreate_v2(made, &shape);
 }
 
-CUresult cuArrayDestroy(CUarray array) { return destroy_owned(array, destroy); }
+CUresult cuArrayDestroy(CUarray array) { return destroy_owned(array, destroy_array); }
 
 CUresult cuMipmappedArrayGetLevel(CUarray *level, CUarray levels, unsigned index) {
     if (!levels) return CUDA_ERROR_INVALID_HANDLE;

@@ -4,18 +4,18 @@
 
 #include "driver/memory.h"
 
-struct block {
+struct pool_block {
     CUdeviceptr address;
     size_t size;
     CUstream stream; /* in which it was freed */
     CUevent freed;
-    struct block *next;
+    struct pool_block *next;
 };
 
 struct blocks {
     CUmemPoolProps kind;
     pthread_mutex_t lock;
-    struct block *used, *idle;
+    struct pool_block *used, *idle;
     uint64_t values[CU_MEMPOOL_ATTR_USED_MEM_HIGH + 1]; /* by attribute */
 };
 #define VALUE(name) blocks->values[CU_MEMPOOL_ATTR_##name]
@@ -29,13 +29,13 @@ struct blocks *new_blocks(const CUmemPoolProps *kind) {
     return blocks;
 }
 
-static bool is_done(const struct block *block) {
+static bool is_done(const struct pool_block *block) {
     return !block->freed || hipEventQuery(block->freed) != hipErrorNotReady;
 }
 
 /* HIP's frees wait for the card, so they are made without the lock. */
-static void discard(struct block *list, int type) {
-    for (struct block *next; list; list = next) {
+static void discard(struct pool_block *list, int type) {
+    for (struct pool_block *next; list; list = next) {
         next = list->next;
         if (list->freed) hipEventSynchronize(list->freed), hipEventDestroy(list->freed);
         if (type == CU_MEM_ALLOCATION_TYPE_MANAGED) hipFree(list->address);
@@ -50,9 +50,9 @@ void delete_blocks(struct blocks *blocks) {
 }
 
 void trim_blocks(struct blocks *blocks, size_t kept) {
-    struct block *spare = NULL;
+    struct pool_block *spare = NULL;
     pthread_mutex_lock(&blocks->lock);
-    for (struct block **place = &blocks->idle, *block; (block = *place);) {
+    for (struct pool_block **place = &blocks->idle, *block; (block = *place);) {
         if (VALUE(RESERVED_MEM_CURRENT) - block->size < kept || !is_done(block)) {
             place = &block->next;
             continue;
@@ -69,8 +69,8 @@ static void count(uint64_t *figure, size_t size) {
     if ((figure[0] += size) > figure[1]) figure[1] = figure[0];
 }
 
-static struct block *reuse(struct blocks *blocks, size_t size, CUstream stream) {
-    struct block **place = &blocks->idle, *block;
+static struct pool_block *reuse(struct blocks *blocks, size_t size, CUstream stream) {
+    struct pool_block **place = &blocks->idle, *block;
     pthread_mutex_lock(&blocks->lock);
     for (; (block = *place); place = &block->next)
         if (block->size >= size && block->size - size <= size / 8 &&
@@ -83,7 +83,7 @@ static struct block *reuse(struct blocks *blocks, size_t size, CUstream stream) 
     return block;
 }
 
-static int allocate(struct block *block, const CUmemPoolProps *kind) {
+static int allocate(struct pool_block *block, const CUmemPoolProps *kind) {
     if (kind->allocType != CU_MEM_ALLOCATION_TYPE_MANAGED)
         return hipHostMalloc(&block->address, block->size, CU_MEMHOSTALLOC_DEVICEMAP);
     TRY(hipMallocManaged(&block->address, block->size, CU_MEM_ATTACH_GLOBAL));
@@ -93,10 +93,10 @@ static int allocate(struct block *block, const CUmemPoolProps *kind) {
     return 0;
 }
 
-static struct block *grow(struct blocks *blocks, size_t size) {
+static struct pool_block *grow(struct blocks *blocks, size_t size) {
     size_t most = blocks->kind.maxSize ?: SIZE_MAX;
     trim_blocks(blocks, blocks->kind.maxSize ? 0 : VALUE(RELEASE_THRESHOLD));
-    struct block *block = calloc(1, sizeof *block);
+    struct pool_block *block = calloc(1, sizeof *block);
     if (!block) return NULL;
     block->size = size;
     pthread_mutex_lock(&blocks->lock);
@@ -107,7 +107,7 @@ static struct block *grow(struct blocks *blocks, size_t size) {
 }
 
 int take_block(CUdeviceptr *address, struct blocks *blocks, size_t size, CUstream stream) {
-    struct block *block = reuse(blocks, size, stream) ?: grow(blocks, size);
+    struct pool_block *block = reuse(blocks, size, stream) ?: grow(blocks, size);
     if (!block) return CUDA_ERROR_OUT_OF_MEMORY;
     pthread_mutex_lock(&blocks->lock);
     block->next = blocks->used, blocks->used = block;
@@ -131,7 +131,7 @@ int return_block(struct blocks *blocks, CUdeviceptr address, const CUstream *str
     CUevent event = NULL;
     TRY(stream ? mark(&event, *stream) : hipDeviceSynchronize());
     pthread_mutex_lock(&blocks->lock);
-    struct block **place = &blocks->used, *block;
+    struct pool_block **place = &blocks->used, *block;
     while ((block = *place)->address != address) place = &block->next;
     if (block->freed) hipEventDestroy(block->freed);
     block->freed = event, block->stream = stream ? *stream : NULL;

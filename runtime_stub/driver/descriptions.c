@@ -3,7 +3,7 @@
 
 #include "driver/queue.h"
 
-enum { ATTRIBUTES = 256, ERRORS = 1001, WARP = 32, MOST_THREADS = 1024 };
+enum { ATTRIBUTES = 256, ERROR_NUMBERS = 1001, WARP = 32, MOST_THREADS = 1024 };
 enum { LEAST_ROOM = 16 << 20, MOST_ROOM = 1 << 30, USUAL_RECORD = 256, MOST_PARAMETERS = 32764 };
 
 /* It begins as a cudaFuncAttributes does. */
@@ -24,10 +24,10 @@ static int list_attributes(int **made) {
 /* The offsets of each error's name and text, and then the strings. */
 static int list_errors(uint32_t **made) {
     static const char UNKNOWN[] = "unrecognized error code";
-    uint32_t offsets[2 * ERRORS];
+    uint32_t offsets[2 * ERROR_NUMBERS];
     struct bytes texts = {0};
     int error = append(&texts, UNKNOWN, sizeof UNKNOWN);
-    for (int i = 0; i < 2 * ERRORS && !error; i++) {
+    for (int i = 0; i < 2 * ERROR_NUMBERS && !error; i++) {
         const char *text = i % 2 ? ptxc_error_text(i / 2) : ptxc_error_name(i / 2);
         offsets[i] = (uint32_t)(sizeof offsets + (text ? texts.size : 0));
         if (text) error = append(&texts, text, strlen(text) + 1);

@@ -105,8 +105,8 @@ static int hand_over(hipFunction_t code, const struct launch *launch) {
 }
 
 /* The variant's last parameter gives a slice's first block, and the blocks of the whole grid. */
-static int in_slices(struct launch *launch, const struct function *function,
-                     struct launch_room *room) {
+__attribute__((noinline)) static int
+in_slices(struct launch *launch, const struct function *function, struct launch_room *room) {
     const uint32_t whole[] = {0, launch->grid.x}, most = INT32_MAX / launch->block.x;
     const struct function *variant;
     if (launch->cooperative) return cudaErrorCooperativeLaunchTooLarge;

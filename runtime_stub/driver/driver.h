@@ -30,7 +30,7 @@ struct context {
 /* Memory and modules that are made in a green context are the primary one's. */
 static inline CUcontext home_of(CUcontext context) { return context->parent ?: context; }
 
-enum { LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
+enum { KIB = 1024, LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
 
 struct device {
     int card;    /* HIP's number */

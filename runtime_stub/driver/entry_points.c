@@ -9,7 +9,7 @@ static int by_symbol(const void *symbol, const void *entry) {
     return strcmp(symbol, ((const struct entry_point *)entry)->symbol);
 }
 
-static const struct entry_point *find(const char *name, const char *suffix) {
+static const struct entry_point *find_entry_point(const char *name, const char *suffix) {
     char symbol[160];
     snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
     return bsearch(symbol, entry_points, entry_point_count, sizeof *entry_points, by_symbol);
@@ -17,12 +17,14 @@ static const struct entry_point *find(const char *name, const char *suffix) {
 
 /* The last revision that this version of CUDA had, or else the first. */
 static void *function_for(const char *name, int version, bool per_thread) {
-    const struct entry_point *chosen = find(name, ""), *twin = NULL;
+    const struct entry_point *chosen = find_entry_point(name, ""), *twin = NULL;
     for (char suffix[] = "_v2"; suffix[2] <= '9'; suffix[2]++) {
-        const struct entry_point *revised = find(name, suffix);
+        const struct entry_point *revised = find_entry_point(name, suffix);
         if (revised && (!chosen || revised->since <= version)) chosen = revised;
     }
-    if (chosen && per_thread) twin = find(chosen->symbol, "_ptsz") ?: find(chosen->symbol, "_ptds");
+    if (chosen && per_thread)
+        twin =
+            find_entry_point(chosen->symbol, "_ptsz") ?: find_entry_point(chosen->symbol, "_ptds");
     return twin ? twin->function : chosen ? chosen->function : NULL;
 }
 

@@ -22,7 +22,7 @@ static const struct error {
 #include "abi/errors.def"
 };
 
-static struct error find(int number) {
+static struct error find_error(int number) {
     for (size_t i = 0; i < LENGTH(ERRORS); i++)
         if (ERRORS[i].number == number) return ERRORS[i];
     return (struct error){0};
@@ -47,18 +47,18 @@ int keep_fault(int error) {
 CUresult driver_error(int number) {
     if (has_output) print_output(false);
     if (!(number = keep_fault(number))) return CUDA_SUCCESS;
-    struct error error = find(number);
+    struct error error = find_error(number);
     if (error.driver) return number;
     if (error.runtime) return CUDA_ERROR_INVALID_VALUE;
     ptxc_say("HIP returned error %d, which CUDA has no name for", number);
     return CUDA_ERROR_UNKNOWN;
 }
 
-const char *ptxc_error_name(int error) { return find(error).runtime; }
-const char *ptxc_error_text(int error) { return find(error).text; }
+const char *ptxc_error_name(int error) { return find_error(error).runtime; }
+const char *ptxc_error_text(int error) { return find_error(error).text; }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
-    return name && (*name = find(error).driver) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return name && (*name = find_error(error).driver) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {

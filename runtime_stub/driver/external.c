@@ -8,7 +8,7 @@ struct external {
     hipExternalMemoryHandleDesc handle;
 };
 
-static int destroy(void *memory) {
+static int destroy_external(void *memory) {
     close(((CUexternalMemory)memory)->handle.handle.fd);
     return free(memory), 0;
 }
@@ -28,14 +28,14 @@ CUresult cuImportExternalMemory(CUexternalMemory *made,
     TRY(driver_error(hipImportExternalMemory(&trial, &handle) ?: hipDestroyExternalMemory(trial)));
     if (!(*made = malloc(sizeof **made))) return CUDA_ERROR_OUT_OF_MEMORY;
     (*made)->handle = handle;
-    return own(*made, destroy);
+    return own(*made, destroy_external);
 }
 
 CUresult cuDestroyExternalMemory(CUexternalMemory memory) {
-    return memory ? destroy_owned(memory, destroy) : CUDA_ERROR_INVALID_VALUE;
+    return memory ? destroy_owned(memory, destroy_external) : CUDA_ERROR_INVALID_VALUE;
 }
 
-static int unmap(const struct allocation *part, const CUstream *unused) {
+static int unmap_part(const struct allocation *part, const CUstream *unused) {
     return (void)unused, hipFree(part->origin);
 }
 
@@ -45,7 +45,7 @@ CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory 
     hipExternalMemory_t imported;
     CUdeviceptr start;
     TRY(in_context());
-    if (!owner_of(memory, destroy)) return CUDA_ERROR_INVALID_HANDLE;
+    if (!owner_of(memory, destroy_external)) return CUDA_ERROR_INVALID_HANDLE;
     hipExternalMemoryBufferDesc whole = {.size = memory->handle.size};
     if (!address || !part || !part->size || part->flags || part->offset > whole.size ||
         part->size > whole.size - part->offset)
@@ -55,6 +55,6 @@ CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory 
     hipDestroyExternalMemory(imported);
     TRY(driver_error(error));
     *address = start + part->offset;
-    return remember((struct allocation){*address, part->size, DEVICE, home_of(current), unmap,
+    return remember((struct allocation){*address, part->size, DEVICE, home_of(current), unmap_part,
                                         .origin = start});
 }

@@ -21,7 +21,7 @@ struct nursery {
     struct family families[MOST_PENDING];
 };
 
-static void give_back(struct family *family) {
+static void end_family(struct family *family) {
     struct queue *queue = family->queue;
     free_room(&family->room);
     family->room = (struct launch_room){0};
@@ -62,7 +62,7 @@ static struct family *next_ready(struct queue *queue) {
 static void *serve(void *queue) {
     int mode = hipStreamCaptureModeRelaxed;
     hipThreadExchangeStreamCaptureMode(&mode);
-    for (struct family *family; (family = next_ready(queue)); give_back(family)) {
+    for (struct family *family; (family = next_ready(queue)); end_family(family)) {
         int error = serving() ?: make_current(family->context) ?: run_family(queue, &family->launch);
         if (error && !serving()) keep_fault(is_fault(error) ? error : CUDA_ERROR_LAUNCH_FAILED);
     }
@@ -129,7 +129,7 @@ int launch_family(struct launch *launch, const struct function *function) {
     family->context = current, family->launch = *launch, family->launch.attribute_count = 0;
     int error = own_arguments(&family->launch, function, NULL, 0, &family->room)
                     ?: hipLaunchHostFunc(stream, make_ready, family);
-    if (error) give_back(family);
+    if (error) end_family(family);
     return error ?: hold(stream, family, round);
 }
 

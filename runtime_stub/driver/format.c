@@ -20,7 +20,7 @@ static const char *next_text(struct words *in) {
 }
 
 /* `given` is one conversion, from its % to its letter. */
-static void convert(FILE *to, const char *given, size_t length, struct words *in) {
+static void print_conversion(FILE *to, const char *given, size_t length, struct words *in) {
     char made[128], *end = made, letter = given[length - 1];
     bool wide = false;
     for (size_t i = 0; i < length - 1; i++) {
@@ -53,7 +53,7 @@ void print_message(FILE *to, const uint64_t *words, size_t count) {
         size_t length = *at == '%' ? 1 + strcspn(at + 1, "%cdiouxXaAeEfFgGnps") : 0;
         if (!length || !at[length]) putc(*at++, to);
         else if (at[length] == '%') putc('%', to), at += length + 1;
-        else convert(to, at, length + 1, &in), at += length + 1;
+        else print_conversion(to, at, length + 1, &in), at += length + 1;
     }
     funlockfile(to);
 }

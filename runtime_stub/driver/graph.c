@@ -40,7 +40,7 @@ static bool may_join(CUgraphNode from, CUgraphNode to, const CUgraphEdgeData *da
            (!data->type || type_of(to) == CU_GRAPH_NODE_TYPE_KERNEL);
 }
 
-static CUresult join(CUgraphNode from, CUgraphNode to, CUgraphEdgeData data) {
+static CUresult link_nodes(CUgraphNode from, CUgraphNode to, CUgraphEdgeData data) {
     if (!APPEND(to->before, (struct edge){from, data})) return CUDA_ERROR_OUT_OF_MEMORY;
     if (APPEND(from->after, (struct edge){to, data})) return CUDA_SUCCESS;
     to->before.count--;
@@ -51,7 +51,7 @@ CUresult add_edge(CUgraphNode from, CUgraphNode to, const CUgraphEdgeData *data)
     if (!from || from == to || from->graph != to->graph || edge_to(to->before, from) ||
         !may_join(from, to, data))
         return CUDA_ERROR_INVALID_VALUE;
-    return join(from, to, data ? *data : (CUgraphEdgeData){0});
+    return link_nodes(from, to, data ? *data : (CUgraphEdgeData){0});
 }
 
 static void remove_edge(CUgraphNode from, CUgraphNode to) {
@@ -246,7 +246,7 @@ static CUresult fill_copy(CUgraph copy, CUgraph graph) {
     EACH (each, graph->nodes) TRY(copy_node(copy, *each));
     for (size_t i = 0; i < graph->nodes.count; i++) {
         EACH (edge, graph->nodes.at[i]->before)
-            TRY(join(node_with_id(copy, edge->node->id), copy->nodes.at[i], edge->data));
+            TRY(link_nodes(node_with_id(copy, edge->node->id), copy->nodes.at[i], edge->data));
     }
     EACH (condition, graph->conditions) {
         if (!APPEND(copy->conditions, *condition)) return CUDA_ERROR_OUT_OF_MEMORY;

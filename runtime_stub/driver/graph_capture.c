@@ -1,9 +1,9 @@
 /* Capturing streams into a graph. HIP keeps the rules: which streams take part, what each waits
  * for, and what spoils a capture. Each of the stub's nodes has a twin in HIP's graph, a host node
  * that never runs. Nodes that ROCm's libraries add there are taken over once they are met. */
+#include "common/tree.h"
 #include <dlfcn.h>
 #include <link.h>
-#include <search.h>
 
 #include "driver/graph.h"
 

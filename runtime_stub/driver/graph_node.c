@@ -18,7 +18,7 @@ static bool is_conditional(CUgraph graph) {
 }
 
 /* It becomes the node's only body. */
-static CUresult adopt(CUgraphNode node, CUDA_CHILD_GRAPH_NODE_PARAMS given) {
+static CUresult adopt_child(CUgraphNode node, CUDA_CHILD_GRAPH_NODE_PARAMS given) {
     CUgraph child = given.graph;
     bool moves = given.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
     GIVEN(!lies_in(node->graph, child) && !(moves && child->parent));
@@ -73,7 +73,7 @@ static CUresult add_bodies(CUgraphNode node, CUDA_CONDITIONAL_NODE_PARAMS given)
 
 static CUresult equip(CUgraphNode node) {
     const CUgraphNodeParams *is = &node->work->is;
-    if (is->type == CU_GRAPH_NODE_TYPE_GRAPH) return adopt(node, is->graph);
+    if (is->type == CU_GRAPH_NODE_TYPE_GRAPH) return adopt_child(node, is->graph);
     if (is->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) return add_bodies(node, is->conditional);
     bool allocates = is->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC;
     if (!allocates && is->type != CU_GRAPH_NODE_TYPE_MEM_FREE) return CUDA_SUCCESS;
@@ -90,7 +90,8 @@ static bool is_fixed(int type) {
 
 /* It takes the work over. */
 static CUresult replace_work(CUgraphNode node, struct work *work) {
-    CUresult error = work->is.type == CU_GRAPH_NODE_TYPE_GRAPH ? adopt(node, work->is.graph) : 0;
+    CUresult error =
+        work->is.type == CU_GRAPH_NODE_TYPE_GRAPH ? adopt_child(node, work->is.graph) : 0;
     drop_work(error ? work : node->work);
     if (!error) node->work = work;
     return error;

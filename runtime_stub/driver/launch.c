@@ -2,7 +2,8 @@
 #include "driver/module.h"
 
 /* It is checked here too, for the runtime's errors. */
-static int capture(const struct launch *launch, const struct function *function) {
+__attribute__((noinline)) static int capture(const struct launch *launch,
+                                             const struct function *function) {
     struct launch checked = *launch;
     LAUNCH_ROOM(room);
     return check_launch(&checked, function, &room) ?: capture_launch(launch);
@@ -16,7 +17,10 @@ static int submit(struct launch *launch) {
     return function->uses_queue ? launch_family(launch, function) : dispatch(launch, function);
 }
 
-int ptxc_launch(struct launch *launch) { return keep_fault(submit(launch)); }
+/* As one function, it finds the thread's context once. */
+__attribute__((flatten)) int ptxc_launch(struct launch *launch) {
+    return keep_fault(submit(launch));
+}
 
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 

@@ -2,7 +2,7 @@
 #include "driver/driver.h"
 #include "store/store.h"
 
-enum { KIB = 1024, MOST_STACK = 512 * KIB, HIP_6_STACK = 16 * KIB };
+enum { MOST_STACK = 512 * KIB, HIP_6_STACK = 16 * KIB };
 
 static const size_t DEFAULTS[LIMIT_COUNT] = {
     [CU_LIMIT_STACK_SIZE] = KIB,

@@ -18,7 +18,8 @@ CUresult cuLinkCreate_v2(unsigned count, int *names, void **values, struct link 
     return append(&(*made)->inputs.parts, &(struct link_header){0}, sizeof(struct link_header));
 }
 
-static CUresult add(struct link *link, int type, const void *data, size_t size, const char *path) {
+static CUresult add_to_link(struct link *link, int type, const void *data, size_t size,
+                            const char *path) {
     if (!link) return CUDA_ERROR_INVALID_HANDLE;
     if (!data && !path) return CUDA_ERROR_INVALID_VALUE;
     if (type > CU_JIT_INPUT_LIBRARY) return ptxc_unsupported("linking NVVM IR with cuLink*");
@@ -35,13 +36,13 @@ static CUresult add(struct link *link, int type, const void *data, size_t size, 
 CUresult cuLinkAddData_v2(struct link *link, int type, void *data, size_t size, const char *name,
                           unsigned count, int *names, void **values) {
     (void)name, (void)count, (void)names, (void)values;
-    return add(link, type, data, size, NULL);
+    return add_to_link(link, type, data, size, NULL);
 }
 
 CUresult cuLinkAddFile_v2(struct link *link, int type, const char *path, unsigned count, int *names,
                           void **values) {
     (void)count, (void)names, (void)values;
-    return add(link, type, NULL, 0, path);
+    return add_to_link(link, type, NULL, 0, path);
 }
 
 CUresult cuLinkComplete(struct link *link, void **image, size_t *size) {

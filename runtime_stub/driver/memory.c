@@ -11,7 +11,7 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr ad
 }
 
 /* Memory that HIP does not know has no type, no device and no addresses. */
-static hipPointerAttribute_t describe(const void *address) {
+static hipPointerAttribute_t describe_pointer(const void *address) {
     hipPointerAttribute_t found = {0};
     if (hipPointerGetAttributes(&found, address) || found.type == hipMemoryTypeUnregistered)
         return (hipPointerAttribute_t){0};
@@ -92,7 +92,7 @@ static CUresult read_attribute(void *value, int attribute, const hipPointerAttri
 
 CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address) {
     TRY(started());
-    hipPointerAttribute_t memory = describe(address);
+    hipPointerAttribute_t memory = describe_pointer(address);
     if (!memory.type) return CUDA_ERROR_INVALID_VALUE;
     TRY(read_attribute(value, attribute, &memory, address));
     bool lacking = attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !*(void **)value;
@@ -103,7 +103,7 @@ CUresult cuPointerGetAttributes(unsigned count, int *attributes, void **values,
                                 CUdeviceptr address) {
     TRY(started());
     if (!attributes || !values) return CUDA_ERROR_INVALID_VALUE;
-    hipPointerAttribute_t memory = describe(address);
+    hipPointerAttribute_t memory = describe_pointer(address);
     for (unsigned i = 0; i < count; i++)
         TRY(read_attribute(values[i], attributes[i], &memory, address));
     return CUDA_SUCCESS;
@@ -114,6 +114,6 @@ CUresult cuPointerSetAttribute(const void *value, int attribute, CUdeviceptr add
     TRY(started());
     if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) return CUDA_ERROR_INVALID_VALUE;
     if (allocation_at(address).kind == MAPPED) return CUDA_ERROR_NOT_SUPPORTED; /* as in CUDA */
-    bool is_known = set_synchronous(address, *(const int *)value) || describe(address).type;
+    bool is_known = set_synchronous(address, *(const int *)value) || describe_pointer(address).type;
     return is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -8,7 +8,7 @@
 
 enum { GRID_COUNTER_BYTES = 12 };
 
-struct record {
+struct launch_record {
     uint32_t ticket; /* from 1; 0 where the buffer was never launched */
     uint32_t is_tail;
     CUdeviceptr kernel;
@@ -19,7 +19,8 @@ struct record {
 
 /* The last goes first, as the list is a stack. */
 static int by_turn(const void *one, const void *other) {
-    const struct record *a = *(struct record *const *)one, *b = *(struct record *const *)other;
+    const struct launch_record *a = *(struct launch_record *const *)one,
+                               *b = *(struct launch_record *const *)other;
     if (!a->is_tail != !b->is_tail) return a->is_tail ? -1 : 1;
     return (a->ticket < b->ticket) - (a->ticket > b->ticket);
 }
@@ -36,8 +37,8 @@ static void report_refusals(struct queue_header *header, CUfunction parent) {
 static int take_records(struct bytes *stack, struct queue_header *header) {
     size_t at = 0, before = stack->size;
     int error = 0;
-    while (at + sizeof(struct record) <= header->room) {
-        struct record *record = (struct record *)(header->records + at), *copy;
+    while (at + sizeof(struct launch_record) <= header->room) {
+        struct launch_record *record = (struct launch_record *)(header->records + at), *copy;
         size_t size = record->size;
         if (!size) break;
         if (size % sizeof *record || size > header->room - at) {
@@ -69,7 +70,7 @@ static int run_grid(struct queue *queue, struct launch *launch, struct bytes *st
     return error ?: untaken;
 }
 
-static int run_child(struct queue *queue, struct record *record, struct bytes *stack) {
+static int run_child(struct queue *queue, struct launch_record *record, struct bytes *stack) {
     struct addressed *found = queue->addressed;
     while (found && found->address != record->kernel) found = found->next;
     if (!found || !found->kernel) {
@@ -94,7 +95,8 @@ int run_family(struct queue *queue, struct launch *launch) {
     struct bytes stack = {0};
     int error = describe(queue) ?: run_grid(queue, launch, &stack);
     while (stack.size) {
-        struct record *record = *(struct record **)(stack.data + (stack.size -= sizeof record));
+        struct launch_record *record =
+            *(struct launch_record **)(stack.data + (stack.size -= sizeof record));
         if (!error) error = run_child(queue, record, &stack);
         free(record);
     }

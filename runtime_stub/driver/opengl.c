@@ -45,7 +45,7 @@ CUresult cuGLGetDevices_v2(unsigned *count, int *ordinals, unsigned room, int li
 
 CUresult cuGLInit(void) { return in_context(); }
 
-static int destroy(void *handle) {
+static int destroy_resource(void *handle) {
     struct resource resource = *(struct resource *)handle;
     free(handle);
     if (resource.is_mapped) hipGraphicsUnmapResources(1, &resource.hip, NULL);
@@ -61,11 +61,11 @@ static CUresult prepare(const void *made, unsigned flags, unsigned known) {
     return cuGLGetDevices_v2(&(unsigned){0}, NULL, 0, CU_GL_DEVICE_LIST_ALL);
 }
 
-static CUresult keep(CUgraphicsResource *made, struct resource resource) {
+static CUresult keep_resource(CUgraphicsResource *made, struct resource resource) {
     if (!(*made = malloc(sizeof resource)))
         return hipGraphicsUnregisterResource(resource.hip), CUDA_ERROR_OUT_OF_MEMORY;
     **made = resource;
-    return own(*made, destroy);
+    return own(*made, destroy_resource);
 }
 
 /* HIP is told no use, since the program may change it later. */
@@ -73,7 +73,7 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *made, unsigned buffer, u
     struct resource resource = {.use = flags};
     TRY(prepare(made, flags, USES));
     TRY(driver_error(hipGraphicsGLRegisterBuffer(&resource.hip, buffer, 0)));
-    return keep(made, resource);
+    return keep_resource(made, resource);
 }
 
 /* HIP takes the channels of some formats for bytes, so OpenGL is asked. 0 if it cannot say. */
@@ -99,22 +99,22 @@ CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *made, unsigned image, uns
         return ptxc_unsupported("an OpenGL image that has layers, faces or depth");
     TRY(driver_error(hipGraphicsGLRegisterImage(&resource.hip, image, target, 0)));
     resource.red_bits = red_bits(image, target) ?: -1;
-    return keep(made, resource);
+    return keep_resource(made, resource);
 }
 
 CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource) {
-    return destroy_owned(resource, destroy);
+    return destroy_owned(resource, destroy_resource);
 }
 
-static CUresult check(CUgraphicsResource resource, bool is_mapped) {
+static CUresult check_resource(CUgraphicsResource resource, bool is_mapped) {
     TRY(in_context());
-    if (!owner_of(resource, destroy)) return CUDA_ERROR_INVALID_HANDLE;
+    if (!owner_of(resource, destroy_resource)) return CUDA_ERROR_INVALID_HANDLE;
     if (resource->is_mapped == is_mapped) return CUDA_SUCCESS;
     return is_mapped ? CUDA_ERROR_NOT_MAPPED : CUDA_ERROR_ALREADY_MAPPED;
 }
 
 CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned flags) {
-    TRY(check(resource, false));
+    TRY(check_resource(resource, false));
     if (flags >= USES) return CUDA_ERROR_INVALID_VALUE;
     resource->use = flags;
     return CUDA_SUCCESS;
@@ -158,7 +158,7 @@ static CUresult transfer(CUgraphicsResource resource, bool is_back, CUstream str
 static CUresult check_all(unsigned count, CUgraphicsResource *list, bool is_mapped) {
     if (!count || !list) return CUDA_ERROR_INVALID_VALUE;
     for (unsigned i = 0; i < count; i++) {
-        TRY(check(list[i], is_mapped));
+        TRY(check_resource(list[i], is_mapped));
         for (unsigned k = 0; k < i; k++)
             if (list[k] == list[i]) return CUDA_ERROR_INVALID_HANDLE;
     }
@@ -188,7 +188,7 @@ CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *list, CUst
 
 CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *address, size_t *size,
                                                CUgraphicsResource resource) {
-    TRY(check(resource, true));
+    TRY(check_resource(resource, true));
     if (resource->red_bits) return CUDA_ERROR_NOT_MAPPED_AS_POINTER;
     return driver_error(hipGraphicsResourceGetMappedPointer(address ?: &(CUdeviceptr){0},
                                                             size ?: &(size_t){0}, resource->hip));
@@ -196,7 +196,7 @@ CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *address, size_t *siz
 
 CUresult cuGraphicsSubResourceGetMappedArray(CUarray *array, CUgraphicsResource resource,
                                              unsigned layer, unsigned level) {
-    TRY(check(resource, true));
+    TRY(check_resource(resource, true));
     if (!resource->red_bits) return CUDA_ERROR_NOT_MAPPED_AS_ARRAY;
     if (!array || layer) return CUDA_ERROR_INVALID_VALUE;
     if (level) return ptxc_unsupported("a level of an OpenGL texture past the first");
@@ -221,7 +221,7 @@ static bool name_buffer(unsigned buffer, CUgraphicsResource resource) {
 
 CUresult cuGLRegisterBufferObject(unsigned buffer) {
     CUgraphicsResource resource;
-    if (owner_of(named_buffer(buffer), destroy)) return CUDA_ERROR_ALREADY_MAPPED;
+    if (owner_of(named_buffer(buffer), destroy_resource)) return CUDA_ERROR_ALREADY_MAPPED;
     TRY(cuGraphicsGLRegisterBuffer(&resource, buffer, 0));
     if (name_buffer(buffer, resource)) return CUDA_SUCCESS;
     return cuGraphicsUnregisterResource(resource), CUDA_ERROR_OUT_OF_MEMORY;

@@ -3,7 +3,7 @@
 
 enum { BEGIN, WORD, END, KIND_BITS = 2, TICKETS = 1 << 30 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 atomic_bool has_output;
 
 static void drop(struct message **place) {
@@ -29,7 +29,7 @@ static bool add_word(struct message *message, uint64_t word) {
     return true;
 }
 
-static void take(struct channel *channel, int kind, uint32_t ticket, uint64_t word) {
+static void take_output(struct channel *channel, int kind, uint32_t ticket, uint64_t word) {
     struct message **place = &channel->open[ticket % BUCKETS];
     while (*place && (*place)->ticket != ticket) place = &(*place)->next;
     if (kind == BEGIN && !*place && (*place = malloc(sizeof **place))) {
@@ -58,7 +58,7 @@ static void read_ring(struct channel *channel, bool faulted) {
             lost = true, took = false;
             channel->next += gap + ahead - mask, gap = 0;
         } else {
-            take(channel, stamp % (1 << KIND_BITS), record->message, record->word);
+            take_output(channel, stamp % (1 << KIND_BITS), record->message, record->word);
             channel->next += gap + 1, gap = 0, took = true;
         }
     }
@@ -73,27 +73,27 @@ static void read_ring(struct channel *channel, bool faulted) {
 }
 
 void print_output(bool faulted) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&output_lock);
     for (int i = 0; i < card_count; i++) {
         struct channel *channel = cards[i].channel;
         if (channel && channel->given.counter) read_ring(channel, faulted);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&output_lock);
 }
 
 bool has_asserted(void) {
     bool found = false;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&output_lock);
     for (int i = 0; i < card_count; i++)
         found |= cards[i].channel && cards[i].channel->pinned->asserted;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&output_lock);
     return found;
 }
 
 struct channel *detach_channel(void) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&output_lock);
     struct channel *channel = atomic_exchange(&current->device->channel, NULL);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&output_lock);
     if (channel) drop_all(channel);
     return channel;
 }

@@ -10,7 +10,6 @@
 #include "driver/module.h"
 
 enum {
-    KIB = 1024,
     LEAST_LDS = 64 * KIB,    /* a variant keeps at least this much in LDS */
     COMPILERS_OWN = 4 * KIB, /* its barriers and padding come before the program's bytes */
     USUAL_LIMIT = 48 * KIB,

@@ -1,5 +1,5 @@
 /* The handles that go with a context. A program that destroys one later gets an error. */
-#include <search.h>
+#include "common/tree.h"
 
 #include "driver/driver.h"
 
@@ -11,20 +11,20 @@ static struct owned {
 } *newest;
 static void *by_handle;
 
-static int compare(const void *a, const void *b) {
+static int compare_handles(const void *a, const void *b) {
     uintptr_t left = (uintptr_t)((const struct owned *)a)->handle;
     uintptr_t right = (uintptr_t)((const struct owned *)b)->handle;
     return (left > right) - (left < right);
 }
 
 /* These two need the lock. */
-static struct owned *find(void *handle) {
-    struct owned **found = tfind(&(struct owned){.handle = handle}, &by_handle, compare);
+static struct owned *find_owned(void *handle) {
+    struct owned **found = tfind(&(struct owned){.handle = handle}, &by_handle, compare_handles);
     return found ? *found : NULL;
 }
 
-static void forget(struct owned *owned) {
-    tdelete(owned, &by_handle, compare);
+static void forget_owned(struct owned *owned) {
+    tdelete(owned, &by_handle, compare_handles);
     *owned->previous = owned->next;
     if (owned->next) owned->next->previous = owned->previous;
     free(owned);
@@ -34,7 +34,7 @@ CUresult own(void *handle, destructor *destroy) {
     struct owned *owned = malloc(sizeof *owned);
     pthread_mutex_lock(&registry_lock);
     if (owned) *owned = (struct owned){handle, current, destroy, newest, &newest};
-    bool kept = owned && tsearch(owned, &by_handle, compare);
+    bool kept = owned && tsearch(owned, &by_handle, compare_handles);
     if (kept && newest) newest->previous = &owned->next;
     if (kept) newest = owned;
     pthread_mutex_unlock(&registry_lock);
@@ -46,7 +46,7 @@ CUresult own(void *handle, destructor *destroy) {
 
 CUcontext owner_of(void *handle, destructor *destroy) {
     pthread_mutex_lock(&registry_lock);
-    struct owned *found = find(handle);
+    struct owned *found = find_owned(handle);
     CUcontext context = found && found->destroy == destroy ? found->context : NULL;
     pthread_mutex_unlock(&registry_lock);
     return context;
@@ -55,9 +55,9 @@ CUcontext owner_of(void *handle, destructor *destroy) {
 CUresult destroy_owned(void *handle, destructor *destroy) {
     TRY(started());
     pthread_mutex_lock(&registry_lock);
-    struct owned *found = find(handle);
+    struct owned *found = find_owned(handle);
     bool is_known = found && found->destroy == destroy;
-    if (is_known) forget(found);
+    if (is_known) forget_owned(found);
     pthread_mutex_unlock(&registry_lock);
     return is_known ? driver_error(destroy(handle)) : CUDA_ERROR_INVALID_HANDLE;
 }
@@ -83,7 +83,7 @@ void destroy_all_of(CUcontext context) {
         struct owned *found = newest;
         while (found && !belongs(found, context)) found = found->next;
         struct owned copy = found ? *found : (struct owned){0};
-        if (found) forget(found);
+        if (found) forget_owned(found);
         pthread_mutex_unlock(&registry_lock);
         if (!copy.destroy) return;
         copy.destroy(copy.handle);

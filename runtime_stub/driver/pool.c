@@ -81,10 +81,10 @@ CUresult cuMemPoolCreate(CUmemoryPool *made, const CUmemPoolProps *given) {
 }
 
 /* For each kind of memory that has been asked about: its default pool, and the one in use. */
-static struct place {
+static struct pool_place {
     CUmemoryPool standard;
     CUmemoryPool _Atomic chosen;
-    struct place *next;
+    struct pool_place *next;
 } *_Atomic places;
 
 static bool is_at(CUmemoryPool pool, CUmemLocation location, int type) {
@@ -92,31 +92,31 @@ static bool is_at(CUmemoryPool pool, CUmemLocation location, int type) {
            pool->kind.location.id == location.id;
 }
 
-static CUresult find_place(struct place **found, const CUmemLocation *given, int type) {
+static CUresult find_place(struct pool_place **found, const CUmemLocation *given, int type) {
     if (!given) return CUDA_ERROR_INVALID_VALUE;
     CUmemPoolProps kind = {type, .location = *given};
     TRY(check_place(&kind.location, type));
     for (;;) {
-        struct place *first = places;
+        struct pool_place *first = places;
         for (*found = first; *found; *found = (*found)->next)
             if (is_at((*found)->standard, kind.location, type)) return CUDA_SUCCESS;
         CUmemoryPool pool;
         TRY(create(&pool, &kind, true));
-        struct place *made = malloc(sizeof *made);
+        struct pool_place *made = malloc(sizeof *made);
         if (!made) return leave_pool(pool), CUDA_ERROR_OUT_OF_MEMORY;
-        *made = (struct place){pool, pool, first};
+        *made = (struct pool_place){pool, pool, first};
         if (!atomic_compare_exchange_strong(&places, &first, made)) leave_pool(pool), free(made);
     }
 }
 
 CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location, int type) {
-    struct place *place;
+    struct pool_place *place;
     TRY(find_place(&place, pool ? location : NULL, type));
     return *pool = place->standard, CUDA_SUCCESS;
 }
 
 CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, int type) {
-    struct place *place;
+    struct pool_place *place;
     TRY(find_place(&place, pool ? location : NULL, type));
     return *pool = place->chosen, CUDA_SUCCESS;
 }
@@ -124,7 +124,7 @@ CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, int type) 
 static bool is_imported(CUmemoryPool pool) { return !pool->hip && !pool->blocks; }
 
 CUresult cuMemSetMemPool(CUmemLocation *location, int type, CUmemoryPool pool) {
-    struct place *place;
+    struct pool_place *place;
     TRY(find_place(&place, pool ? location : NULL, type));
     if (is_imported(pool) || !is_at(pool, place->standard->kind.location, type))
         return CUDA_ERROR_INVALID_VALUE;
@@ -154,13 +154,13 @@ static CUresult check_pool(CUmemoryPool pool, const void *other) {
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
     TRY(check_pool(pool, pool));
     if (pool->is_default) return CUDA_ERROR_INVALID_VALUE;
-    for (struct place *place = places; place; place = place->next)
+    for (struct pool_place *place = places; place; place = place->next)
         atomic_compare_exchange_strong(&place->chosen, &(CUmemoryPool){pool}, place->standard);
     leave_pool(pool);
     return CUDA_SUCCESS;
 }
 
-static int release(const struct allocation *memory, const CUstream *stream) {
+static int release_pooled(const struct allocation *memory, const CUstream *stream) {
     CUmemoryPool pool = memory->origin;
     if (pool->blocks) TRY(return_block(pool->blocks, memory->address, stream));
     else TRY(stream ? hipFreeAsync(memory->address, *stream) : hipFree(memory->address));
@@ -189,7 +189,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
                                   : hipMallocFromPoolAsync(address, size, pool->hip, stream)));
     pool->users++;
     return remember(
-        (struct allocation){*address, size, POOLED, .release = release, .origin = pool});
+        (struct allocation){*address, size, POOLED, .release = release_pooled, .origin = pool});
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {

@@ -75,32 +75,32 @@ CUresult cuTexRefCreate(CUtexref *out) {
     return (*out = new_reference("")) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-static CUresult check(CUtexref r, bool is_valid) {
+static CUresult check_reference(CUtexref r, bool is_valid) {
     return started() ?: !r ? CUDA_ERROR_INVALID_HANDLE : is_valid ? 0 : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuTexRefDestroy(CUtexref r) {
-    TRY(check(r, true));
+    TRY(check_reference(r, true));
     if (!r->module) free(r);
     return CUDA_SUCCESS;
 }
 
 /* Every launch has its module's references, so this only checks. */
 CUresult cuParamSetTexRef(CUfunction kernel, int unit, CUtexref r) {
-    return kernel ? check(r, r && r->bound && unit == CU_PARAM_TR_DEFAULT)
+    return kernel ? check_reference(r, r && r->bound && unit == CU_PARAM_TR_DEFAULT)
                   : CUDA_ERROR_INVALID_HANDLE;
 }
 
 /* Another thread may be launching a kernel of the module that does not use `r`. */
 #define CHANGE(is_valid, ...)                              \
-    TRY(check(r, is_valid));                               \
+    TRY(check_reference(r, is_valid));                     \
     if (r->module) pthread_mutex_lock(&r->module->lock);   \
     __VA_ARGS__, r->changed = true;                        \
     if (r->module) pthread_mutex_unlock(&r->module->lock); \
     return CUDA_SUCCESS
 
-#define TELL(is_valid, ...)  \
-    TRY(check(r, is_valid)); \
+#define TELL(is_valid, ...)            \
+    TRY(check_reference(r, is_valid)); \
     return __VA_ARGS__, CUDA_SUCCESS
 
 static size_t texel_bytes(int format, unsigned channels) {
@@ -115,7 +115,7 @@ static size_t misalignment(CUdeviceptr address) {
 /* The texture starts at the aligned address below, and the program adds the offset to its indices.
  */
 CUresult cuTexRefSetAddress_v2(size_t *offset, CUtexref r, CUdeviceptr address, size_t bytes) {
-    TRY(in_context() ?: check(r, true));
+    TRY(in_context() ?: check_reference(r, true));
     size_t before = misalignment(address), texel = texel_bytes(r->format, r->channels);
     CUDA_RESOURCE_DESC resource = {CU_RESOURCE_TYPE_LINEAR,
                                    .res.linear = {(char *)address - before, 0, 0, bytes + before}};
@@ -126,7 +126,7 @@ CUresult cuTexRefSetAddress_v2(size_t *offset, CUtexref r, CUdeviceptr address, 
 
 CUresult cuTexRefSetAddress2D_v3(CUtexref r, const CUDA_ARRAY_DESCRIPTOR *shape,
                                  CUdeviceptr address, size_t pitch) {
-    TRY(in_context() ?: check(r, shape));
+    TRY(in_context() ?: check_reference(r, shape));
     size_t texel = texel_bytes(shape->Format, shape->NumChannels);
     CUDA_RESOURCE_DESC resource = {
         CU_RESOURCE_TYPE_PITCH2D,
@@ -181,12 +181,12 @@ CUresult cuTexRefGetMipmappedArray(CUarray *array, CUtexref r) {
 
 CUresult cuTexRefSetFormat(CUtexref r, int format, int channels) {
     const struct format *found;
-    TRY(check(r, true) ?: find_format(&found, format, (unsigned)channels));
+    TRY(check_reference(r, true) ?: find_format(&found, format, (unsigned)channels));
     CHANGE(true, r->format = format, r->channels = (unsigned)channels);
 }
 
 CUresult cuTexRefGetFormat(int *format, int *channels, CUtexref r) {
-    TRY(check(r, true));
+    TRY(check_reference(r, true));
     if (format) *format = r->format;
     if (channels) *channels = (int)r->channels;
     return CUDA_SUCCESS;

@@ -10,7 +10,7 @@ _Static_assert(sizeof(hipIpcMemHandle_t) == sizeof(CUipcMemHandle) &&
                "HIP's handles serve as CUDA's");
 
 /* A handle stands for a whole allocation, whichever of its addresses is given. */
-static CUresult describe(void *handle, CUdeviceptr start) {
+static CUresult describe_shared(void *handle, CUdeviceptr start) {
     hipIpcMemHandle_t made = {0};
     TRY(driver_error(hipIpcGetMemHandle(&made, start)));
     memcpy(handle, &made, sizeof made);
@@ -24,7 +24,7 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address) {
     if (!handle || !is_able) return CUDA_ERROR_INVALID_VALUE;
     struct allocation memory = allocation_at(address);
     TRY(cuCtxPushCurrent_v2(memory.context));
-    CUresult error = describe(handle, memory.address);
+    CUresult error = describe_shared(handle, memory.address);
     cuCtxPopCurrent_v2(NULL);
     return error;
 }
@@ -37,7 +37,7 @@ static struct opening {
     int count;
     struct opening *next;
 } *openings;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t sharing_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* This needs the lock. */
 static int shut(struct opening *opening) {
@@ -51,13 +51,13 @@ static int shut(struct opening *opening) {
 
 static int close_with_context(const struct allocation *memory, const CUstream *unused) {
     (void)unused;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&sharing_lock);
     int error = shut(memory->origin);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&sharing_lock);
     return error;
 }
 
-static CUresult attach(struct allocation *memory, const void *bytes) {
+static CUresult attach_memory(struct allocation *memory, const void *bytes) {
     hipIpcMemHandle_t handle;
     memcpy(&handle, bytes, sizeof handle);
     TRY(driver_error(hipIpcOpenMemHandle(&memory->address, handle, hipIpcMemLazyEnablePeerAccess)));
@@ -70,32 +70,32 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsi
     if (!address || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS) return CUDA_ERROR_INVALID_VALUE;
     struct allocation memory = {.kind = OPENED, home_of(current), close_with_context};
     CUresult error = CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&sharing_lock);
     struct opening *found = openings;
     while (found &&
            (found->context != memory.context || memcmp(&found->handle, &handle, sizeof handle)))
         found = found->next;
     if (!found) {
         memory.origin = found = malloc(sizeof *found);
-        error = found ? attach(&memory, &handle) : CUDA_ERROR_OUT_OF_MEMORY;
+        error = found ? attach_memory(&memory, &handle) : CUDA_ERROR_OUT_OF_MEMORY;
         if (error) free(found);
         else
             *found = (struct opening){handle, memory.context, memory.address, 0, openings},
             openings = found;
     }
     if (!error) found->count++, *address = found->address;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&sharing_lock);
     return error ?: memory.origin ? remember(memory) : CUDA_SUCCESS;
 }
 
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
     TRY(in_context());
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&sharing_lock);
     struct opening *found = openings;
     while (found && found->address != address) found = found->next;
     int error = found ? 0 : hipErrorInvalidValue;
     if (found && !--found->count) take_allocation(address, OPENED), error = shut(found);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&sharing_lock);
     return driver_error(error);
 }
 
@@ -157,7 +157,7 @@ CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *data, CUdeviceptr addres
     if (!data || memory.kind != POOLED || memory.address != address || !is_shareable(memory.origin))
         return CUDA_ERROR_INVALID_VALUE;
     TRY(enter_device(memory.origin));
-    CUresult error = describe(data, address);
+    CUresult error = describe_shared(data, address);
     cuCtxPopCurrent_v2(NULL);
     return error;
 }
@@ -176,7 +176,7 @@ CUresult cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool pool,
     if (!address || !pool || !data || pool->hip || pool->blocks) return CUDA_ERROR_INVALID_VALUE;
     struct allocation memory = {.kind = POOLED, .release = close_imported, .origin = pool};
     TRY(enter_device(pool));
-    CUresult error = attach(&memory, data);
+    CUresult error = attach_memory(&memory, data);
     cuCtxPopCurrent_v2(NULL);
     if (error) return error;
     pool->users++;

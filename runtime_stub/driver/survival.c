@@ -36,14 +36,14 @@ static struct watch {
     struct watch *next, **previous;
 } *watches;
 static _Atomic int running_handlers;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t watches_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void stop(CUresult error) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&watches_lock);
     if (!stopped_by) stopped_by = error;
     for (struct watch *watch = watches; watch; watch = watch->next)
         rocr.hsa_signal_store_screlease(watch->signal, 0);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watches_lock);
 }
 
 static int on_event(const hsa_amd_event_t *event, void *data) {
@@ -91,29 +91,29 @@ static int64_t wait_for(Signal signal, int condition, int64_t bound, uint64_t ti
     }
 }
 
-static void remember(struct watch *watch) {
-    pthread_mutex_lock(&lock);
+static void remember_watch(struct watch *watch) {
+    pthread_mutex_lock(&watches_lock);
     watch->next = watches, watch->previous = &watches;
     if (watches) watches->previous = &watch->next;
     watches = watch;
     if (stopped_by) rocr.hsa_signal_store_screlease(watch->signal, 0);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watches_lock);
 }
 
-static void forget(struct watch *watch) {
-    pthread_mutex_lock(&lock);
+static void forget_watch(struct watch *watch) {
+    pthread_mutex_lock(&watches_lock);
     *watch->previous = watch->next;
     if (watch->next) watch->next->previous = watch->previous;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watches_lock);
 }
 
 /* The handler may destroy its signal, or ask to be called again. */
 static bool on_signal(int64_t value, void *data) {
     struct watch *watch = data;
     running_handlers++;
-    forget(watch);
+    forget_watch(watch);
     bool again = watch->handler(value, watch->data);
-    if (again) remember(watch);
+    if (again) remember_watch(watch);
     else free(watch);
     running_handlers--;
     return again;
@@ -125,19 +125,19 @@ static int add_handler(Signal signal, int condition, int64_t bound, Handler hand
     struct watch *watch = malloc(sizeof *watch);
     if (!watch) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     *watch = (struct watch){signal, bound, handler, data, NULL, NULL};
-    remember(watch);
+    remember_watch(watch);
     int status = rocr.hsa_amd_signal_async_handler(signal, condition, bound, on_signal, watch);
-    if (status) forget(watch), free(watch);
+    if (status) forget_watch(watch), free(watch);
     return status;
 }
 
 void let_handlers_end(void) {
     for (int milliseconds = 0; milliseconds < 1000; milliseconds++, usleep(1000)) {
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&watches_lock);
         bool due = running_handlers;
         for (struct watch *watch = watches; watch && !due; watch = watch->next)
             due = rocr.hsa_signal_load_relaxed(watch->signal) < watch->bound;
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&watches_lock);
         if (!due) return;
     }
 }

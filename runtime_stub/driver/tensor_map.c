@@ -33,7 +33,7 @@ static bool between(int64_t value, int64_t least, int64_t most) {
 }
 
 /* Of an address or a stride, which has that many bits. */
-static bool fits(uint64_t distance, int bits, int interleave) {
+static bool fits_field(uint64_t distance, int bits, int interleave) {
     return !(distance >> bits) &&
            distance % (interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16) == 0;
 }
@@ -49,7 +49,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, int type, uint32_t rank, void 
                  between(swizzle, 0, CU_TENSOR_MAP_SWIZZLE_128B) &&
                  between(promotion, 0, CU_TENSOR_MAP_L2_PROMOTION_L2_256B) &&
                  between(fill, 0, type >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16) &&
-                 fits((uintptr_t)address, 57, interleave);
+                 fits_field((uintptr_t)address, 57, interleave);
     if (!valid) return CUDA_ERROR_INVALID_VALUE;
 
     struct layout made = {.address = (uintptr_t)address,
@@ -61,7 +61,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, int type, uint32_t rank, void 
     uint64_t bytes = TYPES[type].size, row = bytes * box[0];
     for (uint32_t i = 0; i < rank; i++) {
         if (!between(sizes[i], 1, 1ll << 32) || !between(box[i], 1, MOST_BOX) ||
-            !between(steps[i], 1, MOST_STEP) || (i && !fits(strides[i - 1], 40, interleave)))
+            !between(steps[i], 1, MOST_STEP) || (i && !fits_field(strides[i - 1], 40, interleave)))
             return CUDA_ERROR_INVALID_VALUE;
         if (i) made.strides[i - 1] = strides[i - 1];
         made.sizes[i] = sizes[i] - 1;
@@ -77,7 +77,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, int type, uint32_t rank, void 
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap *map, void *address) {
     TRY(in_context());
-    if (!map || !address || !fits((uintptr_t)address, 57, 0)) return CUDA_ERROR_INVALID_VALUE;
+    if (!map || !address || !fits_field((uintptr_t)address, 57, 0)) return CUDA_ERROR_INVALID_VALUE;
     memcpy((char *)map + offsetof(struct layout, address), &address, sizeof address);
     return CUDA_SUCCESS;
 }

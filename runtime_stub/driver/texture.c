@@ -63,7 +63,7 @@ static CUresult describe_memory(struct descriptor *image, const CUDA_RESOURCE_DE
 }
 
 /* Fills in one descriptor for each level, from the settings in the first. */
-static CUresult describe(struct descriptor *images, const CUDA_RESOURCE_DESC *resource) {
+static CUresult describe_resource(struct descriptor *images, const CUDA_RESOURCE_DESC *resource) {
     images->version = images->height = images->depth = images->layers = images->levels = 1;
     int type = resource->resType;
     if (type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D)
@@ -80,7 +80,7 @@ static CUresult describe(struct descriptor *images, const CUDA_RESOURCE_DESC *re
     return CUDA_SUCCESS;
 }
 
-static int destroy(void *address) {
+static int destroy_texture(void *address) {
     pthread_mutex_lock(&registry_lock);
     free(map_get(&origins, address));
     map_set(&origins, address, NULL);
@@ -104,7 +104,7 @@ static CUresult upload(uint64_t *handle, const struct descriptor *images, struct
         return error ? error : CUDA_ERROR_OUT_OF_MEMORY;
     }
     *handle = (uintptr_t)address;
-    return own(address, destroy);
+    return own(address, destroy_texture);
 }
 
 /* View formats count from 1 through u8, s8, u16, s16, u32, s32, f16, f32, by 1, 2, 4 channels. */
@@ -137,7 +137,7 @@ CUresult describe_texture(struct descriptor *images, const CUDA_RESOURCE_DESC *r
     };
     memcpy(images->address_mode, texture->addressMode, sizeof images->address_mode);
     memcpy(images->border, texture->borderColor, sizeof images->border);
-    TRY(describe(images, resource));
+    TRY(describe_resource(images, resource));
     if (texture->flags & CU_TRSF_SEAMLESS_CUBEMAP) return ptxc_unsupported("a seamless cube map");
     if (texture->maxAnisotropy > 1 && images->levels > 1)
         return ptxc_unsupported("anisotropic filtering");
@@ -149,7 +149,7 @@ CUresult describe_texture(struct descriptor *images, const CUDA_RESOURCE_DESC *r
 
 CUresult describe_surface(struct descriptor *image, const CUDA_RESOURCE_DESC *resource) {
     image->flags = SURFACE;
-    return describe(image, resource);
+    return describe_resource(image, resource);
 }
 
 CUresult cuTexObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource,
@@ -177,7 +177,7 @@ CUresult cuSurfObjectCreate(uint64_t *handle, const CUDA_RESOURCE_DESC *resource
 CUresult cuTexObjectDestroy(uint64_t handle) {
     TRY(started());
     if (!handle) return CUDA_SUCCESS;
-    CUresult error = destroy_owned((void *)(uintptr_t)handle, destroy);
+    CUresult error = destroy_owned((void *)(uintptr_t)handle, destroy_texture);
     return error == CUDA_ERROR_INVALID_HANDLE ? CUDA_ERROR_INVALID_VALUE : error;
 }
 

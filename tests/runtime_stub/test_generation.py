@@ -2,6 +2,7 @@
 
 import graphlib
 import os
+import re
 import subprocess
 from dataclasses import replace
 
@@ -168,17 +169,23 @@ def test_a_library_is_built_when_it_is_first_loaded(machine, stub, tmp_path):
 
 
 def test_the_drivers_files_depend_on_each_other_in_one_direction(tmp_path):
-    header, defined, used = Header(Interface(DRIVER)), {}, {}
+    header, defined, used, statics = Header(Interface(DRIVER)), {}, {}, []
     for source in SOURCES.glob("driver/*.c"):
         (tmp_path / "api.h").unlink(missing_ok=True)
         (tmp_path / "api.h").write_text(header.text(with_headers(source, tmp_path)))
         flags = ["-c", "-w", "-D_GNU_SOURCE", f"-I{SOURCES}", f"-I{tmp_path}"]
         subprocess.run(["cc", *flags, source, "-o", tmp_path / "made.o"], check=True)
         own, used[source.name] = symbols(tmp_path / "made.o", ".symtab")
+        statics += re.findall(
+            r" [bd] (\w+)$", subprocess.check_output(["nm", tmp_path / "made.o"], text=True), re.M
+        )
         defined |= dict.fromkeys(own, source.name)
     needs = {file: {defined[n] for n in names if n in defined} for file, names in used.items()}
     assert "load.c" in needs["function.c"]
     graphlib.TopologicalSorter(needs).prepare()
+    # In one unit, two such variables would become one without a word.
+    assert "blocks" in statics
+    assert len(statics) == len(set(statics))
 
 
 def test_the_support_pages_are_current():
