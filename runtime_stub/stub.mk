@@ -10,7 +10,7 @@ facts: build/tools/libclang ## Extract runtime_stub/facts/ from the vendors' hea
 support: $(INSTALLED) ## Write docs/support/, and count what works in each of the stub's libraries
 	$(BIN)/python -m tools.support
 
-bench-stub: llama-fetch ## Measure what the stub adds to a launch and to start-up
+bench-stub: llama-fetch ## Measure what the stub adds to a launch, a cuBLAS call and start-up
 	$(BIN)/python -m benchmarks.stub.run $(CORPUS)/llama.cpp
 
 layouts: $(INSTALLED) ## Add NVIDIA's new releases to the table of static runtimes

@@ -22,3 +22,5 @@ int hipRuntimeGetVersion(int *version) { return *version = 70200000, 0; }
 int hipInit(void) { return 0; }
 int hipSetDevice(void) { return 0; }
 int hipModuleLaunchKernel(void) { return 0; }
+int hipThreadExchangeStreamCaptureMode(void) { return 0; }
+int hipStreamIsCapturing(void *stream, int *status) { return (void)stream, *status = 0; }

@@ -2,28 +2,11 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
-#include <ctime>
+
+#include "timing.h"
 
 __global__ void kernel(int *out, int value, float scale) { *out = value * scale; }
-
-// The best of many rounds, in this thread's CPU time.
-template <class Launch> static double nanoseconds(Launch launch) {
-    const int LAUNCHES = 100000;
-    double best = 1e9;
-    for (int round = 0; round < 30; round++) {
-        timespec start, end;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-        for (int i = 0; i < LAUNCHES; i++)
-            if (launch()) exit(1);
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-        best = std::min(best, ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) /
-                                  LAUNCHES);
-    }
-    return best;
-}
 
 int main() {
     CUfunction f;

@@ -1,4 +1,4 @@
-"""What the stub adds to a launch, and to the start of a program. It exits 1 on a missed target."""
+"""What the stub adds to a launch, to a library's call and to start-up. It exits 1 on a miss."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.stub import static
+from benchmarks.stub import blas, static
 from ptxc.runtime.api.header import Header
 from ptxc.runtime.api.interface import Interface
 from ptxc.runtime.build import stub_folder
@@ -83,6 +83,7 @@ def main() -> None:
     stub = stub_folder()
     with tempfile.TemporaryDirectory() as work:
         results = [launch_costs(Path(work), stub), start_cost(Path(work), stub, package)]
+        results.append(blas.call_costs(Path(work), stub))
         results += [static.copy_cost(Path(work), stub), static.process_cost(Path(work), stub)]
     sys.exit(not all(results))
 

@@ -28,13 +28,13 @@ AUDIT = "libptxc-audit.so"
 ALWAYS = (DRIVER, newest("libcudart"))  # programs look for these files before they load them
 OLDEST_GLIBC = "2.28"  # that of the oldest systems that ROCm 6 runs on
 
-# Optimising doubles the time to compile a file. It pays for those that each launch goes through,
-# and for those that read modules.
+# Optimising doubles the time to compile a file. It pays for those that each launch or matrix
+# product goes through, and for those that read modules.
 _HOT = {
     *("common/map", "cudart/kernel", "cudart/static_copy"),
     *("driver/launch", "driver/dispatch", "driver/errors"),
     *("driver/context", "driver/function", "driver/capture", "driver/registry"),
-    *("store/sha256", "store/manifest"),
+    *("store/sha256", "store/manifest", "algebra/product"),
 }
 _AWAITED = {library.api for library in ALWAYS}
 _FAST = ("-O2", "-fno-plt", "-fno-semantic-interposition")

@@ -81,8 +81,9 @@ class Library:
         return load_policy(self.api, self.major)
 
 
-def _versions(api: str, versions: str, *backends: Backend) -> list[Library]:
-    return [Library(f"lib{api}", version, api, backends) for version in versions.split()]
+def _versions(api: str, versions: str, *backends: Backend, shared: str = "") -> list[Library]:
+    folders = (api, *shared.split())
+    return [Library(f"lib{api}", each, api, backends, folders) for each in versions.split()]
 
 
 DRIVER = Library("libcuda", "1", "cuda", (HIP,), ("driver", "store", "makers", "common"), False)
@@ -91,9 +92,9 @@ DRIVER = Library("libcuda", "1", "cuda", (HIP,), ("driver", "store", "makers", "
 LIBRARIES = (
     DRIVER,
     *_versions("cudart", "13 12 11.0"),
-    *_versions("cublas", "13 12 11", HIPBLAS),
+    *_versions("cublas", "13 12 11", HIPBLAS, shared="algebra"),
     Library("libnvidia-ml", "1", "nvml", versioned=False),
-    *_versions("cublasLt", "13 12 11", HIPBLASLT, HIPBLAS),
+    *_versions("cublasLt", "13 12 11", HIPBLASLT, HIPBLAS, shared="algebra"),
     *_versions("cufft", "12 11 10", HIPFFT),
     *_versions("cusparse", "12 11", HIPSPARSE),
     *_versions("curand", "10", HIPRAND),

@@ -2,8 +2,9 @@
 #include "common/libcuda.h"
 
 /* A column is contiguous, so it is a row of the copy. Without a stream, waits for the copy. */
-static cublasStatus_t copy_columns(int rows, int columns, int element, const void *from,
-                                   int from_step, void *to, int to_step, const CUstream *stream) {
+static cublasStatus_t copy_columns(int64_t rows, int64_t columns, int64_t element, const void *from,
+                                   int64_t from_step, void *to, int64_t to_step,
+                                   const CUstream *stream) {
     if (rows < 0 || columns < 0 || element <= 0 || from_step <= 0 || to_step <= 0)
         return CUBLAS_STATUS_INVALID_VALUE;
     if (ptxc_enter()) return CUBLAS_STATUS_NOT_INITIALIZED;
@@ -24,16 +25,19 @@ static cublasStatus_t copy_columns(int rows, int columns, int element, const voi
     return error ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 
-#define ENDS int count, int element, const void *from, int from_step, void *to, int to_step
+#define ENDS \
+    int64_t count, int64_t element, const void *from, int64_t from_step, void *to, int64_t to_step
 #define SAME_ENDS count, element, from, from_step, to, to_step
 
-cublasStatus_t cublasSetVector(ENDS) { return copy_columns(1, SAME_ENDS, NULL); }
-cublasStatus_t cublasSetMatrix(int rows, ENDS) { return copy_columns(rows, SAME_ENDS, NULL); }
+cublasStatus_t cublasSetVector_64(ENDS) { return copy_columns(1, SAME_ENDS, NULL); }
+cublasStatus_t cublasSetMatrix_64(int64_t rows, ENDS) {
+    return copy_columns(rows, SAME_ENDS, NULL);
+}
 
-cublasStatus_t cublasSetVectorAsync(ENDS, CUstream stream) {
+cublasStatus_t cublasSetVectorAsync_64(ENDS, CUstream stream) {
     return copy_columns(1, SAME_ENDS, &stream);
 }
 
-cublasStatus_t cublasSetMatrixAsync(int rows, ENDS, CUstream stream) {
+cublasStatus_t cublasSetMatrixAsync_64(int64_t rows, ENDS, CUstream stream) {
     return copy_columns(rows, SAME_ENDS, &stream);
 }

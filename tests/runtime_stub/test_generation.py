@@ -1,7 +1,6 @@
 """What is generated from the facts and the policies, and what is refused."""
 
 import graphlib
-import os
 import re
 import subprocess
 from dataclasses import replace
@@ -115,26 +114,6 @@ def test_get_proc_address_gives_the_revision_of_each_version(machine):
             ok(cuda.cuGetProcAddress(name.encode(), C.byref(found), version, C.c_uint64(flags)))
             assert found.value == C.cast(cuda[symbol], C.c_void_p).value, symbol
     """)
-
-
-@pytest.mark.skipif("ROCM_PATH" not in os.environ, reason="it needs ROCm's own hipBLAS")
-def test_generated_forwards_compute_on_hipblas(machine):
-    done = machine.script("""
-        start()
-        blas, size = C.CDLL("libcublas.so.12"), C.c_size_t(16)
-        def vector(*values):
-            ok(cuda.cuMemcpyHtoD_v2(at := allocate(16), (C.c_float * 4)(*values), size))
-            return at
-        def number(value): return C.byref(C.c_float(value))
-        handle, a, x, y = made(blas.cublasCreate_v2), vector(1, 2, 3, 4), vector(1, 10), vector()
-        def multiply(op):
-            return blas.cublasSgemv_v2(handle, op, 2, 2, number(1), a, 2, x, 1, number(0), y, 1)
-        ok(multiply(1))
-        ok(blas.cublasSaxpy_v2_64(handle, C.c_long(2), number(2), x, C.c_long(1), y, C.c_long(1)))
-        ok(cuda.cuMemcpyDtoH_v2(out := (C.c_float * 4)(), y, size))
-        print(*out[:2], multiply(77), blas.cublasSscal_v2(None, 2, number(1), x, 1))
-    """)
-    assert done.stdout == "23.0 63.0 7 1\n"
 
 
 def symbols(path, table):

@@ -78,7 +78,7 @@ SOURCES = {
         _CUBLAS,
         ("-xc++ -include cublas.h", "-xc++ -include cublasXt.h"),
     ),
-    "cublasLt": Source("cublasLt.h", r"cublasLt\.h", _CUBLAS),
+    "cublasLt": Source("cublasLt.h", r"cublas(Lt|_api)\.h", _CUBLAS, left_out="cublas(?!Lt)"),
     "cufft": Source(
         "cufft.h cufftXt.h",
         r"cufft(Xt)?\.h",
