@@ -150,7 +150,7 @@ CUresult ptxc_set_default_device(int ordinal) {
     return CUDA_SUCCESS;
 }
 
-CUresult ptxc_enter(void) {
+static __attribute__((noinline)) CUresult enter_first(void) {
     if (serving()) TRY(cuInit(0));
     if (!current) {
         CUcontext context;
@@ -159,3 +159,5 @@ CUresult ptxc_enter(void) {
     }
     return has_context();
 }
+
+CUresult ptxc_enter(void) { return has_context() ? enter_first() : CUDA_SUCCESS; }

@@ -63,8 +63,9 @@ extern _Atomic CUresult stopped_by;
 /* Guards the lists and maps that all threads share. It is held briefly, and across a fork. */
 extern pthread_mutex_t registry_lock;
 
-/* The stub has no use for the primary context's count: a thread that holds it can go on. */
-extern __thread CUcontext current;
+/* The stub has no use for the primary context's count: a thread that holds it can go on. Every
+ * call reads this, and the library's few thread-local bytes fit in the loader's static reserve. */
+extern __thread CUcontext current __attribute__((tls_model("initial-exec")));
 
 /* These two are for the calls that choose or describe a device or a context. */
 static inline CUresult serving(void) { return unavailable; }
