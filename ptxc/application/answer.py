@@ -175,7 +175,11 @@ def _unimplemented(findings: Findings) -> Iterator[Obstacle]:
         if not any(name.startswith(stem) for name in libraries)
     }
     what = "calls into NVIDIA's libraries that the stub lacks"
-    yield Obstacle("missing_libraries", what, tuple(sorted(libraries)))
+    advice = "the stub has no stand-in for these; the program runs as far as it does without them"
+    yield Obstacle("missing_libraries", what, tuple(sorted(libraries)), advice)
+    copies = tuple(f"{stem} (in {each.name})" for each in linux for stem in each.static_libraries)
+    what = "calls into NVIDIA's libraries that are linked statically, which the stub cannot replace"
+    yield Obstacle("static_libraries", what, copies, "get a build that links the shared libraries")
     # A name that only looks like CUDA's is the program's own.
     lacking = {stem: set(exports.exported(stem)) - have for stem, have in implemented.items()}
     calls = tuple(sorted(symbol for stem, symbol in imports if symbol in lacking.get(stem, ())))

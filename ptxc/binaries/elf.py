@@ -127,6 +127,11 @@ class _Reader:
                 host.r_path = tuple(c_string(strings, value).split(":"))
             elif tag == _RUNPATH:
                 host.run_path = tuple(c_string(strings, value).split(":"))
+        host.symbol_names = [
+            self._region(self.headers[header.link], "a string table")
+            for header in self.headers
+            if header.type in (_SYMTAB, _DYNSYM) and header.link < len(self.headers)
+        ]
         symbol = "IBxH16x" if self.word == "Q" else "I8xBxH"
         for strings, (name, info, index) in self._rows(_DYNSYM if host.linked else _SYMTAB, symbol):
             if info >> 4 and not (index and host.linked):

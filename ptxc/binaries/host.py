@@ -26,4 +26,5 @@ class Host:
     run_path: tuple[str, ...] = ()
     imports: set[str] = field(default_factory=set)
     definitions: set[str] = field(default_factory=set)  # of an object
+    symbol_names: list[Region] = field(default_factory=list)  # the symbols' string tables
     base: int = 0  # what a pointer adds to a section's address

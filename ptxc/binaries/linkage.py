@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ptxc.binaries.host import Host
@@ -40,6 +41,21 @@ _LIBRARY = re.compile(
 )
 # Only the runtime itself holds both the name of the driver's private entry and of its own errors.
 _RUNTIME_MARKS = (b"cuGetExportTable", b"cudaErrorInsufficientDriver")
+# What tells of a library that is linked in: how a symbol that it defines begins, and for a stripped
+# file, a text that only it has reason to hold.
+_STATIC_MARKS = {
+    "libcublas": (b"cublasCreate", b"CUBLAS_LOGDEST_DBG"),
+    "libcublasLt": (b"cublasLtCreate", b"CUBLASLT_LOG_MASK"),
+    "libcudnn": (b"cudnnCreate", b""),
+    "libcufft": (b"cufftCreate", b"_Z11regular_fftI"),
+    "libcurand": (b"curandCreateGenerator", b"_Z13gen_sequencedI"),
+    "libcusolver": (b"cusolverDnCreate", b"CUSOLVERDN_LOG_MASK"),
+    "libcusparse": (b"cusparseCreate", b"CUSPARSE_LOG_MASK"),
+    "libcutensor": (b"cutensorCreate", b"CUTENSOR_LOG_MASK"),
+    "libnccl": (b"ncclCommInitRank", b"NCCL_SOCKET_FAMILY"),
+    "libnpp": (b"nppGetStreamContext", b""),
+    "libnvjpeg": (b"nvjpegCreate", b""),
+}
 _DRIVER_NAMES = {"elf": "libcuda.so.1", "pe": "nvcuda.dll"}
 
 
@@ -51,6 +67,7 @@ class Linkage:
     libraries: tuple[str, ...]
     imports: tuple[str, ...]
     file: Region | None = field(default=None, compare=False)  # where the runtime is static
+    static_libraries: tuple[str, ...] = ()  # the stems of NVIDIA's others that are linked in
 
 
 def library_of(symbol: str) -> str:
@@ -81,6 +98,21 @@ def of_host(file: Region, host: Host, registers_kernels: bool) -> Linkage:
     driver = _DRIVER_NAMES[host.format]
     if driver not in libraries and any(region.holds(driver.encode()) for region in data):
         libraries.append(driver)  # opened at run time
+    has_copies = host.linked and registers_kernels and not is_nvidias(host.own_name)
+    copies = tuple(_static_libraries(host, data, imports)) if has_copies else ()
     return Linkage(
-        file.name, host.format, static, tuple(libraries), imports, file if static else None
+        file.name, host.format, static, tuple(libraries), imports, file if static else None, copies
     )
+
+
+def _static_libraries(host: Host, data: list[Region], imports: tuple[str, ...]) -> Iterator[str]:
+    """A file that names the shared library opens it, and its own functions only lead there."""
+    imported = set(map(library_of, imports))
+    for stem, (symbol, text) in _STATIC_MARKS.items():
+        if stem in imported:
+            continue
+        is_marked = any(names.holds(b"\0" + symbol) for names in host.symbol_names) or (
+            text and any(region.holds(text) for region in data)
+        )
+        if is_marked and not any(region.holds(f"{stem}.so".encode()) for region in data):
+            yield stem

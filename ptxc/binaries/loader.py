@@ -63,6 +63,13 @@ def find_needed(name: str, chain: Sequence[Loadable]) -> Path | None:
     return _first(iter(places), chain[0])
 
 
+def find_installed(name: str) -> Path | None:
+    """Where `dlopen` finds a library for a file with no search path of its own."""
+    given = filter(None, re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", "")))
+    places = [*(Path(folder, name) for folder in given), *_cached().get(name, ())]
+    return next(filter(os.path.isfile, [*places, *(Path(each, name) for each in _SYSTEM)]), None)
+
+
 def find_plugins(file: Loadable) -> Iterator[tuple[str, Path]]:
     """The libraries that a file names in its strings and has beside it or on its own path."""
     names: set[str] = set()

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 import ptxc
+from ptxc.application import backends
 from ptxc.cli import doctor_card, options, simulator_options, stub_options, terminal
 from ptxc.conformance import card, trial
 from ptxc.diagnostics import StoreError, ToolchainError
@@ -117,6 +118,7 @@ def _check_tools(show: _Show, target: Target, linker: str | None, device_libs: s
         "AMD GPUs": lambda: ", ".join(rocm.gpus()) or "none found; compiling needs none",
         "target": lambda: f"{target}, code object version {target.code_object_version}",
         "ROCm": _rocm,
+        "ROCm's libraries": _rocm_libraries,
         "LLVM": _llvm,
         "linker": lambda: _linker(target, linker),
         "device libraries": lambda: _libraries(target, device_libs),
@@ -137,6 +139,14 @@ def _check_tools(show: _Show, target: Target, linker: str | None, device_libs: s
 def _rocm() -> str:
     found = [str(root) for root in rocm.installations() if root.is_dir()]
     return ", ".join(found) or "none found; compiling needs none"
+
+
+def _rocm_libraries() -> str:
+    return "\n".join(
+        f"{each.backend.title}, for {' and '.join(each.stems)}: "
+        f"{each.path or f'not found; install {each.backend.package}'}"
+        for each in backends.every()
+    )
 
 
 def _llvm() -> str:

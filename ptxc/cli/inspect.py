@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import ptxc
-from ptxc.application import libraries
+from ptxc.application import backends, libraries
 from ptxc.application.answer import YES, Findings, judge
 from ptxc.application.inspection import THOROUGH_BYTES, Inspection, ModuleFacts
 from ptxc.application.runtimes import Runtime, runtimes
@@ -85,6 +85,7 @@ def command(
         "libraries": [_library(each) for each in brought.libraries],
         "brought": _part(brought.contents, others, cc, allowed),
         "runtimes": [_runtime(each) for each in findings.runtimes],
+        "rocm_libraries": [_rocm_library(each) for each in backends.needed(linkages)],
         "reported_cc": shared.dotted(findings.cc),
         "answer": answer,
         "obstacles": [asdict(each) for each in obstacles],
@@ -143,6 +144,15 @@ def _library(library: libraries.Library) -> dict[str, Any]:
     return {"name": library.name, "needed_by": library.user, "path": path}
 
 
+def _rocm_library(need: backends.Need) -> dict[str, Any]:
+    return {
+        "name": need.backend.title,
+        "serves": need.stems,
+        "package": need.backend.package,
+        "path": need.path and str(need.path),
+    }
+
+
 def _runtime(runtime: Runtime) -> dict[str, Any]:
     return {
         "path": runtime.path,
@@ -169,6 +179,7 @@ def _program(linkage: Linkage) -> dict[str, Any]:
         "static_runtime": linkage.static_runtime,
         "libraries": linkage.libraries,
         "missing_libraries": [name for name in linkage.libraries if not exports.provided(name)],
+        "static_libraries": linkage.static_libraries,
         "imports": linkage.imports,
         "missing_imports": [
             symbol

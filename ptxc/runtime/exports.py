@@ -31,6 +31,12 @@ class Backend:
         """The environment variable that names its file."""
         return f"PTXC_{self.api.upper()}_LIBRARY"
 
+    @property
+    def package(self) -> str:
+        """Its name in AMD's repositories, and in Debian's and Ubuntu's own."""
+        amds = {"hip": "hip-runtime-amd", "miopen": "miopen-hip"}.get(self.api, self.api)
+        return f"{amds} (AMD's) or {self.sonames[0].partition('.')[0].lower()}-dev (Debian's)"
+
 
 HIP = Backend("hip", "HIP", ("libamdhip64.so.7", "libamdhip64.so.6"), "hipErrorNotSupported")
 HIPBLAS = Backend(
@@ -99,6 +105,7 @@ LIBRARIES = (
     *_versions("cusparse", "12 11", HIPSPARSE),
     *_versions("curand", "10", HIPRAND),
     *_versions("cudnn", "9 8", MIOPEN),
+    Library("libnccl", "2", "nccl", (RCCL,), versioned=False),
 )
 BACKENDS = tuple(dict.fromkeys(each for library in LIBRARIES for each in library.backends))
 

@@ -12,7 +12,7 @@ struct callee {
 };
 
 struct backend {
-    const char *title, *setting, *soname, *old_soname;
+    const char *title, *package, *setting, *soname, *old_soname;
     bool has_old; /* whether the facts tell what ROCm 6's is like */
     const struct callee *callees;
     void **functions;

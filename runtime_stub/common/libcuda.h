@@ -37,6 +37,9 @@ CUresult ptxc_primary_context(CUcontext *context, int device);
 /* The device as CUDA programs should see it. */
 CUresult ptxc_properties(const hipDeviceProp_tR0600 **properties, int device);
 
+/* HIP's number for the device. */
+CUresult ptxc_card_of(int *card, int device);
+
 /* Every card that HIP has, whatever CUDA_VISIBLE_DEVICES says. */
 CUresult ptxc_cards(int *count);
 const hipDeviceProp_tR0600 *ptxc_card_properties(int card);

@@ -73,6 +73,8 @@ CUresult ptxc_properties(const hipDeviceProp_tR0600 **properties, int ordinal) {
     return CUDA_SUCCESS;
 }
 
+CUresult ptxc_card_of(int *card, int ordinal) { return card_of(card, ordinal); }
+
 const hipDeviceProp_tR0600 *ptxc_card_properties(int card) { return &cards[card].properties; }
 
 /* The properties of a device that is asked a question, whose answer needs a place. */

@@ -71,8 +71,9 @@ static void *find_library(const struct backend *backend) {
     if (!library) library = open_newest(&search, "/opt", "rocm-");
     if (!library)
         ptxc_say("cannot find ROCm's %.*s.so%s\n"
-                 "  help: install ROCm 6 or 7, or set ROCM_PATH to its folder or %s to that file%s",
-                 length, stem, search.problem, variable,
+                 "  help: install ROCm 6 or 7 with the package %s\n"
+                 "  help: or set ROCM_PATH to ROCm's folder, or %s to that file%s",
+                 length, stem, search.problem, backend->package, variable,
                  backend == &hip_backend ? OR_SIMULATE : "");
     return library;
 }

@@ -47,12 +47,18 @@ void Dispatch::start(Workgroup &group, u64 number, u32 slot) {
   const u64 rows = kernel.agprs ? AGPR + kernel.agprs : kernel.vgprs,
             scratch = u64(lanes) * launch.scratchBytes;
   group.living = count, group.arrived = group.phase = 0;
-  group.lds.resize(roundUp(packet.ldsBytes, 4));
+  // A GPU reads zero past the allocation, and rocFFT's idle lanes rely on that being harmless.
+  static const bool forgives = setting("PTXC_SIM_STRAY_LDS", 0);
+  const u32 lds = roundUp(packet.ldsBytes, 4);
+  const bool strays =
+      forgives && lds &&
+      kernel.module->lineAt(kernel.descriptorAddress + d.entryOffset, kernel.name).empty();
+  group.lds.resize(strays ? 2 * launch.target.ldsBytes : lds);
   group.scratch.resize(std::max(group.scratch.size(), count * scratch));
   group.registers.resize(std::max(group.registers.size(), count * rows * lanes + 16));
   group.waves.assign(count, {});
   RaceWatch::attach(group, kernel, id);
-  launch.random.fill(group.lds.data(), group.lds.size());
+  launch.random.fill(group.lds.data(), lds);
   launch.random.fill(group.scratch.data(), count * scratch);
   for (u32 index = 0; index < count; index++) {
     Wave &wave = group.waves[index];

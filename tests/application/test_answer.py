@@ -95,13 +95,49 @@ def test_a_library_that_is_named_or_in_the_same_wheel_is_the_one(inspect, file):
 
 
 def test_only_what_the_stub_cannot_serve_is_an_exception(inspect, file):
-    needed = ["libcudart-d0da41ae.so.12", "libnvrtc.so.12", "libnccl.so.2"]
-    imports = ["cudaMalloc", "nvrtcVersion", "cudaOwnHelper", "cudaGraphicsGLRegisterBuffer"]
+    needed = ["libcudart-d0da41ae.so.12", "libnvrtc.so.12", "libnppc.so.12"]
+    imports = ["cudaMalloc", "nvrtcVersion", "cudaOwnHelper", "cudaGraphicsEGLRegisterImage"]
     for name in needed[1:]:
         file(name, BARE)
     file("app", program(*needed, run_path="$ORIGIN", imports=imports))
     expected = {"missing_libraries": needed[2:], "missing_imports": imports[3:]}
     assert verdict(inspect("app")) == ("partly", expected)
+
+
+def test_rocms_libraries_are_named_with_their_packages(ptxc, inspect, file, monkeypatch):
+    monkeypatch.setenv("ROCM_PATH", os.path.dirname(file("rocm/x", b"")))
+    file("rocm/core-7.14/lib/libhipfft.so.0", b"")
+    monkeypatch.setenv("PTXC_RCCL_LIBRARY", "/nowhere/librccl.so")
+    file("app", program("libcudart.so.12", "libcufft.so.11", imports=["ncclSend"]))
+    document = inspect("app")
+    assert document["answer"] == "yes"
+    assert [
+        (each["name"], each["serves"], each["path"]) for each in document["rocm_libraries"]
+    ] == [
+        ("hipFFT", ["libcufft"], os.path.abspath("rocm/core-7.14/lib/libhipfft.so.0")),
+        ("RCCL", ["libnccl"], None),
+    ]
+    assert (
+        "RCCL: not found here; install rccl (AMD's) or librccl-dev" in ptxc("inspect", "app").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("sections", "imports", "stems"),
+    [
+        ({"cufftCreate": b""}, [], ["libcufft"]),  # a section's name is among the symbols' here
+        ({".rodata": b"\0NCCL_SOCKET_FAMILY\0"}, [], ["libnccl"]),
+        ({".rodata": b"\0NCCL_SOCKET_FAMILY\0"}, ["ncclSend"], []),
+        ({".rodata": b"\0libcufft.so.11\0", "cufftCreate": b""}, [], []),
+    ],
+)
+def test_a_library_that_is_linked_statically_is_named(sections, imports, stems, inspect, file):
+    sections |= {".nv_fatbin": programs.container(s.ptx("k")), ".nvFatBinSegment": s.wrapper()}
+    imports = [*imports, "__cudaRegisterFatBinary"]
+    document = inspect(file("app", s.elf(sections, needed=["libcudart.so.12"], imports=imports)))
+    assert document["programs"][0]["static_libraries"] == stems
+    expected = {"static_libraries": [f"{stem} (in app)" for stem in stems]}
+    assert verdict(document) == (("partly", expected) if stems else ("yes", {}))
 
 
 def test_an_old_runtime_and_a_windows_binary_will_not_run(inspect, file):

@@ -36,10 +36,10 @@ def test_the_runtimes_are_the_first_thing_said(ptxc, inspect, file):
 
 
 def test_libraries_and_imports_that_the_stub_lacks_are_listed(inspect, file):
-    imports = ["cudaMalloc", "cudaGraphicsGLRegisterBuffer", "cufftPlan1d", "ncclAllReduce"]
-    needed = ["libcudart.so.12", "libnccl.so.2"]
+    imports = ["cudaMalloc", "cudaGraphicsEGLRegisterImage", "cufftXtQueryPlan", "nppiAdd"]
+    needed = ["libcudart.so.12", "libnppial.so.12"]
     (program,) = inspect(file("app", s.elf({}, needed=needed, imports=imports)))["programs"]
-    assert (program["libraries"], program["missing_libraries"]) == (needed, ["libnccl.so.2"])
+    assert (program["libraries"], program["missing_libraries"]) == (needed, ["libnppial.so.12"])
     assert program["missing_imports"] == imports[1:]
 
 

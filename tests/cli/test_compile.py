@@ -213,6 +213,7 @@ def test_doctor_shows_what_it_found_and_what_is_wrong():
     result = run("doctor")
     assert result.exit_code == 0
     assert all(word in result.stdout for word in ("LLVM", "LLD", "ocml", "compiled and linked"))
+    assert "hipFFT, for libcufft: " in result.stdout
     result = run("doctor --device-libs .")
     assert result.exit_code == 1
     assert "FAILED: cannot use the device libraries in .: there is no ocml.bc" in result.stdout

@@ -6,8 +6,12 @@ rocm: setup simulator build/tools/rocm/installed build/rocm/run ## Fetch ROCm 7 
 build/tools/rocm/installed: | $(INSTALLED)
 	$(BIN)/python -m tests.rocm.fetch
 
-build/rocm/run: tests/rocm/run.sh
+build/rocm/run: tests/rocm/run.sh build/rocm/librocm_smi64.so.7
 	install -D $< $@
+
+build/rocm/librocm_smi64.so.7: tests/rocm/smi.c
+	mkdir -p $(@D)
+	$(CC) -Wall -Wextra -Werror -shared -fPIC -Wl,-soname,$(@F) $< -o $@
 
 ROCM_TESTS := tests/runtime_stub tests/simulator/test_real_hip.py $(wildcard tests/rocm/*_on_the_card.py)
 

@@ -17,10 +17,14 @@ shift
 export ROCM_PATH="$rocm"
 export PTXC_HIP_LIBRARY="$rocm/lib/libamdhip64.so.7"
 export PTXC_HIPBLAS_LIBRARY="$rocm/lib/libhipblas.so.3"
-export LD_LIBRARY_PATH="$build/simulator/hsa:$rocm/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export LD_LIBRARY_PATH="$build/simulator/hsa:$build/rocm:$rocm/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 # What Debian's builds would look for under /usr, or keep in the home folder.
 export LLVM_PATH="$rocm/usr/lib/llvm-22"
 export MIOPEN_SYSTEM_DB_PATH="$rocm/usr/share/miopen/db"
 export MIOPEN_USER_DB_PATH="$rocm/cache/miopen" MIOPEN_CUSTOM_CACHE_DIR="$rocm/cache/miopen"
 export AMD_COMGR_CACHE_DIR="$rocm/cache/comgr"
+export ROCFFT_RTC_CACHE_PATH="$rocm/cache/rocfft.db"
+export PTXC_SIM_STRAY_LDS=1
+# RCCL would read the kernel's files to find the cards, and offer its sockets to the network.
+export RCCL_USE_ROCM_SMI_LIB=1 NCCL_SOCKET_IFNAME="=lo" NCCL_IB_DISABLE=1 NCCL_RAS_ENABLE=0
 exec "$@"

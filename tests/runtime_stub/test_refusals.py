@@ -1,9 +1,11 @@
 """What the stub cannot do fails, and says why."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+from ptxc.binaries.loader import find_installed
 from ptxc.runtime.exports import LIBRARIES
 from tests.runtime_stub.building import ROOT, built
 
@@ -68,6 +70,25 @@ def test_a_missing_hipblas(machine):
     assert "cannot open PTXC_HIPBLAS_LIBRARY" in done.stderr
 
 
+def test_a_missing_library_names_its_package_once_and_only_when_it_is_called(machine):
+    if find_installed("libhipfft.so.0") or list(Path("/opt").glob("rocm*")):
+        pytest.skip("this machine has ROCm's libraries")
+    done = machine.script(
+        """
+        start()
+        fft, rand, nccl = map(C.CDLL, ("libcufft.so.11", "libcurand.so.10", "libnccl.so.2"))
+        calls = fft.cufftGetVersion, rand.curandGetVersion, nccl.ncclGetVersion
+        fft_version, rand_version, nccl_version = (made(each, kind=C.c_int).value for each in calls)
+        print(fft_version // 1000, rand_version // 1000, nccl_version // 10000)
+        print(*(fft.cufftPlan1d(C.byref(C.c_int()), 8, 0x29, 1) for _ in range(2)))
+        """,
+        ROCM_PATH=None,
+    )
+    assert done.stdout == "11 10 2\n7 7\n"
+    assert done.stderr.count("ptxc: ") == 1
+    assert "the package hipfft (AMD's) or libhipfft-dev (Debian's)" in done.stderr
+
+
 def test_launches_that_hip_cannot_express(machine):
     done = machine.script("""
         import struct
@@ -103,7 +124,7 @@ def test_a_call_that_is_not_implemented_names_itself_once(machine):
     statuses = {"libcuda.so.1": 801, "libcudart.so.12": 801, "libcublas.so.11": 15}
     statuses |= {"libcublasLt.so.12": 15, "libcufft.so.11": 16, "libcusparse.so.12": 10}
     statuses |= {"libcurand.so.10": 204, "libcudnn.so.8": 9, "libcudnn.so.9": 3000}
-    statuses |= {"libnvidia-ml.so.1": 3}
+    statuses |= {"libnvidia-ml.so.1": 3, "libnccl.so.2": 5}
     calls = {}
     for library in (each for each in LIBRARIES if each.soname in statuses):
         policy, taken = library.policy, [name for name, _ in calls.values()]

@@ -129,5 +129,7 @@ SOURCES = {
     "hipsparse": Source("hipsparse/hipsparse.h", r"hipsparse[-\w]*\.h", _ROCM, (_AMD,)),
     "hipsolver": Source("hipsolver/hipsolver.h", r"hipsolver[-\w]*\.h", _ROCM, (_AMD,)),
     "miopen": Source("miopen/miopen.h", r"miopen\.h", _ROCM, (f"{_AMD} -xc++",)),
-    "rccl": Source("rccl/rccl.h", r"rccl\.h", _ROCM_7, (_AMD,), rename=("nccl", "rccl")),
+    "rccl": Source(
+        "rccl/rccl.h", r"rccl\.h", _ROCM_7, (_AMD,), "pnccl|p?msccl", rename=("nccl", "rccl")
+    ),
 }

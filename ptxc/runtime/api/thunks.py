@@ -82,7 +82,8 @@ def _backend(interface: Interface, conversions: Conversions, backend: Backend) -
     yield f"static int {variable}_lacks(void) {{ return {backend.unsupported}; }}"
     new, old = (f'"{each}"' for each in (backend.sonames[0], backend.sonames[-1]))
     yield (
-        f'struct backend {variable} = {{"{backend.title}", "{backend.setting}", {new}, {old}, '
+        f'struct backend {variable} = {{"{backend.title}", "{backend.package}", '
+        f'"{backend.setting}", {new}, {old}, '
         f"{int(backend in interface.old)}, {variable}_callees, {variable}_functions, "
         f"{len(api.functions)}, .lacks = {variable}_lacks}};"
     )
