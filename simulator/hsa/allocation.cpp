@@ -89,13 +89,15 @@ hsa_status_t hsa_amd_memory_pool_free(void *pointer) {
 }
 
 // Access adds up here. ROCr's does too for all but the largest allocations, which HIP grants anew.
+// It takes a mapping of virtual memory too, which is what HIP 7's pools are made of.
 hsa_status_t hsa_amd_agents_allow_access(uint32_t count, const hsa_agent_t *agents,
                                          const uint32_t *, const void *pointer) {
   return api([&] {
     Region *region = runtime().memory.find(u64(pointer));
     require(count && region);
     const u64 devices = devicesAmong(agents, count);
-    if (region->kind <= Region::Pinned) region->writers = region->readers |= devices;
+    if (region->kind <= Region::Pinned || region->kind == Region::Mapped)
+      region->readers |= devices, region->writers |= devices;
   });
 }
 
