@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 DEFAULT = "gfx1100"
 DEFAULT_CC = 89  # later compute capabilities bring instructions that AMD has no match for
 MOST_SHARED = 227 * 1024  # for one block, on any of NVIDIA's cards
+SIMDS = 4  # in a compute unit, or in a WGP of RDNA
 TRIPLE = "amdgcn-amd-amdhsa"
 
 
@@ -34,6 +35,7 @@ class Target:
     matrix_unit: str = ""  # "wmma11", "wmma12", "mfma908", "mfma90a", "mfma942" or "mfma950"
     capabilities: frozenset[str] = frozenset()
     lds_size: int = 64 * 1024  # for one block
+    registers: int = 128 * 1024  # vector registers' words, in a compute unit or WGP; at least
     timer_period: int = 10  # nanoseconds a tick of the constant-rate counter
     code_object_version: int = 5
     oldest_llvm: int = 0  # the first major version whose code for it is fit for the card
@@ -61,10 +63,12 @@ def _also(model: Target, *capabilities: str) -> Target:
     return replace(model, capabilities=model.capabilities.union(capabilities))
 
 
-_GCN = Target("", "GCN 5", "", 9, 64, timer_period=40, settings=("xnack",))
+_GCN = Target("", "GCN 5", "", 9, 64, registers=64 * 1024, timer_period=40, settings=("xnack",))
 _VEGA20 = replace(_also(_GCN, "dot2_f16", "dot4_i8"), settings=("sramecc", "xnack"))
 _CDNA1 = replace(_VEGA20, family="CDNA 1", matrix_unit="mfma908")
-_CDNA2 = replace(_also(_CDNA1, "packed_f32"), family="CDNA 2", matrix_unit="mfma90a")
+_CDNA2 = replace(
+    _also(_CDNA1, "packed_f32"), family="CDNA 2", matrix_unit="mfma90a", registers=128 * 1024
+)
 _CDNA3 = replace(_CDNA2, family="CDNA 3", matrix_unit="mfma942", timer_period=10)
 _CDNA4 = replace(_CDNA3, family="CDNA 4", matrix_unit="mfma950", lds_size=160 * 1024)
 _RDNA1 = _also(Target("", "RDNA 1", "", 10, 32, settings=("xnack",)), "permlanex16")

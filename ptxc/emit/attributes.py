@@ -1,4 +1,4 @@
-"""A function's LLVM attributes: launch bounds, the denormal mode and the inputs it never reads.
+"""A function's LLVM attributes: bounds, occupancy, denormal mode and the inputs it never reads.
 
 Stating the unread inputs here saves running LLVM's attributor. It also matters at run time: HIP
 sets up a heap or a host-call buffer for each kernel that does not rule them out.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from ptxc.ir.nodes import Function
-from ptxc.targets import Target
+from ptxc.targets import SIMDS, Target
 
 MOST_THREADS = 1024
 PRIVATE_WINDOW = "private window"  # stands among a function's uses when it casts a stack address
@@ -25,6 +25,8 @@ _INPUTS = {
     },
 }
 _NEVER = ("queue-ptr", "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id")
+_PRODUCTS = (f"{_PREFIX}wmma.", f"{_PREFIX}mfma.")
+_NVIDIA_REGISTERS, _NVIDIA_THREADS = 64 * 1024, 2048  # on a multiprocessor
 
 
 def attributes(function: Function, uses: set[str], target: Target, callees: list[Function]) -> str:
@@ -51,7 +53,39 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
     if function.is_kernel:
         least, most = block_size_range(function)
         found.append(f'"amdgpu-flat-work-group-size"="{least},{most}"')
+        found += _occupancy_attributes(function, uses, target)
     return " ".join(found)
+
+
+def _occupancy_attributes(kernel: Function, uses: set[str], target: Target) -> list[str]:
+    """Left alone, LLVM aims for as many waves as the bounds and the static LDS allow, and saves
+    registers by waiting for each load in turn. A kernel that says how many threads it needs
+    resident is held to that number, and is scheduled to hide latency with the rest.
+    """
+    threads = resident_threads(kernel)
+    if not threads:
+        return []
+    # Addresses and fragments take more registers here, so a thread keeps at least twice as many.
+    threads = threads * target.registers // (2 * _NVIDIA_REGISTERS)
+    waves = max(threads // (SIMDS * target.wave_size), 1)
+    found = [f'"amdgpu-waves-per-eu"="{waves}"']
+    # Matrix products leave no registers over.
+    if not any(name.startswith(_PRODUCTS) for name in uses):
+        found.append('"amdgpu-sched-strategy"="max-ilp"')
+    return found
+
+
+def resident_threads(kernel: Function) -> int:
+    """What `.minnctapersm` and `.maxnreg` ask for on a multiprocessor, or 0.
+
+    As in ptxas, `.minnctapersm` needs a block size, and is ignored if so many cannot fit.
+    """
+    directives, asked = kernel.directives, 0
+    if "minnctapersm" in directives and directives.keys() & {"maxntid", "reqntid"}:
+        asked = directives["minnctapersm"][0] * block_size_range(kernel)[1]
+    (registers,) = directives.get("maxnreg", (0,))
+    allowed = min(_NVIDIA_REGISTERS // registers, _NVIDIA_THREADS) if registers > 0 else 0
+    return max(asked if asked <= _NVIDIA_THREADS else 0, allowed)
 
 
 def register_attributes(target: Target) -> list[str]:

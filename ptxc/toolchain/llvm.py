@@ -12,7 +12,15 @@ from ptxc.toolchain.excerpts import excerpt, library_calls
 from ptxc.toolchain.libraries import DeviceLibraries
 from ptxc.toolchain.llvm_builds import Llvm, find_llvm
 from ptxc.toolchain.text import Module
-from ptxc.toolchain.tuning import huge_code, inlining, pipeline, regions, veils
+from ptxc.toolchain.tuning import (
+    huge_code,
+    inlining,
+    load_batches,
+    mixed_sums,
+    pipeline,
+    regions,
+    veils,
+)
 from ptxc.toolchain.tuning.pipeline import Plan
 from ptxc.toolchain.workarounds import WORKAROUNDS, Workaround
 
@@ -111,10 +119,15 @@ class LlvmModule:
 
     def _rewrite(self, module: Module, plan: Plan) -> None:
         for function in module.defined:
+            # This moves instructions, so it comes before any that add them.
+            waves = module.setting(function, "amdgpu-waves-per-eu").partition(",")[0]
+            if plan.level and function.is_kernel and waves:
+                load_batches.batch_loads(function, self._target, int(waves))
             if plan.is_huge:
                 huge_code.break_integer_chains(function, self._target.wave_size)
             if plan.level:
                 veils.lift(function)
+                mixed_sums.put_halves_second(function, self._target)
                 regions.divide_long_blocks(function)
             for each in self._workarounds:
                 if guard := (not plan.level and each.guard_unoptimised) or each.guard:

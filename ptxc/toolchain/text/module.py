@@ -277,8 +277,16 @@ class Module:
         return [function for function in self.functions.values() if function.is_defined]
 
     def has_attribute(self, function: Function, attribute: str) -> bool:
+        return attribute in self._attributes(function)
+
+    def setting(self, function: Function, name: str) -> str:
+        """The value of the attribute `"name"="value"`, or ""."""
+        pairs = (each.partition("=") for each in self._attributes(function))
+        return next((value.strip('"') for key, _, value in pairs if key == f'"{name}"'), "")
+
+    def _attributes(self, function: Function) -> list[str]:
         groups = (self._groups[each].split() for each in function.attributes if each[0] == "#")
-        return any(attribute in words for words in (function.attributes, *groups))
+        return [each for words in (function.attributes, *groups) for each in words]
 
     def reach(
         self, roots: Iterable[str], follows: Callable[[str], bool] = lambda _: True

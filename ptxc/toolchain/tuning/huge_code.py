@@ -30,7 +30,8 @@ def cut_long_blocks(function: Function) -> None:
     """Instruction selection and the schedulers work a block at a time, so cut the longest.
 
     A plain branch would be merged away again. Each cut is a test that never holds but that LLVM
-    cannot decide, and costs three scalar instructions.
+    cannot decide, and costs two scalar instructions. Its call is convergent, or LLVM would hoist
+    the test out of loops and keep a register for it.
     """
     # A cut costs scheduling freedom, and saves little time in the blocks of real kernels.
     if function.size <= LONGEST * 4:
@@ -67,7 +68,7 @@ def first_movable(block: Block) -> int:
 def _cut(before: Block, number: int, rest: list[Instruction]) -> list[Block]:
     name = f"%cut.{number}"
     test = (
-        f"  {name}.size = call i32 @llvm.amdgcn.groupstaticsize()",
+        f"  {name}.size = call i32 @llvm.amdgcn.groupstaticsize() convergent",
         f"  {name}.never = icmp eq i32 {name}.size, {_BEYOND_ANY_LDS + number}",
         f"  br i1 {name}.never, label {name}.skipped, label {name}",
     )

@@ -1,0 +1,108 @@
+"""Issue a long run of loads from device memory in batches, each ahead of the work on its values.
+
+LLVM's scheduler moves all such loads up, and if they then do not fit, goes back to the order that
+it was given. In PTX that is each load beside its use, to be waited for in turn. A batch takes an
+eighth of the registers that the kernel's stated occupancy leaves it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ptxc.targets import SIMDS, Target
+from ptxc.toolchain.text import Function, Instruction
+
+MOST_WORDS = 32  # in a batch
+_DEVICE_MEMORY = "ptr addrspace(1)"
+_NEAR_MEMORY = ("ptr addrspace(3)", "ptr addrspace(5)")
+_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_ADDRESSING = frozenset(
+    ("getelementptr", "inttoptr", "ptrtoint", "bitcast", "zext", "sext", "trunc", "freeze")
+) | {"add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor"}
+# Calls that return, and that neither write nor order memory.
+_HARMLESS = (
+    *("@llvm.fma.", "@llvm.fabs.", "@llvm.canonicalize.", "@llvm.maximum", "@llvm.minimum"),
+    *("@llvm.smax.", "@llvm.smin.", "@llvm.umax.", "@llvm.umin.", "@llvm.fsh"),
+    *(f"@llvm.amdgcn.{name}" for name in ("softwqm", "update.dpp", "perm", "exp2", "rcp", "mbcnt")),
+    *(f"@llvm.amdgcn.{name}" for name in ("ds.swizzle", "ds.bpermute", "sdot", "sudot", "udot")),
+)
+
+
+def batch_loads(function: Function, target: Target, waves: int) -> None:
+    """`waves` are to fit on a SIMD."""
+    size = min(target.registers // (SIMDS * target.wave_size * waves * 8), MOST_WORDS)
+    for block in function.blocks:
+        if sum(map(_words, block.instructions)) <= size:
+            continue
+        runs, block.instructions = list(_runs(block.instructions)), []
+        for run in runs:
+            is_long = sum(map(_words, run)) > size
+            block.instructions += _batched(run, size) if is_long else run
+            function.is_changed |= is_long
+
+
+def _runs(instructions: list[Instruction]) -> Iterator[list[Instruction]]:
+    """Each ends with what no load may pass."""
+    start = 0
+    for end, each in enumerate(instructions, 1):
+        if end == len(instructions) or _is_wall(each):
+            yield instructions[start:end]
+            start = end
+
+
+def _is_wall(each: Instruction) -> bool:
+    if each.opcode == "call":
+        return not each.callee.startswith(_HARMLESS)
+    if each.opcode not in ("load", "store"):
+        return each.opcode in ("fence", "atomicrmw", "cmpxchg")
+    if " volatile " in each.text or " atomic " in each.text:
+        return True
+    return each.opcode == "store" and each.operands[1].type not in _NEAR_MEMORY
+
+
+def _words(each: Instruction) -> int:
+    """The registers that a plain load from device memory fills; 0 for anything else."""
+    if each.opcode != "load" or _DEVICE_MEMORY not in each.text or each.keywords:
+        return 0
+    if each.operands[0].type != _DEVICE_MEMORY:
+        return 0
+    count, _, element = each.type.strip("<>").rpartition(" x ")
+    bits = int(element[1:]) if element[0] == "i" else _BITS.get(element, 64)
+    return -(-int(count or 1) * bits // 32)
+
+
+def _batched(run: list[Instruction], size: int) -> Iterator[Instruction]:
+    batch: list[Instruction] = []
+    work: dict[object, Instruction] = {}  # what follows the batch, by its result if it has one
+    loaded: set[str] = set()
+    words = 0
+    for each in run:
+        if not (more := _words(each)):
+            work[each.result or each] = each
+            continue
+        needed = _address_of(each, work, loaded) if 0 < words <= size - more else None
+        if needed is None:
+            yield from (*batch, *work.values())
+            batch, work, loaded, words, needed = [], {}, set(), 0, set()
+        batch += [work.pop(name) for name in list(work) if name in needed] if needed else ()
+        batch.append(each)
+        loaded.add(each.result)
+        words += more
+    yield from (*batch, *work.values())
+
+
+def _address_of(
+    load: Instruction, work: dict[object, Instruction], loaded: set[str]
+) -> set[str] | None:
+    """The part of `work` that must move up with a load, or None if that needs more than sums."""
+    needed: set[str] = set()
+    pending = load.locals()
+    while pending:
+        if (name := pending.pop()) in loaded:
+            return None
+        if name in work and name not in needed:
+            if work[name].opcode not in _ADDRESSING:
+                return None
+            needed.add(name)
+            pending += work[name].locals()
+    return needed
