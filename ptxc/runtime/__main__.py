@@ -12,7 +12,7 @@ def main(path: Path) -> None:
     folder = path.parents[1]
     if not folder.name.startswith(build.identity(build.stub_sources())):
         raise ToolchainError("ptxc has changed since this program was started: start it again")
-    wanted = [library for library in LIBRARIES if library.soname == path.name]
+    wanted = [library for library in LIBRARIES if path.name in library.sonames]
     build.add_libraries(folder, wanted, lambda text: print(text, file=sys.stderr))
 
 

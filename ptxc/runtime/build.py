@@ -80,7 +80,7 @@ def add_libraries(
     """Build those that the folder lacks, as the rest of it was built. Each appears whole."""
 
     def missing() -> list[Library]:
-        return [each for each in libraries if not (folder / "lib" / each.soname).exists()]
+        return [each for each in libraries if not (folder / "lib" / each.sonames[-1]).exists()]
 
     def add(compiler: Sequence[str]) -> None:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as work:
@@ -191,7 +191,8 @@ class _Build:
         objects = [self._objects(library) for library in libraries]
         self.objects.compile()
         for library, made in zip(libraries, objects, strict=True):
-            self._link(library, made)
+            for soname in library.sonames:
+                self._link(library, soname, made)
 
     def _objects(self, library: Library) -> list[str]:
         generated, interface = self.work / library.soname, Interface(library)
@@ -216,23 +217,23 @@ class _Build:
             )
         return made
 
-    def _link(self, library: Library, objects: list[str]) -> None:
+    def _link(self, library: Library, soname: str, objects: list[str]) -> None:
         # The libraries stay loaded, since HIP and the exit handlers hold pointers into them.
-        linker = f"-Wl,-soname,{library.soname},-Bsymbolic,-z,nodelete,-z,defs,-rpath,$ORIGIN"
+        linker = f"-Wl,-soname,{soname},-Bsymbolic,-z,nodelete,-z,defs,-rpath,$ORIGIN"
         arguments = ["-shared", *objects, linker]
         if library.versioned:
-            script = self.work / f"{library.soname}.map"
-            script.write_text(f"{library.soname} {{ global: *cu*; *nccl*; ptxc_*; local: *; }};\n")
+            script = self.work / f"{soname}.map"
+            script.write_text(f"{soname} {{ global: *cu*; *nccl*; ptxc_*; local: *; }};\n")
             arguments.append(f"-Wl,--version-script,{script.name}")
         if library is not DRIVER:
             arguments.append(str(self.out / DRIVER.soname))
-        self.objects.link([*arguments, "-ldl", "-lpthread"], self.out / library.soname)
+        self.objects.link([*arguments, "-ldl", "-lpthread"], self.out / soname)
         link = self.out / f"{library.stem}.so"
         if library is newest(library.stem) and not link.is_symlink():
             link.symlink_to(library.soname)
 
     def add_audit(self) -> None:
-        sonames = ",".join(f'"{library.soname}"' for library in LIBRARIES)
+        sonames = ",".join(f'"{soname}"' for each in LIBRARIES for soname in each.sonames)
         bare = [f"-DSONAMES={sonames}", "-fno-builtin", "-fno-stack-protector", "-fno-sanitize=all"]
         (self.work / "layouts.h").write_text(layouts.c_header(layouts.known()))
         (self.work / "audit.c").write_text(_joined(sorted(SOURCES.glob("audit/*.c"))))

@@ -69,10 +69,19 @@ class Library:
     backends: tuple[Backend, ...] = ()
     own_folders: tuple[str, ...] = ()  # where its C is not in the folder that has its API's name
     versioned: bool = True  # its symbols have the soname as their version, as NVIDIA's do
+    parts: tuple[str, ...] = ()  # NVIDIA's is several files; here each is the whole library
 
     @property
     def soname(self) -> str:
         return f"{self.stem}.so.{self.version}"
+
+    @property
+    def stems(self) -> tuple[str, ...]:
+        return self.stem, *(f"{self.stem}_{part}" for part in self.parts)
+
+    @property
+    def sonames(self) -> tuple[str, ...]:
+        return tuple(f"{stem}.so.{self.version}" for stem in self.stems)
 
     @property
     def major(self) -> int:
@@ -94,6 +103,11 @@ def _versions(api: str, versions: str, *backends: Backend, shared: str = "") -> 
 
 DRIVER = Library("libcuda", "1", "cuda", (HIP,), ("driver", "store", "makers", "common"), False)
 
+_CUDNN_PARTS = {
+    "9": "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
+    "8": "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train",
+}
+
 # The newest version of each comes first: it answers to the name without a version.
 LIBRARIES = (
     DRIVER,
@@ -104,7 +118,10 @@ LIBRARIES = (
     *_versions("cufft", "12 11 10", HIPFFT),
     *_versions("cusparse", "12 11", HIPSPARSE),
     *_versions("curand", "10", HIPRAND),
-    *_versions("cudnn", "9 8", MIOPEN),
+    *(
+        Library("libcudnn", version, "cudnn", (MIOPEN, HIPBLAS), parts=tuple(parts.split()))
+        for version, parts in _CUDNN_PARTS.items()
+    ),
     Library("libnccl", "2", "nccl", (RCCL,), versioned=False),
 )
 BACKENDS = tuple(dict.fromkeys(each for library in LIBRARIES for each in library.backends))
@@ -130,13 +147,13 @@ def implemented() -> dict[str, frozenset[str]]:
 
 
 def provided(soname: str) -> bool:
-    return any(library.soname == soname for library in LIBRARIES)
+    return any(soname in library.sonames for library in LIBRARIES)
 
 
 def stand_in(file: str) -> Library | None:
     """The stub's library that the audit module has the loader take for a file of this name."""
     match = re.fullmatch(r"(?:.*/)?(.+?)(?:-[0-9a-f]*)?\.so(?:\.(\d+)(?:\..*)?)?", file)
     for each in LIBRARIES:
-        if match and match[1] == each.stem and match[2] in (None, str(each.major)):
+        if match and match[1] in each.stems and match[2] in (None, str(each.major)):
             return each
     return None

@@ -29,6 +29,7 @@ _CACHES = {
     "PYTORCH_KERNEL_CACHE_PATH": "pytorch",
 }
 _APART = "under-ptxc"
+_ATTENTION = "TORCH_CUDNN_SDPA_DEPRIORITIZED"
 
 
 def settings(
@@ -59,6 +60,8 @@ def settings(
     if _STORAGE not in tunables:
         tunables = f"{_STORAGE}={_STORAGE_BYTES}:{tunables}".rstrip(":")
     changes["GLIBC_TUNABLES"] = tunables
+    # The stub's cuDNN has no attention, and PyTorch does not fall back to its own.
+    changes[_ATTENTION] = environment.get(_ATTENTION, "1")
     if not jit:
         changes["PTXC_NO_JIT"] = "1"
     if cc is not None:

@@ -17,6 +17,7 @@ esac
 
 export LD_AUDIT="$here/lib/libptxc-audit.so${LD_AUDIT:+:$LD_AUDIT}"
 export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export TORCH_CUDNN_SDPA_DEPRIORITIZED="${TORCH_CUDNN_SDPA_DEPRIORITIZED-1}"
 # An audit module leaves little room for libraries' thread-local storage, such as jemalloc's.
 export GLIBC_TUNABLES="glibc.rtld.optional_static_tls=8192${GLIBC_TUNABLES:+:$GLIBC_TUNABLES}"
 export PTXC_STORE="$here/store" PTXC_NO_JIT=1

@@ -74,8 +74,8 @@ def _stubs_in(command):
     ]
 
 
-def _family_recipe(name):
-    source, flags = family_sources()[name], notes(name, "build")
+def _family_recipe(name, flags=None):
+    source, flags = family_sources()[name], flags or notes(name, "build")
     flags += [f"-I{PROGRAMS}"]
     for library in _stubs_in(flags):
         if library.api not in ("cuda", "cudart"):
@@ -152,6 +152,8 @@ def _recipe(name):
             return cc(user, built("kernels.o"), *static_runtime(13), "-lstdc++")
         case ["machine_code_only"]:
             return nvcc(user, kernels, "-code=sm_80")
+        case ["dnn_recurrent", "8"]:
+            return _family_recipe("dnn_recurrent", ["-l:libcudnn.so.8", "-lcudart", "-lm"])
         case [_] if name in family_sources():
             return _family_recipe(name)
     source = _source(name)
