@@ -64,7 +64,9 @@ def test_the_quick_verdict_on_a_large_input_is_the_compilers(
     monkeypatch.setattr("ptxc.cli.inspect.THOROUGH_BYTES", 0)
 
     def shared(name, words):
-        return s.kernel(name, f".shared .align 4 .b32 t[{words}]; ld.shared.u32 %r1, [t];")
+        """A function's address rules out the variant for more than the card has."""
+        pointer = ".reg .b64 at; mov.u64 at, sound;"
+        return s.kernel(name, f".shared .b32 t[{words}]; ld.shared.u32 %r1, [t]; {pointer}")
 
     def cluster(name, blocks):
         return s.kernel(name).replace("\n{", f"\n.reqnctapercluster {blocks}, 1, 1\n{{", 1)

@@ -115,7 +115,7 @@ def test_a_bad_input_does_not_stop_the_others(folder):
         ("good.ptx -o link", "would overwrite the input"),
         ("good.ptx --report good.ptx", "would overwrite the input"),
         ("good.ptx -o x --report x", "would both be written"),
-        ("good.ptx --arch gfx1109", "did you mean"),
+        ("good.ptx --arch gfx110", "did you mean"),
         ("good.ptx -j 0", "-j"),
         ("good.ptx -O 4", "-O"),
         ("good.ptx --dump-after nothing", "choose from all, parse"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.simulator.building import for_device, source
-from tests.simulator.gpu import DEFAULT_KIND, HipError, parameters, wave_size
+from tests.simulator.gpu import DEFAULT_KIND, Gpu, HipError, parameters, wave_size
 
 SCALE = '#include "kernel.h"\nKERNEL k(u32 *x, u32 by) { x[ID] = x[ID] * by + 1; }'
 
@@ -158,12 +158,13 @@ def test_a_captured_graph_runs_at_each_launch_and_takes_updates(gpu, scale):
         gpu.hipGraphExecUpdate(executable, capture(gpu, lambda stream: None), *reasons)
 
 
-def test_a_capture_that_is_not_joined_or_that_waits_fails(gpu, scale):
-    side = gpu.make("hipStreamCreate")
+def test_a_capture_that_is_not_joined_or_that_waits_fails(tmp_path):
+    gpu = Gpu(tmp_path, ["gfx1100"])  # as in ROCm, its streams stay in the captures
+    side, address = gpu.make("hipStreamCreate"), gpu.make("hipMalloc", 4)
 
     def fork(stream):
         wait_for(gpu, side, stream)
-        gpu.launch(scale, 0, 0, stream=side)
+        gpu.hipMemsetD8Async(address, 0, 4, side)
 
     def wait(stream):
         with error(900):
