@@ -29,12 +29,13 @@ ALWAYS = (DRIVER, newest("libcudart"))  # programs look for these files before t
 OLDEST_GLIBC = "2.28"  # that of the oldest systems that ROCm 6 runs on
 
 # Optimising doubles the time to compile a file. It pays for those that each launch or matrix
-# product goes through, and for those that read modules.
+# product goes through, for those that read modules, and for arithmetic on the host.
 _HOT = {
     *("common/map", "cudart/kernel", "cudart/static_copy"),
     *("driver/launch", "driver/dispatch", "driver/errors"),
     *("driver/context", "driver/function", "driver/capture", "driver/registry"),
     *("store/sha256", "store/manifest", "algebra/product"),
+    *("cusolver/schur", "cusolver/indefinite"),
 }
 _AWAITED = {library.api for library in ALWAYS}
 _FAST = ("-O2", "-fno-plt", "-fno-semantic-interposition")
@@ -227,7 +228,7 @@ class _Build:
             arguments.append(f"-Wl,--version-script,{script.name}")
         if library is not DRIVER:
             arguments.append(str(self.out / DRIVER.soname))
-        self.objects.link([*arguments, "-ldl", "-lpthread"], self.out / soname)
+        self.objects.link([*arguments, "-ldl", "-lpthread", "-lm"], self.out / soname)
         link = self.out / f"{library.stem}.so"
         if library is newest(library.stem) and not link.is_symlink():
             link.symlink_to(library.soname)

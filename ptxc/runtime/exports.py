@@ -57,6 +57,9 @@ HIPSOLVER = Backend(
     ("libhipsolver.so.1", "libhipsolver.so.0"),
     "HIPSOLVER_STATUS_NOT_SUPPORTED",
 )
+ROCSOLVER = Backend(
+    "rocsolver", "rocSOLVER", ("librocsolver.so.0",), "rocblas_status_not_implemented"
+)
 MIOPEN = Backend("miopen", "MIOpen", ("libMIOpen.so.1",), "miopenStatusNotImplemented")
 RCCL = Backend("rccl", "RCCL", ("librccl.so.1",), "rcclInvalidUsage")
 
@@ -117,6 +120,7 @@ LIBRARIES = (
     *_versions("cublasLt", "13 12 11", HIPBLASLT, HIPBLAS, shared="algebra"),
     *_versions("cufft", "12 11 10", HIPFFT),
     *_versions("cusparse", "12 11", HIPSPARSE),
+    *_versions("cusolver", "12 11", HIPSOLVER, ROCSOLVER, HIPSPARSE),
     *_versions("curand", "10", HIPRAND),
     *(
         Library("libcudnn", version, "cudnn", (MIOPEN, HIPBLAS), parts=tuple(parts.split()))

@@ -78,6 +78,9 @@ struct launch {
 /* Returns the runtime's errors, which tell more apart than the driver's. */
 int ptxc_launch(struct launch *launch);
 
+/* Makes a call that would spoil any capture, unless one is open. None begins meanwhile. */
+void ptxc_unless_capturing(void (*call)(void));
+
 /* The formats of texels: an array format, its cudaChannelFormatKind and a channel's size. */
 struct format {
     int format, kind, bytes;

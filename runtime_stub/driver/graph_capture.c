@@ -35,6 +35,11 @@ static void unlock_captures(int *unused) { (void)unused, pthread_mutex_unlock(&c
 #define LOCK_CAPTURES \
     __attribute__((cleanup(unlock_captures), unused)) int held = pthread_mutex_lock(&capture_lock)
 
+void ptxc_unless_capturing(void (*call)(void)) {
+    LOCK_CAPTURES;
+    if (!captures) call();
+}
+
 static void stand_in(void *unused) { (void)unused; }
 
 static int by_twin(const void *a, const void *b) {

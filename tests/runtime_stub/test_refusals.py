@@ -124,7 +124,7 @@ def test_a_call_that_is_not_implemented_names_itself_once(machine):
     statuses = {"libcuda.so.1": 801, "libcudart.so.12": 801, "libcublas.so.11": 15}
     statuses |= {"libcublasLt.so.12": 15, "libcufft.so.11": 16, "libcusparse.so.12": 10}
     statuses |= {"libcurand.so.10": 204, "libcudnn.so.8": 9, "libcudnn.so.9": 3000}
-    statuses |= {"libnvidia-ml.so.1": 3, "libnccl.so.2": 5}
+    statuses |= {"libnvidia-ml.so.1": 3, "libnccl.so.2": 5, "libcusolver.so.12": 9}
     calls = {}
     for library in (each for each in LIBRARIES if each.soname in statuses):
         policy, taken = library.policy, [name for name, _ in calls.values()]

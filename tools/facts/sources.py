@@ -43,6 +43,7 @@ _CUBLAS: dict[int, list[Release]] = {
 _STREAM_MODES = ("", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "-D__CUDA_API_VERSION_INTERNAL")
 
 _PACKAGES = "amdhip64 hipblas hipblas-common hipblaslt hipfft hiprand rocrand hipsparse hipsolver"
+_PACKAGES += " rocblas rocsolver"
 ROCM_7_HEADERS = Debian("experimental", f"{_PACKAGES} miopen rccl")
 _ROCM: dict[int, list[Release]] = {
     6: [(Debian("unstable", f"{_PACKAGES} miopen rccl"),)],
@@ -128,6 +129,15 @@ SOURCES = {
     "hiprand": Source("hiprand/hiprand.h", r"hiprand\.h", _ROCM, (f"{_AMD} -D__half=uint16_t",)),
     "hipsparse": Source("hipsparse/hipsparse.h", r"hipsparse[-\w]*\.h", _ROCM, (_AMD,)),
     "hipsolver": Source("hipsolver/hipsolver.h", r"hipsolver[-\w]*\.h", _ROCM, (_AMD,)),
+    "rocsolver": Source(
+        "rocsolver/rocsolver.h",
+        r"rocsolver-functions\.h|rocblas-(functions|auxiliary)\.h",
+        _ROCM,
+        (_AMD,),
+        left_out=r"(?!rocblas_(set_workspace|\w+_memory_size_query|[sdcz]geam_strided_batched)$"
+        r"|rocsolver_[sdcz]((gesvd|syevd|heevd)_strided_batched|potr[fs]_batched|getrs(_64)?|potrs"
+        r"|trtri|lauum|laswp|larft)$)",
+    ),
     "miopen": Source("miopen/miopen.h", r"miopen\.h", _ROCM, (f"{_AMD} -xc++",)),
     "rccl": Source(
         "rccl/rccl.h", r"rccl\.h", _ROCM_7, (_AMD,), "pnccl|p?msccl", rename=("nccl", "rccl")
