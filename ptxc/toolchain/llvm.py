@@ -19,6 +19,7 @@ from ptxc.toolchain.tuning import (
     mixed_sums,
     pipeline,
     regions,
+    reloads,
     veils,
 )
 from ptxc.toolchain.tuning.pipeline import Plan
@@ -123,6 +124,8 @@ class LlvmModule:
             waves = module.setting(function, "amdgpu-waves-per-eu").partition(",")[0]
             if plan.level and function.is_kernel and waves:
                 load_batches.batch_loads(function, self._target, int(waves))
+            if plan.level:
+                reloads.reload_fragments(function)
             if plan.is_huge:
                 huge_code.break_integer_chains(function, self._target.wave_size)
             if plan.level:

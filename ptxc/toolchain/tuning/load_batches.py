@@ -11,21 +11,13 @@ from collections.abc import Iterator
 
 from ptxc.targets import SIMDS, Target
 from ptxc.toolchain.text import Function, Instruction
+from ptxc.toolchain.tuning import memory
+from ptxc.toolchain.tuning.memory import DEVICE, SHARED, STACK
 
 MOST_WORDS = 32  # in a batch
-_DEVICE_MEMORY = "ptr addrspace(1)"
-_NEAR_MEMORY = ("ptr addrspace(3)", "ptr addrspace(5)")
-_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 _ADDRESSING = frozenset(
     ("getelementptr", "inttoptr", "ptrtoint", "bitcast", "zext", "sext", "trunc", "freeze")
 ) | {"add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor"}
-# Calls that return, and that neither write nor order memory.
-_HARMLESS = (
-    *("@llvm.fma.", "@llvm.fabs.", "@llvm.canonicalize.", "@llvm.maximum", "@llvm.minimum"),
-    *("@llvm.smax.", "@llvm.smin.", "@llvm.umax.", "@llvm.umin.", "@llvm.fsh"),
-    *(f"@llvm.amdgcn.{name}" for name in ("softwqm", "update.dpp", "perm", "exp2", "rcp", "mbcnt")),
-    *(f"@llvm.amdgcn.{name}" for name in ("ds.swizzle", "ds.bpermute", "sdot", "sudot", "udot")),
-)
 
 
 def batch_loads(function: Function, target: Target, waves: int) -> None:
@@ -45,30 +37,15 @@ def _runs(instructions: list[Instruction]) -> Iterator[list[Instruction]]:
     """Each ends with what no load may pass."""
     start = 0
     for end, each in enumerate(instructions, 1):
-        if end == len(instructions) or _is_wall(each):
+        if end == len(instructions) or memory.is_wall(each, (SHARED, STACK)):
             yield instructions[start:end]
             start = end
 
 
-def _is_wall(each: Instruction) -> bool:
-    if each.opcode == "call":
-        return not each.callee.startswith(_HARMLESS)
-    if each.opcode not in ("load", "store"):
-        return each.opcode in ("fence", "atomicrmw", "cmpxchg")
-    if " volatile " in each.text or " atomic " in each.text:
-        return True
-    return each.opcode == "store" and each.operands[1].type not in _NEAR_MEMORY
-
-
 def _words(each: Instruction) -> int:
     """The registers that a plain load from device memory fills; 0 for anything else."""
-    if each.opcode != "load" or _DEVICE_MEMORY not in each.text or each.keywords:
-        return 0
-    if each.operands[0].type != _DEVICE_MEMORY:
-        return 0
-    count, _, element = each.type.strip("<>").rpartition(" x ")
-    bits = int(element[1:]) if element[0] == "i" else _BITS.get(element, 64)
-    return -(-int(count or 1) * bits // 32)
+    is_plain = each.opcode == "load" and DEVICE in each.text and not each.keywords
+    return memory.words(each) if is_plain and each.operands[0].type == DEVICE else 0
 
 
 def _batched(run: list[Instruction], size: int) -> Iterator[Instruction]:
