@@ -4,7 +4,7 @@
 #include "algebra/algebra.h"
 
 /* So many are their streams' for good. Any more are lent, and move on when their work is done. */
-enum { KEPT = 16 };
+enum { KEPT = 8 };
 
 static void release(void *argument) {
     struct lane *lane = argument;

@@ -73,9 +73,8 @@ cublasStatus_t leave_handle(cublasStatus_t status) {
 
 /* Memory on offer, which hipBLAS does not need: it keeps its own. */
 cublasStatus_t cublasSetWorkspace_v2(Blas blas, void *memory, size_t size) {
-    (void)size;
-    if (!blas) return CUBLAS_STATUS_NOT_INITIALIZED;
-    return (uintptr_t)memory % 256 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+    (void)memory, (void)size;
+    return blas ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
 #define SETTING(name, T, field, is_valid)                    \

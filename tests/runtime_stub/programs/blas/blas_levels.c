@@ -116,8 +116,8 @@ static void gemv(void) {
     int op = any_operation(), count = HAS(STRIDED | LISTED) ? BATCH : 1;
     Matrix *a = MATRIX(HAS(IN_BAND) ? BAND : COL, .rows = M, .columns = N, .batches = count,
                        .below = 2, .above = 1);
-    Matrix *x = vector_of(type, op ? M : N, 2, count);
-    Matrix *y = vector_of(HAS(INTO_FLOAT) ? S : type, op ? N : M, 3, count);
+    Matrix *x = vector_of(type, op ? M : N, pick(2) ? 2 : -2, count);
+    Matrix *y = vector_of(HAS(INTO_FLOAT) ? S : type, op ? N : M, pick(2) ? 3 : -3, count);
     Matrix *alpha = scalar(wide(), 2 - I), *beta = scalar(wide(), 3 + I);
     if (HAS(IN_BAND)) run("oiiiismmsm", op, M, N, 2, 1, alpha, a, x, beta, y);
     else if (HAS(STRIDED)) run("oiismnmnsmni", op, M, N, alpha, a, a, x, x, beta, y, y, count);

@@ -6,7 +6,7 @@
 
 #include "matrices.h"
 
-enum { M = 16, N = 8, K = 24, STREAMS = 20 };
+enum { M = 16, N = 8, K = 24, STREAMS = 11 };
 static cublasHandle_t blas;
 
 typedef struct {

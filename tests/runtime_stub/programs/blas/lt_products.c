@@ -23,8 +23,8 @@ enum { M = 48, N = 16, K = 32, T = CUBLAS_OP_T };
 typedef struct {
     const char *name;
     int in, out, scale, epilogue, op_a, op_b, orders[3], mode, beta, batches;
-    bool in_place, lists, scaled, bare; /* the last has no algorithm and no workspace */
-    bool not_on_hopper;                 /* which refuses it, so that only the CPU vouches for it */
+    bool in_place, lists, scaled, outer, bare; /* the last has no algorithm and no workspace */
+    bool not_on_hopper; /* which refuses it, so that only the CPU vouches for it */
 } Case;
 
 static cublasLtHandle_t lt;
@@ -59,6 +59,8 @@ static Matrix *factors(int type, bool on_host, bool is_vector, Z value) {
     return upload(m);
 }
 
+static bool is_fp8(int type) { return type == E4M3 || type == E5M2; }
+
 static double gelu(double x) {
     return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + .044715 * x * x * x)));
 }
@@ -75,7 +77,7 @@ static void report(const Case *c, int status, double slack) {
 }
 
 static void product(const Case *c) {
-    int e = c->epilogue, narrow = c->out == E4M3 ? BF : c->out;
+    int e = c->epilogue, narrow = is_fp8(c->out) ? BF : c->out;
     Matrix *a = operand(c->in, c->orders[0], c->op_a, M, K, c->batches);
     Matrix *x = operand(c->in == E5M2 ? E4M3 : c->in, c->orders[1], c->op_b, K, N, c->batches);
     Matrix *addend = operand(narrow, c->orders[2], 0, M, N, c->batches);
@@ -116,7 +118,13 @@ static void product(const Case *c) {
         DESCRIBE(A_SCALE_POINTER, float *, (float *)scales->data + 4); /* 1 */
         DESCRIBE(B_SCALE_POINTER, float *, (float *)scales->data + 8); /* 1.5 */
     }
-    if (c->out == E4M3) {
+    if (c->outer) {
+        DESCRIBE(A_SCALE_POINTER, float *, scales->data);
+        DESCRIBE(B_SCALE_POINTER, float *, (float *)scales->data + 4);
+        DESCRIBE(A_SCALE_MODE, int, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+        DESCRIBE(B_SCALE_MODE, int, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+    }
+    if (is_fp8(c->out)) {
         DESCRIBE(D_SCALE_POINTER, float *, scales->data); /* 0.5 */
         DESCRIBE(AMAX_D_POINTER, float *, largest->data);
         *largest->want = 0;
@@ -152,6 +160,7 @@ static void product(const Case *c) {
     EACH (d) {
         Z v = 0;
         for (int l = 0; l < K; l++) v += at(a, c->op_a, b, i, l) * at(x, c->op_b, b, l, j);
+        if (c->outer) v *= scales->want[i] * scales->want[4 + j];
         v = v * alpha->want[i % alpha->rows] * (c->scaled ? 1.5 : 1) +
             beta->want[i % beta->rows] * at(addend, 0, b, i, j);
         if (e & BIAS) v += at(bias, 0, b, i, 0);
@@ -165,13 +174,38 @@ static void product(const Case *c) {
         if (e & RELU) v = fmax(creal(v), 0);
         if (e & GELU) v = gelu(creal(v));
         if (c->out == I8) v = fmin(fmax(rint(creal(v)), -128), 127);
-        if (c->out == E4M3) *largest->want = fmax(creal(*largest->want), cabs(v)), v /= 2;
+        if (is_fp8(c->out)) *largest->want = fmax(creal(*largest->want), cabs(v)), v /= 2;
         *place(d, b, i, j) = v;
     }
     if (e & AUX && e & RELU)
         for (long i = 0; i < 16 * N; i++)
             if (i % 16 >= M / 8) aux->want[i] = NAN;
     report(c, status, e & DGELU ? 1e-2 : e & GELU ? 2e-3 : 0);
+}
+
+/* Each matrix is a batch of two: the real parts, and the imaginary ones. */
+static void planar(void) {
+    Matrix *m[] = {operand(H, COL, 0, M, K, 2), operand(H, COL, 0, K, N, 2),
+                   operand(H, COL, 0, M, N, 2)};
+    cublasLtMatrixLayoutOpaque_t l[3];
+    cublasLtMatmulDescOpaque_t product;
+    for (int i = 0; i < 3; i++) {
+        OK(cublasLtMatrixLayoutInit(&l[i], CUDA_C_16F, m[i]->rows, m[i]->columns, m[i]->ld));
+        SET(MatrixLayout, &l[i], CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET, long, 2 * m[i]->stride);
+    }
+    OK(cublasLtMatmulDescInit(&product, CUBLAS_COMPUTE_32F, CUDA_C_32F));
+    float complex alpha = 1 + 2 * I, beta = I;
+    int status =
+        cublasLtMatmul(lt, &product, &alpha, m[0]->data, &l[0], m[1]->data, &l[1], &beta,
+                       m[2]->data, &l[2], m[2]->data, &l[2], NULL, workspace, WORKSPACE, 0);
+#define WHOLE(m, i, j) (*place(m, 0, i, j) + *place(m, 1, i, j) * I)
+    EACH (m[2])
+        if (!b) {
+            Z v = beta * WHOLE(m[2], i, j);
+            for (int k = 0; k < K; k++) v += alpha * WHOLE(m[0], i, k) * WHOLE(m[1], k, j);
+            *place(m[2], 0, i, j) = creal(v), *place(m[2], 1, i, j) = cimag(v);
+        }
+    report(&(Case){"planar complex"}, status, 0);
 }
 
 /* The orders are those of A, B and C. With no beta, B is left out. */
@@ -233,7 +267,8 @@ static const Case PRODUCTS[] = {
     {"GELU's gradient", H, H, S, DGELU | AUX}, {"GELU's and the bias's", S, S, S, DGELU | AUX | BGRAD},
     {"A's sums", S, S, S, BGRADA, 0, T}, {"B's sums", BF, BF, S, BGRADB, 0, T},
     {"e4m3", E4M3, BF, S, BIAS, T, .scaled = true}, {"e5m2", E5M2, S, S, 0, T, .beta = 1},
-    {"into e4m3", E4M3, E4M3, S, 0, T, .scaled = true},
+    {"into e4m3", E4M3, E4M3, S, 0, T, .scaled = true}, {"into e5m2", E5M2, E5M2, S, 0, T},
+    {"scales for rows and columns", E4M3, BF, S, 0, T, .outer = true},
 };
 static const Case TRANSFORMS[] = {
     {"a sum", S, S, S, 0, T, 0, {COL, ROW, COL}, .beta = 2, .batches = 2},
@@ -250,6 +285,7 @@ int main(void) {
     OK(cublasLtCreate(&lt));
     OK(cudaMalloc(&workspace, WORKSPACE));
     for (size_t i = 0; i < sizeof PRODUCTS / sizeof *PRODUCTS; i++) product(&PRODUCTS[i]);
+    planar();
     for (size_t i = 0; i < sizeof TRANSFORMS / sizeof *TRANSFORMS; i++) transform(&TRANSFORMS[i]);
     OK(cublasLtDestroy(lt));
 }

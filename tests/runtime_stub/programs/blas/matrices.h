@@ -128,8 +128,10 @@ static inline Matrix *make(Matrix given) {
         m->want[i] = pick(5) - 2 + is_complex(m->type) * (pick(5) - 2) * I;
     for (long b = 0; b < m->batches && m->kind >= HERMITIAN; b++)
         for (long i = 0; i < m->rows; i++) *place(m, b, i, i) = 2 << pick(2);
-    if (m->on_host) m->data = malloc(m->size * size_of(m->type));
-    else OK(cudaMalloc(&m->data, m->size * size_of(m->type)));
+    /* On gfx942 rocBLAS reads past a batch that it is given as pointers, and discards that. */
+    long room = m->size + (m->batches - 1) * m->stride;
+    if (m->on_host) m->data = malloc(room * size_of(m->type));
+    else OK(cudaMalloc(&m->data, room * size_of(m->type)));
     return upload(m);
 }
 
@@ -170,7 +172,7 @@ static inline bool are_right(double slack) {
                        : part == H  ? 1e-3
                        : part == BF ? 8e-3
                                     : 0;
-        if (part == E4M3) error = 1. / 16;
+        if (part == E4M3 || part == E5M2) error = part == E4M3 ? 1. / 16 : 1. / 8;
         char *bytes = malloc(m->size * size);
         OK(cudaMemcpy(bytes, m->data, m->size * size, cudaMemcpyDefault));
         for (long i = 0; i < m->size && right; i++) {
