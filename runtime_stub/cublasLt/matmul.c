@@ -20,16 +20,18 @@ static int64_t least_ld(const struct layout *l) {
     case CUBLASLT_ORDER_ROW: return l->rows > 1 ? l->columns : 0;
     case CUBLASLT_ORDER_COL32: return 32 * l->rows;
     case CUBLASLT_ORDER_COL4_4R2_8C: return (l->rows + 7) / 8 * 8 * 32;
-    case CUBLASLT_ORDER_COL32_2R_4R4: return (l->rows + 31) / 32 * 32 * 32;
-    default: return INT64_MAX;
+    default: return (l->rows + 31) / 32 * 32 * 32;
     }
 }
 
-/* The matrix after the operation, which must then have the given shape. */
+/* The matrix after the operation, which must then have the given shape. A leading dimension of
+ * zero repeats one column or row. */
 static cublasStatus_t view_for(struct view *view, const void *data, const struct layout *l, int op,
                                int64_t rows, int64_t columns, int64_t batches) {
-    if (!l || (unsigned)op > CUBLAS_OP_C || (l->rows | l->columns) >> 40 || l->ld < least_ld(l))
+    if (!l || (unsigned)op > CUBLAS_OP_C || (l->rows | l->columns) >> 40 ||
+        (l->ld && l->ld < least_ld(l)))
         return CUBLAS_STATUS_INVALID_VALUE;
+    if ((unsigned)l->order > CUBLASLT_ORDER_COL32_2R_4R4) return CUBLAS_STATUS_INVALID_VALUE;
     if ((int64_t)(op ? l->columns : l->rows) != rows ||
         (int64_t)(op ? l->rows : l->columns) != columns)
         return CUBLAS_STATUS_INVALID_VALUE;
@@ -141,7 +143,7 @@ static cublasStatus_t describe_epilogue(struct job *job, const struct matmul *ho
 static cublasStatus_t describe(struct job *job, const struct request *r) {
     const struct matmul *how = r->how;
     const struct layout *const *l = r->layouts;
-    if (!how || !l[A] || !l[D]) return CUBLAS_STATUS_INVALID_VALUE;
+    if (!how || !l[A] || !l[D] || l[D]->ld < least_ld(l[D])) return CUBLAS_STATUS_INVALID_VALUE;
     struct product *p = &job->product;
     struct sum *s = &p->sum;
     *job = (struct job){
@@ -280,7 +282,7 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t lt,
     const struct transform *how = (void *)descriptor;
     const struct layout *out = (void *)c_layout;
     if (!lt || ptxc_enter()) return CUBLAS_STATUS_NOT_INITIALIZED;
-    if (!how || !out) return CUBLAS_STATUS_INVALID_VALUE;
+    if (!how || !out || out->ld < least_ld(out)) return CUBLAS_STATUS_INVALID_VALUE;
     if (!is_scale_type(how->scale_type) ||
         (unsigned)how->pointer_mode > CUBLASLT_POINTER_MODE_DEVICE)
         return CUBLAS_STATUS_NOT_SUPPORTED;
