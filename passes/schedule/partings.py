@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import permutations
 
-from ptxc.ir.flow import Flow
+from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Block, Instruction
 from ptxc.passes.analysis.liveness import members
 
@@ -78,6 +78,8 @@ class Partings:
             if flow.is_reducible:
                 meetings = meetings or self._meetings(ahead)
                 early, repeated = self._before_meeting(branch, meetings)
+                if any(ahead[side] & early for side in sides):
+                    early &= self._on_the_way(branch, meetings)
             for side, other in permutations(sides, 2):
                 if first := ahead[side] & early:
                     lists = (list(members(bits, self._ops)) for bits in (first, ahead[other]))
@@ -114,3 +116,16 @@ class Partings:
             repeated |= between(start, again)
             first = min(first, start) if again < meeting else first
         return between(first, meeting), repeated
+
+    def _on_the_way(self, branch: Block, meetings: list[int]) -> int:
+        """The order also puts between a branch and its meeting what is on no path between them."""
+        flow, index = self._flow, meetings[self._index[branch, False]]
+        if index == len(self._steps):
+            return -1
+        meeting = self._steps[index][0]
+
+        def onward(block: Block) -> list[Block]:
+            return [to for to in flow.successors[block] if to is not meeting]
+
+        steps = (self._index[block, False] for block in reachable(onward(branch), onward))
+        return sum((1 << self._starts[k + 1]) - (1 << self._starts[k]) for k in steps)

@@ -55,3 +55,13 @@ def test_each_side_sees_what_the_other_stored(arch, rest, expected):
             [Case("sides", "barrier", text, "k", (1, 1, 1), (128, 1, 1), 0, (out,))]
         )
     assert result.problem == ""
+
+
+def test_a_barrier_on_no_path_from_a_parting_to_its_meeting_is_no_hazard():
+    """Lanes leave either side's inner loop at different times, and meet before the next round."""
+    side = "{0}: bar.sync 0; mov.u32 %v, 0; {0}_TOP: add.u32 %v, %v, 1; setp.gt.u32 %p, %v, %x;"
+    side += "@%p bra NEXT; st.shared.u32 [%own], %v; bra {0}_TOP;"
+    rounds = "mov.u32 %t, %nctaid.x; ROUND: setp.eq.u32 %p, %t, 2; @%p bra SECOND;"
+    rounds += side.format("FIRST") + side.format("SECOND")
+    rounds += "NEXT: sub.u32 %t, %t, 1; setp.ne.u32 %p, %t, 0; @%p bra ROUND; }"
+    assert not is_cooperative(KERNEL[: KERNEL.index("and.b32")].format() + rounds)
