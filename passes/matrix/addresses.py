@@ -60,6 +60,30 @@ class Place:
     swizzle: Swizzle | None = None
 
 
+def _addends(values: Values, operand: Operand) -> tuple[Instruction, ...]:
+    """The instruction that makes the operand by adding up its own, if there is one."""
+    op = values.maker(operand)
+    if op is None or not op.opcode.types or op.opcode.types[0].kind == "f":
+        return ()
+    name, type = op.opcode.name, op.opcode.types[0]
+    adds = name == "offset" or (name in ("add", "mov") and not op.opcode.modifiers)
+    plain = all(isinstance(x, Register | Variable | Immediate) for x in op.operands[1:])
+    return (op,) if adds and plain and type.lanes == 1 and type.bits >= 32 else ()
+
+
+def split_offset(
+    values: Values, user: Instruction, base: Operand, offset: int
+) -> tuple[Operand, int, Instruction]:
+    """A shared address as a root and a constant, and the instruction that reads that root."""
+    while found := _addends(values, base):
+        first, *rest = found[0].operands[1:]
+        if not all(isinstance(x, Immediate) and isinstance(x.value, int) for x in rest):
+            break
+        offset += sum(int(x.value) for x in rest if isinstance(x, Immediate))
+        base, user = first, found[0]
+    return base, signed(offset & WORD), user
+
+
 class Addresses:
     """It works outside SSA form."""
 
@@ -99,26 +123,9 @@ class Addresses:
             self.before.setdefault(user, []).append(move)
         return self._copies[user, operand]
 
-    def _addends(self, operand: Operand) -> tuple[Instruction, ...]:
-        """The instruction that makes the operand by adding up its own, if there is one."""
-        op = self._values.maker(operand)
-        if op is None or not op.opcode.types or op.opcode.types[0].kind == "f":
-            return ()
-        name, type = op.opcode.name, op.opcode.types[0]
-        adds = name == "offset" or (name in ("add", "mov") and not op.opcode.modifiers)
-        plain = all(isinstance(x, Register | Variable | Immediate) for x in op.operands[1:])
-        return (op,) if adds and plain and type.lanes == 1 and type.bits >= 32 else ()
-
     def plain(self, load: Instruction, base: Operand, offset: int) -> Place:
-        user = load
-        while found := self._addends(base):
-            first, *rest = found[0].operands[1:]
-            if not all(isinstance(x, Immediate) and isinstance(x.value, int) for x in rest):
-                break
-            offset += sum(int(x.value) for x in rest if isinstance(x, Immediate))
-            base, user = first, found[0]
-        root = self._lasting(base, user)
-        return Place((root,), signed(offset & WORD), generic=not load.opcode.space)
+        root, offset, user = split_offset(self._values, load, base, offset)
+        return Place((self._lasting(root, user),), offset, generic=not load.opcode.space)
 
     def _swizzled(self, base: Operand, offset: int) -> Place | None:
         """Only `wgmma` makes these, with offsets that are whole periods."""
@@ -139,7 +146,7 @@ class Addresses:
             return None
         total, roots, terms = [0] * (1 << self._bits), [], [(base, load)]
         for operand, user in terms:
-            if len(terms) < _DEEPEST and (found := self._addends(operand)):
+            if len(terms) < _DEEPEST and (found := _addends(self._values, operand)):
                 terms += ((x, found[0]) for x in found[0].operands[1:])
             elif table := self._tables.of(operand):
                 offset += table[0] if len(set(table)) == 1 else 0

@@ -34,6 +34,12 @@ def is_plain_load(op: Instruction) -> bool:
     return opcode.name == "ld" and opcode.space == "shared" and opcode.modifiers <= _PLAIN
 
 
+def is_plain_store(op: Instruction) -> bool:
+    """To shared memory."""
+    opcode = op.opcode
+    return opcode.name == "st" and opcode.space == "shared" and opcode.modifiers <= _PLAIN
+
+
 def is_copy(op: Instruction) -> bool:
     if op.opcode.name != "mov" or type(op.operands[0]) is not Register:
         return False

@@ -9,12 +9,12 @@ from ptxc.ir.builder import Builder
 from ptxc.ir.editing import substitute
 from ptxc.ir.flow import Flow
 from ptxc.ir.matrix_units import Unit, unit_of
-from ptxc.ir.nodes import Block, Function, Instruction, Operand
-from ptxc.ir.registers import read
+from ptxc.ir.nodes import Block, Function, Operand
 from ptxc.passes.analysis.values import Values
 from ptxc.passes.matrix import waves
 from ptxc.passes.matrix.addresses import Addresses, split_off_offsets
-from ptxc.passes.matrix.contents import ZERO, is_copy, is_plain_load, is_zero
+from ptxc.passes.matrix.carrying import carry_layout
+from ptxc.passes.matrix.contents import ZERO, is_copy, is_zero
 from ptxc.passes.matrix.loops import Survey, convert_at_edges, find_carriers
 from ptxc.passes.matrix.pairing import pair_products
 from ptxc.passes.matrix.products import Tiles, tile_of
@@ -31,7 +31,7 @@ def convert_products(function: Function, target: Target) -> None:
         paths = waves.Paths(function, target.wave_size)
         with outside_ssa(function):
             _convert(function, unit, target.wave_size, paths)
-        _sweep(function)
+        carry_layout(function, paths.whole(function), target.wave_size)
     elif any(op.opcode.name == "ldmatrix" for op in instructions(function)):
         with outside_ssa(function):
             split_off_offsets(function)
@@ -91,27 +91,8 @@ def _convert(function: Function, unit: Unit, wave: int, paths: waves.Paths) -> N
             block.instructions = rewriter.rewrite(block, carried.get(block, {}))
         else:
             block.instructions = addresses.with_copies(block.instructions)
-    convert_at_edges(function, carriers)
+    paths.together.update(convert_at_edges(function, carriers))
     for part in guarded:
         part.add_fallback(function, addresses.with_copies(part.originals))
     if paths.fills:
         waves.fill_waves(function)
-
-
-def _sweep(function: Function) -> None:
-    """Drop the copies, loads and changes of layout that nothing reads."""
-
-    def may_go(op: Instruction) -> bool:
-        moves = op.opcode.name in ("relayout", "ldmatrix", "phi", "undefined")
-        return moves or is_copy(op) or is_plain_load(op)
-
-    sources = Values(function).sources
-    found = [op for op in instructions(function) if not may_go(op)]
-    needed = set(found)
-    for op in found:
-        for register in read(op):
-            if (source := sources.get(register)) and source not in needed:
-                needed.add(source)
-                found.append(source)
-    for block in function.blocks:
-        block.instructions = [op for op in block.instructions if op in needed]

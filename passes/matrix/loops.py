@@ -71,8 +71,7 @@ def find_carriers(survey: Survey, names: Builder) -> list[Carrier]:
                 carrier.starts[sums] = (
                     (ZERO,) * len(sums.registers) if all(zeros) else sums.registers
                 )
-        if carrier.native:
-            carriers.append(carrier)
+        carriers.append(carrier)
     return carriers
 
 
@@ -112,10 +111,13 @@ def _enters_as_zero(survey: Survey, loop: Carrier, register: Register) -> bool:
     return True
 
 
-def convert_at_edges(function: Function, carriers: list[Carrier]) -> None:
+def convert_at_edges(function: Function, carriers: list[Carrier]) -> list[Block]:
+    """Gives the blocks that it puts on the ways into and out of the loops."""
+    made = []
+
     def insert(sources: list[Block], target: Block, w: Writer) -> Block:
         w.do("bra", target)
-        block = w.block()
+        made.append(block := w.block())
         block.instructions = w.ops
         for source in sources:
             redirect(source, target, block)
@@ -142,3 +144,4 @@ def convert_at_edges(function: Function, carriers: list[Carrier]) -> None:
         block = insert(entries, loop.header, w)
         for other in outer:
             other.body = other.body | {block}
+    return made

@@ -50,7 +50,7 @@ def pair_products(
 
     def interleaves(op: Instruction) -> bool:
         tile = tiles[op]
-        suits = tile.doublings == 1 and tile.b.bits == 16 and tile.sums.bits == 32
+        suits = tile.doublings == 1 and tile.b.bits == 16
         return suits and transposed.issuperset(items(op.operands[2]))
 
     return _doubled(ops, tiles, names, interleaves)

@@ -16,7 +16,7 @@ from ptxc.ir.flow import Flow, reachable
 from ptxc.ir.nodes import Address, Block, Function, Instruction, Register
 from ptxc.ir.opcode import opcode
 from ptxc.passes.analysis.uniformity import Uniformity, row_width
-from ptxc.passes.analysis.values import Values
+from ptxc.passes.analysis.values import WARP, Values
 from ptxc.passes.prepare.ssa import webs
 from ptxc.passes.traversal import instructions
 
@@ -41,6 +41,24 @@ class Paths:
                 self.uniform.difference_update(() if self.uniform.issuperset(web) else web)
             if function.is_kernel:
                 self.apart = _blocks_apart(flow, self._diverging)
+        self.together = set(flow.order) - self.apart
+        self._full = math.prod(function.directives.get("reqntid", (1,))) % WARP == 0
+
+    def whole(self, function: Function) -> set[Block]:
+        """Once the products are converted: the blocks at which every lane of the wave is.
+
+        A block's last warp may lack lanes, but not one that has done a product or must do one.
+        """
+        flow = Flow(function)
+        hosts = {b for b in flow.order if any(x.opcode.name == "mmaunit" for x in b.instructions)}
+        if self._full:
+            return hosts | self.together
+        before = reachable(flow.order[:1], lambda b: () if b in hosts else flow.successors[b])
+        bound = set(hosts)
+        for block in reversed(flow.order):
+            if flow.successors[block] and bound.issuperset(flow.successors[block]):
+                bound.add(block)
+        return hosts | self.together - (before - bound)
 
     @property
     def partial(self) -> set[Block]:

@@ -27,7 +27,7 @@ class Writer(Builder):
     def keep(self, op: Instruction) -> None:
         """An instruction of the original block."""
         does = effects(op.opcode)
-        if does.writes and not does.reads and op.opcode.space in ("", "shared"):
+        if does.writes and op.opcode.space in ("", "shared"):
             self.order("store")
         elif does.waits and does.orders:
             self._unordered = ""
@@ -37,8 +37,13 @@ class Writer(Builder):
         """A "load" of what other lanes hold, or a "store", comes next. LLVM would see no reason
         to keep the two in order, since it looks at one thread alone."""
         if self._unordered not in ("", kind):
-            self.do("bar.warp.sync", -1)
+            self.synchronise()
         self._unordered = kind
+
+    def synchronise(self) -> None:
+        """It makes no code, but LLVM moves no access across it."""
+        self.do("bar.warp.sync", -1)
+        self._unordered = ""
 
     def value(
         self, spelling: str, *sources: Source, type: Type = B32, pointer: str | None = None

@@ -147,6 +147,19 @@ def sum_layouts(unit: Unit, tile: Tile) -> Layouts:
     return Layout(bits("n1 n2 m0 m1 m2") + warp, (), registers), native
 
 
+@cache
+def coupled(layout: Layout) -> Layout | None:
+    """NVIDIA's layout of sums or of A, with the two rows of each lane spread over two lanes as
+    every unit has them. In return a register stands for a lane bit, or for the warp."""
+    first, second, *rows = layout.lanes[:5]
+    row, warp = f"{rows[0][0]}3", layout.lanes[5:]
+    if (first, second) not in (("n1", "n2"), ("k0", "k1")) or row not in layout.registers:
+        return None
+    lanes, leaving = ((first, second), warp[0]) if warp else ((second,), first)
+    registers = tuple(leaving if name == row else name for name in layout.registers)
+    return Layout((*rows, row, *lanes), (), registers)
+
+
 def spell(layout: Layout) -> str:
     """As a word of an opcode."""
     return f"{'_'.join(layout.lanes)}/{'_'.join(layout.registers)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from functools import partial
 
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
@@ -28,6 +29,7 @@ from ptxc.ir.opcode import Opcode
 from ptxc.ir.types import B32, B64, F16, F64, Type
 
 _FORMATS = {"e4m3": "fp8", "e5m2": "bf8"}
+_PAIR = "<2 x half>"
 _OWN_LANE = 0x1F  # a pattern of `ds_swizzle`
 
 
@@ -42,11 +44,42 @@ def multiply_on_unit(b: Builder, op: Instruction) -> None:
     def part(values: list[Value], index: int, parts: int) -> list[Value]:
         return values[len(values) * index // parts : len(values) * (index + 1) // parts]
 
+    # Where even and odd columns take an instruction each, two f16 sums still share a register.
+    interleaved = op.opcode.types[0] is F16 and count > unit.warps
+    if interleaved:
+        warps = (part(addend, k, unit.warps) for k in range(unit.warps))
+        addend = [word for words in warps for word in _apart(b, words)]
     sums = []
     for k in range(count):
         rows = part(left, k * unit.warps // count, unit.warps)
         sums += _product(b, unit, op.opcode, rows, part(right, k, count), part(addend, k, count))
+    if interleaved:
+        sums = [x for k in range(unit.warps) for x in _together(b, part(sums, k, unit.warps))]
     b.write_all(op.operands[0], sums)
+
+
+def _key(words: list[Value], index: int) -> str:
+    return f"word {index} of {' '.join(word.name for word in words)} apart"
+
+
+def _apart(b: Builder, words: list[Value]) -> list[Value]:
+    """The low halves of the words, two to a word, and then the high ones."""
+
+    def make(index: int) -> Value:
+        high, first = divmod(2 * index, len(words))
+        halves = [b.extract(b.cast(x, _PAIR), high) for x in words[first : first + 2]]
+        return b.cast(b.pack(halves), I32)
+
+    return [b.once(_key(words, k), partial(make, k)) for k in range(len(words))]
+
+
+def _together(b: Builder, apart: list[Value]) -> list[Value]:
+    """The reverse. The next product of a chain finds them apart again at no cost."""
+    halves = [half for word in apart for half in b.split(word, HALF)]
+    words = [b.cast(b.pack(halves[k :: len(apart)]), I32) for k in range(len(apart))]
+    for index in range(len(apart)):
+        b.once(_key(words, index), partial(apart.__getitem__, index))
+    return words
 
 
 def _prepare(b: Code, unit: Unit, words: list[Value], type: Type) -> tuple[list[Value], str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.conformance.cases import Arg, Case
+from tests.passes.matrix.rows import EXTRA, Rows
 
 LANE = np.arange(32)
 GROUP, QUAD = LANE // 4, LANE % 4
@@ -35,6 +36,7 @@ FORMS = (
     Form("m16n8k16.row.col.f32.bf16.bf16.f32", "bf16", "<f4", 4, 2, 4),
     Form("m16n8k8.row.col.f32.f16.f16.f32", "<f2", "<f4", 2, 1, 4),
     Form("m8n8k16.row.col.s32.u8.u8.s32", "u1", "<i4", 1, 1, 2),
+    Form("m16n8k8.row.col.f32.tf32.tf32.f32", "<f4", "<f4", 4, 2, 4),
 )
 
 
@@ -42,6 +44,8 @@ def decode(word, element):
     """A row of elements for each lane."""
     if element == "bf16":
         return (word.view("<u2").astype("<u4") << 16).view("<f4").reshape(32, -1).astype(float)
+    if element == "<f4":
+        word = word & 0xFFFFE000
     return word.view(element).reshape(32, -1).astype(float)
 
 
@@ -98,6 +102,7 @@ class Generator:
         self.tiles = [[f"%s{t * size + k}" for k in range(size)] for t in range(TILES)]
         self.prologue, self.count = [], 0
         self.divergent = self.random.random() < 0.4
+        self.rows, self.busy = Rows(self), self.random.choice((0, 0.5, 1, 1))
 
     def fresh(self, stem):
         self.count += 1
@@ -131,7 +136,7 @@ class Generator:
 
     def load_tiles(self, names, ways=("", "", ".trans")):
         code, pointer, more, value = self.address(16)
-        trans, space = self.random.choice(ways), ".shared"
+        trans, space = self.random.choice(ways) * (self.form.element != "<f4"), ".shared"
         if self.random.random() < 0.2:
             wide, generic, space = self.fresh("%w"), self.fresh("%w"), ""
             code += f"cvt.u64.u32 {wide}, {pointer}; cvta.shared.u64 {generic}, {wide};"
@@ -290,7 +295,10 @@ class Generator:
         makers = [self.products] * 5 + [self.other, lambda: self.load(self.fragment(4))]
         if depth:
             makers += [lambda: self.loop(depth - 1)] * 4 + [lambda: self.choice(depth - 1)]
-        found = [self.random.choice(makers)() for _ in range(self.random.randint(1, 3))]
+        found = []
+        for _ in range(self.random.randint(1, 3)):
+            found.append(self.random.choice(makers)())
+            found += self.rows.some() if self.random.random() < self.busy else []
         return found + ([self.leave()] if self.divergent and self.random.random() < 0.05 else [])
 
 
@@ -299,8 +307,13 @@ def shared_data(form, seed, size):
     if form.element[-1] == "1":
         return generator.integers(0, 256, size, np.uint8)
     values = generator.integers(-1, 2, size // 2).astype("<f4")
+    if form.element == "<f4":
+        # With noise in the bits that tf32 ignores.
+        return (
+            values[: size // 4].view("<u4") | generator.integers(0, 1 << 13, size // 4, "<u4")
+        ).view("u1")
     halves = (
-        (values.view("<u4") >> 16).astype("<u2") if form.element == "bf16" else values.astype("<f2")
+        values.astype("<f2") if form.element == "<f2" else (values.view("<u4") >> 16).astype("<u2")
     )
     return halves.view(np.uint8)
 
@@ -309,8 +322,15 @@ def case(seed):
     g = Generator(seed)
     sums = [name for tile in g.tiles for name in tile]
     program = [g.load_tiles(g.operands[k : k + 4]) for k in range(0, OPERANDS, 4)]
-    program += [g.copy(sums, ["0"] * len(sums)), *g.block(2), g.loop(0), *g.block(0)]
-    warps, results = g.random.randint(1, 4), [*sums, "%note"]
+    program += [
+        g.copy(sums, ["0"] * len(sums)),
+        g.rows.start(),
+        *g.block(2),
+        g.loop(0),
+        *g.block(0),
+    ]
+    program += g.rows.end()
+    warps, results = g.random.randint(1, 4), [*sums, *EXTRA, "%note"]
     bounds = g.random.choice((*[f".reqntid {32 * warps}"] * 4, f".maxntid {32 * warps}", ""))
     # A reduction would count twice if an idle half of a wave ran as a copy of the other.
     counts = g.random.random() < 0.2
@@ -346,9 +366,11 @@ TEMPLATE = """.version 8.0
 {{
 .shared .align 128 .b8 memory[16384];
 .reg .b32 %x<16>, %s<16>, %t<{count}>, %lane, %warp, %one, %note, %moved, %moving, %region, %line;
-.reg .b32 %thread, %base, %start, %left, %to;
+.reg .b32 %thread, %base, %start, %left, %to, %own, %e<6>;
+.shared .align 16 .b8 private[4096];
 .reg .b64 %w<{count}>, %out, %in;
-.reg .pred %p;
+.reg .b16 %h<{count}>;
+.reg .pred %p, %q<{count}>;
 ld.param.u64 %out, [out];
 ld.param.u64 %in, [data];
 mov.u32 %thread, %tid.x;
@@ -363,6 +385,8 @@ mad.lo.u32 %to, %lane, 128, %region;
 mad.wide.u32 %in, %thread, 128, %in;
 mad.wide.u32 %out, %warp, {stride}, %out;
 mad.wide.u32 %out, %lane, 4, %out;
+mov.u32 %own, private;
+mad.lo.u32 %own, %thread, 32, %own;
 mov.u32 %left, 8;
 FILL:
 ld.global.v4.b32 {{%x0, %x1, %x2, %x3}}, [%in];

@@ -175,6 +175,44 @@ def test_a_sparse_product_is_two_dense_ones(assembly, arch):
     assert count(assembly(arch, body), "wmma|mfma") == 2 * FAMILIES[arch]
 
 
+def softmax():
+    """Each row's maximum is taken from its scores, which then are the A of a second product."""
+    text = "".join(f"mov.b32 %c{k}, 0;" for k in range(8)) + load("a") + load("b", 4096) + PAIR
+    for row in range(2):
+        own = [f"%c{2 * row + k}" for k in (0, 1, 4, 5)]
+        text += f"max.f32 %t, {own[0]}, {own[1]}; max.f32 %t, %t, {own[2]};"
+        text += "shfl.sync.bfly.b32 %u, %t, 2, 31, -1; max.f32 %t, %t, %u;"
+        text += "".join(f"sub.f32 {x}, {x}, %t;" for x in own)
+        text += "".join(f"cvt.rn.f16x2.f32 %a{row + k}, {own[k + 1]}, {own[k]};" for k in (0, 2))
+        text += "".join(
+            f"mul.f32 %c{8 + 2 * row + k}, %c{8 + 2 * row + k}, %t;" for k in (0, 1, 4, 5)
+        )
+    second = "".join(
+        f"{HALF} {(d := registers('c', 4, 8 + 4 * k))}, {registers('a', 4)}, "
+        f"{registers('b', 2, 2 * k)}, {d};"
+        for k in range(2)
+    )
+    return text + load("b", 8192) + second
+
+
+@pytest.mark.parametrize(("arch", "exchanges"), [("gfx1100", 10), ("gfx1201", 2), ("gfx942", 2)])
+def test_a_softmax_between_products_stays_in_the_units_layout(assembly, arch, exchanges):
+    """The maximum's shuffle is left, and gfx11 has each row of A in two lanes."""
+    body = in_loop(assembly(arch, loop(softmax())))
+    assert count(body, "wmma|mfma") == 2 * FAMILIES[arch]
+    assert count(body, "permute|swizzle|dpp|permlane") == exchanges
+
+
+@pytest.mark.parametrize("arch", FAMILIES)
+def test_sums_are_scaled_from_shared_memory_in_the_units_layout(assembly, arch):
+    body = "".join(f"mov.b32 %c{k}, 0;" for k in range(8)) + load("a") + load("b", 4096) + PAIR
+    for k in range(8):
+        body += f"ld.shared.b32 %t, [%row+{8192 + 4 * (k // 2 % 2)}]; mul.f32 %t, %t, %c{k};"
+        body += f"ld.shared.b32 %u, [%row+{9000 + 4 * (k & 5)}];"
+        body += f"fma.rn.f32 %c{8 + k}, %t, %u, %c{8 + k};"
+    assert count(in_loop(assembly(arch, loop(body))), "permute|swizzle|dpp|permlane") == 0
+
+
 def test_half_sums_take_one_instruction_each_on_cdna(assembly):
     op = "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16"
     pair = product(op, c=2) + product(op, 1, c=2)
@@ -202,9 +240,10 @@ def test_a_wave_of_64_is_filled_or_checked_only_where_it_may_lack_a_warp(
 
 
 @pytest.mark.parametrize("arch", FAMILIES)
-def test_32_transposed_columns_are_loaded_in_whole_words(assembly, arch):
+@pytest.mark.parametrize(("op", "c"), [(HALF, 4), (HALF.replace("f32", "f16"), 2)])
+def test_32_transposed_columns_are_loaded_in_whole_words(assembly, arch, op, c):
     second = load("b", 4112, ".trans").replace(registers("b", 4), registers("b", 4, 4))
-    products = "".join(product(HALF, quarter) for quarter in range(4))
+    products = "".join(product(op, quarter, c=c) for quarter in range(4))
     body = in_loop(assembly(arch, loop(load("a") + load("b", 4096, ".trans") + second + products)))
     assert count(body, "wmma|mfma") == 2 * FAMILIES[arch]
     assert count(body, "ds_(load|read)_u16|permute") == 0

@@ -11,7 +11,7 @@ declare i32 @llvm.amdgcn.update.dpp.i32(i32, i32, i32, i32, i32, i1)
 declare i64 @llvm.amdgcn.ballot.i64(i1)
 
 define protected amdgpu_kernel void @matrix(i64 %p0, i32 %p1, i32 %p2) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-implicitarg-ptr" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-"bb.#22":
+"bb.#21":
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   %v1 = call i1 @llvm.amdgcn.init.whole.wave()
   %v2 = call i64 @llvm.amdgcn.ballot.i64(i1 %v1)
@@ -22,17 +22,14 @@ define protected amdgpu_kernel void @matrix(i64 %p0, i32 %p1, i32 %p2) convergen
   %v7 = select i1 %v3, i32 %v6, i32 -1
   %v8 = select i1 %v1, i32 %v5, i32 %v7
   %v9 = icmp sge i32 %v8, 0
-  br i1 %v9, label %bb..entry, label %"bb.#21"
-"bb.#21":
+  br i1 %v9, label %bb..entry, label %"bb.#20"
+"bb.#20":
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   ret void
 bb..entry:
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   br label %bb.entry.0
 bb.entry.0:
-  ; ptx:9  ld.param.u64 %a0, [out];
-  ; ptx:10  ld.param.u32 %r0, [x];
-  ; ptx:11  ld.param.f32 %f0, [c];
   ; ptx:12  mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f1, %f2, %f3, %f4}, {%r0, %r0}, {%r0}, {%f0, %f0, %f0, %f0};
   %v10 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
   %v11 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v10)

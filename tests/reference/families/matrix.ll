@@ -13,9 +13,6 @@ bb..entry:
   ; ptx:6  .visible .entry matrix(.param .u64 out, .param .u32 x, .param .f32 c)
   br label %bb.entry.0
 bb.entry.0:
-  ; ptx:9  ld.param.u64 %a0, [out];
-  ; ptx:10  ld.param.u32 %r0, [x];
-  ; ptx:11  ld.param.f32 %f0, [c];
   ; ptx:12  mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f1, %f2, %f3, %f4}, {%r0, %r0}, {%r0}, {%f0, %f0, %f0, %f0};
   %v1 = call i1 @llvm.amdgcn.inverse.ballot.i32(i32 1431655765)
   %v2 = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %p1, i32 353, i32 15, i32 15, i1 true)
