@@ -10,6 +10,7 @@ from ptxc.passes.matrix import use_matrix_units
 from ptxc.passes.matrix.sparse import expand_sparse_products
 from ptxc.passes.matrix.warpgroups import expand_warpgroup_products
 from ptxc.passes.memory.address_spaces import insert_address_space_casts
+from ptxc.passes.memory.copies import overlap_copies
 from ptxc.passes.memory.generic_accesses import resolve_generic_accesses
 from ptxc.passes.memory.tensors import align_swizzled_memory, lower_tensor_copies
 from ptxc.passes.prepare.absorb import absorb_waiting_functions
@@ -63,6 +64,7 @@ PIPELINE = (
     Step(schedule_cooperatively, "ssa sreg spaces waits-in-kernels", "scheduled", "lockstep"),
     Step(expand_sparse_products, "ssa scheduled", "dense"),
     Step(use_matrix_units, "ssa spaces scheduled dense", "units"),
+    Step(overlap_copies, "ssa scheduled units"),
     Step(join_fallbacks, "ssa scheduled units", "one-body"),
     Step(keep_sums_in_place, "ssa units"),
     Step(choose_denormal_mode, "one-body"),

@@ -1,7 +1,6 @@
 """`cp.async`, done by the issuing thread with loads and stores.
 
-A copy's store to shared memory is put off until something could wait for it, or its block ends,
-so that the loads of a group are in flight together. Nothing is left for a later wait to do.
+`overlap_copies` has put each store before whatever could wait for it, so a wait makes no code.
 """
 
 from __future__ import annotations
@@ -9,51 +8,66 @@ from __future__ import annotations
 from ptxc.emit import bulk, mbarrier
 from ptxc.emit.builder import Builder, lowers
 from ptxc.emit.code import Code
-from ptxc.emit.values import GLOBAL, I8, I32, Value, constant, vector_of
+from ptxc.emit.values import GLOBAL, I8, I32, SHARED, VOID, Value, constant, vector_of, width
 from ptxc.ir.nodes import Instruction, Negated, Operand, Register
 from ptxc.ir.types import PRED, U32
 
-_MOST_IN_FLIGHT = 8  # each holds up to four registers
+_TARGET = 16  # where an entry has it, after the data
 
 
 @lowers("cp")
 def copy(b: Builder, op: Instruction) -> None:
     modifiers = op.opcode.modifiers
-    if "commit_group" in modifiers or "prefetch" in modifiers:
+    if op.opcode.which("commit_group", "prefetch", "wait_group", "wait_all"):
         return
-    if modifiers & {"wait_group", "wait_all"}:
-        b.complete_copies()
-    elif "mbarrier" in modifiers:
-        b.complete_copies()
-        # Without .noinc the arrival cancels a rise of the pending count.
-        if "noinc" in modifiers:
-            barrier = mbarrier.locate(b, op.operands[0], op.opcode.space)
-            mbarrier.change(b, barrier, arrivals=constant(I32, 1))
-        else:
-            b.fence("release", "workgroup")
-    elif "bulk" in modifiers:
+    if "mbarrier" not in modifiers:
         bulk.copy(b, op)
+    elif "noinc" in modifiers:
+        barrier = mbarrier.locate(b, op.operands[0], op.opcode.space)
+        mbarrier.change(b, barrier, arrivals=constant(I32, 1))
     else:
-        _small(b, op)
+        # The arrival cancels a rise of the pending count.
+        b.fence("release", "workgroup")
 
 
-def _small(b: Builder, op: Instruction) -> None:
-    target, source = b.pointer(op.operands[0], "shared"), b.pointer(op.operands[1], "global")
-    size = b.read(op.operands[2], U32).constant
-    if size not in (4, 8, 16):
-        raise op.error("cp.async copies 4, 8 or 16 bytes")
-    extra = op.operands[3 : len(op.operands) - ("L2::cache_hint" in op.opcode.modifiers)]
+def _data_type(b: Builder, size: Operand) -> str:
+    return vector_of((b.read(size, U32).constant or 0) // 4, I32)
+
+
+@lowers("pending", when=lambda opcode: "load" in opcode.modifiers)
+def start_copy(b: Builder, op: Instruction) -> None:
+    entry, count, target, origin, *extra = op.operands
+    source, type = b.pointer(origin, "global"), _data_type(b, count)
+    size = width(type) // 8
     present = _bytes_present(b, extra[0], size) if extra else constant(I32, size)
-    type = vector_of(size // 4, I32)
     if present.constant == size:
         value = b.load(type, source)
     else:
         value = b.helper(
             f"read.{size}", type, (source, present), lambda c, s, n: _read(c, s, n, size)
         )
-    if len(b.postponed) == _MOST_IN_FLIGHT:
-        b.complete_copies()
-    b.postponed.append((value, target, op))
+    place = b.pointer(entry, "local")
+    b.store(value, place)
+    b.store(b.pointer(target, "shared"), b.offset(place, _TARGET))
+
+
+@lowers("pending")
+def land_copies(b: Builder, op: Instruction) -> None:
+    flag, stores = b.pointer(op.operands[0], "local"), list[Value]()
+    for entry, size in zip(op.operands[1::2], op.operands[2::2], strict=True):
+        data = b.pointer(entry, "local")
+        for type, place in (_data_type(b, size), data), (SHARED, b.offset(data, _TARGET)):
+            stores.append(b.load(type, place))
+            b.store(Value(type, "poison"), place)  # which frees its registers on every path
+    sizes = ".".join(str(width(value.type)) for value in stores[::2])
+    b.helper(f"land.{sizes}", VOID, (b.load(I32, flag), *stores), _store_if)
+    b.store(constant(I32, 0), flag)
+
+
+def _store_if(b: Code, flag: Value, *stores: Value) -> None:
+    with b.when(b.icmp("ne", flag, 0)):
+        for value, target in zip(stores[::2], stores[1::2], strict=True):
+            b.store(value, target)
 
 
 def _bytes_present(b: Builder, operand: Operand, size: int) -> Value:

@@ -19,7 +19,6 @@ def synchronise(b: Code, scope: str = "workgroup") -> None:
 @lowers("bar", "barrier")
 def barrier(b: Builder, op: Instruction) -> Value | None:
     modifiers = op.opcode.modifiers
-    b.complete_copies()
     if "warp" in modifiers:
         synchronise(b, "wavefront")
     elif "cluster" in modifiers:

@@ -111,7 +111,6 @@ class Builder(Code):
         self.addresses: dict[Variable | Function, Value] = {}
         self.joined: list[tuple[Register, Value]] = []  # the results of the phis that are read
         self.labels: dict[Block, str] = {}
-        self.postponed: list[tuple[Value, Value, Instruction]] = []  # asynchronous copies' stores
         self.locator: Callable[[Instruction, list[str]], list[str]] | None = None
         self._locate = locate
         self._current: dict[Register, Value] = {}
@@ -254,13 +253,6 @@ class Builder(Code):
             raise unsupported(f"expected {len(values)} result registers, not {len(targets)}")
         for target, value in zip(targets, values, strict=True):
             self.write(target, value, signed)
-
-    def complete_copies(self) -> None:
-        for value, pointer, op in self.postponed:
-            start = len(self.lines)
-            self.store(value, pointer)
-            self.attribute_to(op, start)
-        self.postponed.clear()
 
     def attribute_to(self, op: Instruction, start: int) -> None:
         """For the line tables, if any: the lines from `start` on that have no place yet."""

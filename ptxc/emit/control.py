@@ -76,7 +76,6 @@ def breakpoint_(b: Builder, op: Instruction) -> None:
 
 @lowers("call")
 def call(b: Builder, op: Instruction) -> None:
-    b.complete_copies()
     results, callee, arguments = items(op.operands[0]), op.operands[1], items(op.operands[2])
     if isinstance(callee, Function):
         target = b.address_of(callee)

@@ -43,8 +43,6 @@ def emit_body(b: Builder, debug: DebugInfo | None, annotate: bool) -> Body:
             parameters = _kernel_parameters(b) if function.is_kernel else _parameters(b)
         line = 0
         for op in block.instructions[len(phis(block)) :]:
-            if op is block.instructions[-1]:
-                b.complete_copies()
             if annotate and op.line != line:
                 line = op.line
                 b.lines.append(f"  ; ptx:{line}")

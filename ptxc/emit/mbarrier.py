@@ -50,7 +50,6 @@ def _change(b: Code, barrier: Value, arrivals: Value, dropped: Value, bytes_: Va
 
 @lowers("mbarrier")
 def mbarrier(b: Builder, op: Instruction) -> None:
-    b.complete_copies()
     action, modifiers = op.opcode.words[0], op.opcode.modifiers
     if action == "pending_count":
         b.write(op.operands[0], b.and_(b.resize(b.read(op.operands[1], B64), I32), _COUNT))

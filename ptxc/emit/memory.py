@@ -100,7 +100,6 @@ def fence(b: Builder, op: Instruction) -> None:
     opcode = op.opcode
     if any(word.startswith("proxy") for word in opcode.words):
         # Every proxy is the generic one here, so program order is enough unless a scope is named.
-        b.complete_copies()
         b.fence(ordering(opcode, "acq_rel"), _SCOPES.get(opcode.which(*_SCOPES), "wavefront"))
     elif opcode.name == "membar" or "sc" in opcode.modifiers:
         b.fence("seq_cst", scope(opcode))

@@ -14,7 +14,7 @@ declare void @llvm.amdgcn.s.barrier()
 declare void @llvm.amdgcn.wave.barrier()
 
 define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-"bb.#12.start":
+"bb.#11.start":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v1 = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %v2 = getelementptr i8, ptr addrspace(4) %v1, i64 12
@@ -66,39 +66,39 @@ define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind 
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
-  br label %"bb.#19"
-"bb.#19":
-  %phi.31 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.95, %"bb.#41" ]
-  %phi.33 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.96, %"bb.#41" ]
-  %phi.76 = phi i1 [ true, %"bb.#12.start" ], [ %phi.104, %"bb.#41" ]
-  %phi.97 = phi i1 [ false, %"bb.#12.start" ], [ %phi.55, %"bb.#41" ]
-  %phi.98 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.57, %"bb.#41" ]
-  %phi.99 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.58, %"bb.#41" ]
-  %phi.100 = phi i1 [ false, %"bb.#12.start" ], [ %phi.59, %"bb.#41" ]
-  %phi.102 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.63, %"bb.#41" ]
+  br label %"bb.#18"
+"bb.#18":
+  %phi.31 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.95, %"bb.#40" ]
+  %phi.33 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.96, %"bb.#40" ]
+  %phi.76 = phi i1 [ true, %"bb.#11.start" ], [ %phi.104, %"bb.#40" ]
+  %phi.97 = phi i1 [ false, %"bb.#11.start" ], [ %phi.55, %"bb.#40" ]
+  %phi.98 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.57, %"bb.#40" ]
+  %phi.99 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.58, %"bb.#40" ]
+  %phi.100 = phi i1 [ false, %"bb.#11.start" ], [ %phi.59, %"bb.#40" ]
+  %phi.102 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.63, %"bb.#40" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v32 = icmp eq i32 %phi.31, 0
-  br i1 %v32, label %"bb.#20", label %"bb.#6.meet"
-"bb.#20":
+  br i1 %v32, label %"bb.#19", label %"bb.#5.meet"
+"bb.#19":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  switch i32 %phi.33, label %"bb.#11" [i32 0, label %bb..entry]
-"bb.#11":
+  switch i32 %phi.33, label %"bb.#10" [i32 0, label %bb..entry]
+"bb.#10":
   ; ptx:11  ret;
-  br label %"bb.#6.meet"
+  br label %"bb.#5.meet"
 bb..entry:
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   br label %bb.entry.0
 bb.entry.0:
   ; ptx:9  ld.param.u64 %a0, [out];
   ; ptx:10  bar.arrive 1, 64;
-  br label %"bb.#6.meet"
-"bb.#6.meet":
-  %phi.34 = phi i32 [ %phi.31, %"bb.#19" ], [ 1, %"bb.#11" ], [ 3, %bb.entry.0 ]
-  %phi.55 = phi i1 [ %phi.97, %"bb.#19" ], [ %phi.97, %"bb.#11" ], [ false, %bb.entry.0 ]
-  %phi.57 = phi i32 [ %phi.98, %"bb.#19" ], [ %phi.98, %"bb.#11" ], [ 1, %bb.entry.0 ]
-  %phi.58 = phi i32 [ %phi.99, %"bb.#19" ], [ %phi.99, %"bb.#11" ], [ 64, %bb.entry.0 ]
-  %phi.59 = phi i1 [ %phi.100, %"bb.#19" ], [ %phi.100, %"bb.#11" ], [ false, %bb.entry.0 ]
-  %phi.96 = phi i32 [ %phi.33, %"bb.#19" ], [ %phi.33, %"bb.#11" ], [ 1, %bb.entry.0 ]
+  br label %"bb.#5.meet"
+"bb.#5.meet":
+  %phi.34 = phi i32 [ %phi.31, %"bb.#18" ], [ 1, %"bb.#10" ], [ 3, %bb.entry.0 ]
+  %phi.55 = phi i1 [ %phi.97, %"bb.#18" ], [ %phi.97, %"bb.#10" ], [ false, %bb.entry.0 ]
+  %phi.57 = phi i32 [ %phi.98, %"bb.#18" ], [ %phi.98, %"bb.#10" ], [ 1, %bb.entry.0 ]
+  %phi.58 = phi i32 [ %phi.99, %"bb.#18" ], [ %phi.99, %"bb.#10" ], [ 64, %bb.entry.0 ]
+  %phi.59 = phi i1 [ %phi.100, %"bb.#18" ], [ %phi.100, %"bb.#10" ], [ false, %bb.entry.0 ]
+  %phi.96 = phi i32 [ %phi.33, %"bb.#18" ], [ %phi.33, %"bb.#10" ], [ 1, %bb.entry.0 ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v35 = icmp ne i32 %phi.34, 1
   %v36 = call i64 @llvm.amdgcn.ballot.i64(i1 %v35)
@@ -110,8 +110,8 @@ bb.entry.0:
   %v42 = trunc i64 %v41 to i32
   %v43 = and i32 %v42, -1
   %v44 = icmp eq i32 %phi.34, 3
-  br i1 %v44, label %"bb.#25", label %"bb.#26"
-"bb.#25":
+  br i1 %v44, label %"bb.#24", label %"bb.#25"
+"bb.#24":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v45 = call i64 @llvm.amdgcn.ballot.i64(i1 true)
   %v46 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
@@ -123,26 +123,26 @@ bb.entry.0:
   %v52 = xor i32 %v51, -1
   %v53 = and i32 %v43, %v52
   %v54 = icmp eq i32 %v53, 0
-  br i1 %v54, label %"bb.#31", label %"bb.#32"
-"bb.#31":
+  br i1 %v54, label %"bb.#30", label %"bb.#31"
+"bb.#30":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v56 = select i1 %phi.55, i32 2, i32 0
   ; ptx:10  bar.arrive 1, 64;
   %v60 = call i32 @ptxc.barrier.arrive(i32 %phi.57, i32 %phi.58, i1 %phi.59)
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %"bb.#32"
-"bb.#32":
-  %phi.101 = phi i32 [ %phi.34, %"bb.#25" ], [ %v56, %"bb.#31" ]
-  %phi.103 = phi i32 [ %phi.102, %"bb.#25" ], [ %v60, %"bb.#31" ]
+  br label %"bb.#31"
+"bb.#31":
+  %phi.101 = phi i32 [ %phi.34, %"bb.#24" ], [ %v56, %"bb.#30" ]
+  %phi.103 = phi i32 [ %phi.102, %"bb.#24" ], [ %v60, %"bb.#30" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %"bb.#26"
-"bb.#26":
-  %phi.61 = phi i32 [ %phi.34, %"bb.#6.meet" ], [ %phi.101, %"bb.#32" ]
-  %phi.63 = phi i32 [ %phi.102, %"bb.#6.meet" ], [ %phi.103, %"bb.#32" ]
+  br label %"bb.#25"
+"bb.#25":
+  %phi.61 = phi i32 [ %phi.34, %"bb.#5.meet" ], [ %phi.101, %"bb.#31" ]
+  %phi.63 = phi i32 [ %phi.102, %"bb.#5.meet" ], [ %phi.103, %"bb.#31" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v62 = icmp eq i32 %phi.61, 2
-  br i1 %v62, label %"bb.#35", label %"bb.#36"
-"bb.#35":
+  br i1 %v62, label %"bb.#34", label %"bb.#35"
+"bb.#34":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v64 = call i64 @ptxc.barrier.poll(i32 %phi.57, i32 %phi.58, i32 %phi.63)
   %v65 = lshr i64 %v64, 56
@@ -155,14 +155,14 @@ bb.entry.0:
   %v72 = and i32 %v68, 4095
   %v73 = and i32 %v70, 4095
   %v74 = select i1 %v71, i32 0, i32 2
-  br label %"bb.#36"
-"bb.#36":
-  %phi.95 = phi i32 [ %phi.61, %"bb.#26" ], [ %v74, %"bb.#35" ]
+  br label %"bb.#35"
+"bb.#35":
+  %phi.95 = phi i32 [ %phi.61, %"bb.#25" ], [ %v74, %"bb.#34" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v75 = icmp eq i32 %v43, 0
   %v77 = and i1 %v75, %phi.76
-  br i1 %v77, label %"bb.#40", label %"bb.#41"
-"bb.#40":
+  br i1 %v77, label %"bb.#39", label %"bb.#40"
+"bb.#39":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v78 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
   %v79 = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %v78)
@@ -179,14 +179,14 @@ bb.entry.0:
   %v90 = zext i1 %v89 to i32
   %v91 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
   %v92 = atomicrmw sub ptr addrspace(3) %v91, i32 %v90 syncscope("workgroup") release
-  br label %"bb.#41"
-"bb.#41":
-  %phi.104 = phi i1 [ %phi.76, %"bb.#36" ], [ false, %"bb.#40" ]
+  br label %"bb.#40"
+"bb.#40":
+  %phi.104 = phi i1 [ %phi.76, %"bb.#35" ], [ false, %"bb.#39" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v93 = call i64 @llvm.amdgcn.ballot.i64(i1 %v35)
   %v94 = icmp ne i64 %v93, 0
-  br i1 %v94, label %"bb.#19", label %"bb.#42"
-"bb.#42":
+  br i1 %v94, label %"bb.#18", label %"bb.#41"
+"bb.#41":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   ret void
 }

@@ -13,7 +13,7 @@ declare void @llvm.amdgcn.s.barrier()
 declare void @llvm.amdgcn.wave.barrier()
 
 define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind "no-builtins" "uniform-work-group-size"="true" "amdgpu-no-queue-ptr" "amdgpu-no-multigrid-sync-arg" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-lds-kernel-id" "amdgpu-no-cluster-id-x" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z" "amdgpu-no-heap-ptr" "amdgpu-no-hostcall-ptr" "amdgpu-no-dispatch-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-flat-scratch-init" "amdgpu-agpr-alloc"="0" norecurse "amdgpu-flat-work-group-size"="1,1024" {
-"bb.#12.start":
+"bb.#11.start":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v1 = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %v2 = getelementptr i8, ptr addrspace(4) %v1, i64 12
@@ -65,71 +65,71 @@ define protected amdgpu_kernel void @named_barrier(i64 %p0) convergent nounwind 
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
-  br label %"bb.#19"
-"bb.#19":
-  %phi.31 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.76, %"bb.#41" ]
-  %phi.33 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.77, %"bb.#41" ]
-  %phi.64 = phi i1 [ true, %"bb.#12.start" ], [ %phi.85, %"bb.#41" ]
-  %phi.78 = phi i1 [ false, %"bb.#12.start" ], [ %phi.43, %"bb.#41" ]
-  %phi.79 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.45, %"bb.#41" ]
-  %phi.80 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.46, %"bb.#41" ]
-  %phi.81 = phi i1 [ false, %"bb.#12.start" ], [ %phi.47, %"bb.#41" ]
-  %phi.83 = phi i32 [ 0, %"bb.#12.start" ], [ %phi.51, %"bb.#41" ]
+  br label %"bb.#18"
+"bb.#18":
+  %phi.31 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.76, %"bb.#40" ]
+  %phi.33 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.77, %"bb.#40" ]
+  %phi.64 = phi i1 [ true, %"bb.#11.start" ], [ %phi.85, %"bb.#40" ]
+  %phi.78 = phi i1 [ false, %"bb.#11.start" ], [ %phi.43, %"bb.#40" ]
+  %phi.79 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.45, %"bb.#40" ]
+  %phi.80 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.46, %"bb.#40" ]
+  %phi.81 = phi i1 [ false, %"bb.#11.start" ], [ %phi.47, %"bb.#40" ]
+  %phi.83 = phi i32 [ 0, %"bb.#11.start" ], [ %phi.51, %"bb.#40" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v32 = icmp eq i32 %phi.31, 0
-  br i1 %v32, label %"bb.#20", label %"bb.#6.meet"
-"bb.#20":
+  br i1 %v32, label %"bb.#19", label %"bb.#5.meet"
+"bb.#19":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  switch i32 %phi.33, label %"bb.#11" [i32 0, label %bb..entry]
-"bb.#11":
+  switch i32 %phi.33, label %"bb.#10" [i32 0, label %bb..entry]
+"bb.#10":
   ; ptx:11  ret;
-  br label %"bb.#6.meet"
+  br label %"bb.#5.meet"
 bb..entry:
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   br label %bb.entry.0
 bb.entry.0:
   ; ptx:9  ld.param.u64 %a0, [out];
   ; ptx:10  bar.arrive 1, 64;
-  br label %"bb.#6.meet"
-"bb.#6.meet":
-  %phi.34 = phi i32 [ %phi.31, %"bb.#19" ], [ 1, %"bb.#11" ], [ 3, %bb.entry.0 ]
-  %phi.43 = phi i1 [ %phi.78, %"bb.#19" ], [ %phi.78, %"bb.#11" ], [ false, %bb.entry.0 ]
-  %phi.45 = phi i32 [ %phi.79, %"bb.#19" ], [ %phi.79, %"bb.#11" ], [ 1, %bb.entry.0 ]
-  %phi.46 = phi i32 [ %phi.80, %"bb.#19" ], [ %phi.80, %"bb.#11" ], [ 64, %bb.entry.0 ]
-  %phi.47 = phi i1 [ %phi.81, %"bb.#19" ], [ %phi.81, %"bb.#11" ], [ false, %bb.entry.0 ]
-  %phi.77 = phi i32 [ %phi.33, %"bb.#19" ], [ %phi.33, %"bb.#11" ], [ 1, %bb.entry.0 ]
+  br label %"bb.#5.meet"
+"bb.#5.meet":
+  %phi.34 = phi i32 [ %phi.31, %"bb.#18" ], [ 1, %"bb.#10" ], [ 3, %bb.entry.0 ]
+  %phi.43 = phi i1 [ %phi.78, %"bb.#18" ], [ %phi.78, %"bb.#10" ], [ false, %bb.entry.0 ]
+  %phi.45 = phi i32 [ %phi.79, %"bb.#18" ], [ %phi.79, %"bb.#10" ], [ 1, %bb.entry.0 ]
+  %phi.46 = phi i32 [ %phi.80, %"bb.#18" ], [ %phi.80, %"bb.#10" ], [ 64, %bb.entry.0 ]
+  %phi.47 = phi i1 [ %phi.81, %"bb.#18" ], [ %phi.81, %"bb.#10" ], [ false, %bb.entry.0 ]
+  %phi.77 = phi i32 [ %phi.33, %"bb.#18" ], [ %phi.33, %"bb.#10" ], [ 1, %bb.entry.0 ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v35 = icmp ne i32 %phi.34, 1
   %v36 = call i32 @llvm.amdgcn.ballot.i32(i1 %v35)
   %v37 = and i32 %v36, -1
   %v38 = icmp eq i32 %phi.34, 3
-  br i1 %v38, label %"bb.#25", label %"bb.#26"
-"bb.#25":
+  br i1 %v38, label %"bb.#24", label %"bb.#25"
+"bb.#24":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v39 = call i32 @llvm.amdgcn.ballot.i32(i1 true)
   %v40 = xor i32 %v39, -1
   %v41 = and i32 %v37, %v40
   %v42 = icmp eq i32 %v41, 0
-  br i1 %v42, label %"bb.#31", label %"bb.#32"
-"bb.#31":
+  br i1 %v42, label %"bb.#30", label %"bb.#31"
+"bb.#30":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v44 = select i1 %phi.43, i32 2, i32 0
   ; ptx:10  bar.arrive 1, 64;
   %v48 = call i32 @ptxc.barrier.arrive(i32 %phi.45, i32 %phi.46, i1 %phi.47)
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %"bb.#32"
-"bb.#32":
-  %phi.82 = phi i32 [ %phi.34, %"bb.#25" ], [ %v44, %"bb.#31" ]
-  %phi.84 = phi i32 [ %phi.83, %"bb.#25" ], [ %v48, %"bb.#31" ]
+  br label %"bb.#31"
+"bb.#31":
+  %phi.82 = phi i32 [ %phi.34, %"bb.#24" ], [ %v44, %"bb.#30" ]
+  %phi.84 = phi i32 [ %phi.83, %"bb.#24" ], [ %v48, %"bb.#30" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
-  br label %"bb.#26"
-"bb.#26":
-  %phi.49 = phi i32 [ %phi.34, %"bb.#6.meet" ], [ %phi.82, %"bb.#32" ]
-  %phi.51 = phi i32 [ %phi.83, %"bb.#6.meet" ], [ %phi.84, %"bb.#32" ]
+  br label %"bb.#25"
+"bb.#25":
+  %phi.49 = phi i32 [ %phi.34, %"bb.#5.meet" ], [ %phi.82, %"bb.#31" ]
+  %phi.51 = phi i32 [ %phi.83, %"bb.#5.meet" ], [ %phi.84, %"bb.#31" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v50 = icmp eq i32 %phi.49, 2
-  br i1 %v50, label %"bb.#35", label %"bb.#36"
-"bb.#35":
+  br i1 %v50, label %"bb.#34", label %"bb.#35"
+"bb.#34":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v52 = call i64 @ptxc.barrier.poll(i32 %phi.45, i32 %phi.46, i32 %phi.51)
   %v53 = lshr i64 %v52, 56
@@ -142,14 +142,14 @@ bb.entry.0:
   %v60 = and i32 %v56, 4095
   %v61 = and i32 %v58, 4095
   %v62 = select i1 %v59, i32 0, i32 2
-  br label %"bb.#36"
-"bb.#36":
-  %phi.76 = phi i32 [ %phi.49, %"bb.#26" ], [ %v62, %"bb.#35" ]
+  br label %"bb.#35"
+"bb.#35":
+  %phi.76 = phi i32 [ %phi.49, %"bb.#25" ], [ %v62, %"bb.#34" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v63 = icmp eq i32 %v37, 0
   %v65 = and i1 %v63, %phi.64
-  br i1 %v65, label %"bb.#40", label %"bb.#41"
-"bb.#40":
+  br i1 %v65, label %"bb.#39", label %"bb.#40"
+"bb.#39":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v66 = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
   %v67 = and i32 %v66, 31
@@ -159,14 +159,14 @@ bb.entry.0:
   %v71 = zext i1 %v70 to i32
   %v72 = getelementptr i8, ptr addrspace(3) @ptxc.barriers, i32 128
   %v73 = atomicrmw sub ptr addrspace(3) %v72, i32 %v71 syncscope("workgroup") release
-  br label %"bb.#41"
-"bb.#41":
-  %phi.85 = phi i1 [ %phi.64, %"bb.#36" ], [ false, %"bb.#40" ]
+  br label %"bb.#40"
+"bb.#40":
+  %phi.85 = phi i1 [ %phi.64, %"bb.#35" ], [ false, %"bb.#39" ]
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   %v74 = call i32 @llvm.amdgcn.ballot.i32(i1 %v35)
   %v75 = icmp ne i32 %v74, 0
-  br i1 %v75, label %"bb.#19", label %"bb.#42"
-"bb.#42":
+  br i1 %v75, label %"bb.#18", label %"bb.#41"
+"bb.#41":
   ; ptx:6  .visible .entry named_barrier(.param .u64 out)
   ret void
 }
