@@ -2,7 +2,8 @@
 
 The cards do so in integer `v_subrev` and, before RDNA 3, in shifts (llvm-project #216835). LLVM
 does so itself when it swaps operands to make room for a constant (#218393), and it folds into
-64-bit shifts that cannot exchange at all (#222216). So only symmetric uses may see the exchange.
+64-bit shifts that cannot exchange at all (#222216). So only symmetric uses may see the exchange,
+and not if what is exchanged is itself that constant.
 """
 
 from __future__ import annotations
@@ -20,9 +21,9 @@ _SYMMETRIC = (
 
 def guard(function: Function, target: Target) -> None:
     for call in function.calls("@llvm.amdgcn.update.dpp."):
-        old, *_, zero_fills = call.operands
+        old, source, *_, zero_fills = call.operands
         may_fold = not old.is_local or zero_fills.integer
-        if may_fold and not _is_used_symmetrically(function, call):
+        if may_fold and not (source.is_local and _is_used_symmetrically(function, call)):
             hide_result(function, call)
 
 
