@@ -21,10 +21,10 @@ struct operations {
     int count, value_count;
     struct operation list[MOST_OPERATIONS];
     struct value *values;
+    bool has_jumps; /* an operation in which a rounded input may give quite another result */
 };
 
-/* The attributes of an operation: how it is done, its inputs and its result, and its two factors.
- */
+/* An operation's attributes: how it is done, its inputs and result, and its two factors. */
 #define OF(name) CUDNN_ATTR_OPERATION_##name
 #define CONVOLUTION(Kind, stem, a, b, c)                                \
     {CUDNN_BACKEND_OPERATION_CONVOLUTION_##Kind##_DESCRIPTOR,           \
@@ -119,6 +119,9 @@ static int read_operation(struct operation *op, struct operations *all, const De
     *op = (struct operation){form - FORMS, d, .kind = pointer_of(d, form->kind)};
     for (int i = 0; i < PLACES; i++)
         TRY(find_value(&op->values[i], all, pointer_of(d, form->tensors[i])));
+    int64_t mode = integer_of(op->kind, CUDNN_ATTR_POINTWISE_MODE, CUDNN_POINTWISE_ADD);
+    all->has_jumps |= mode == CUDNN_POINTWISE_CEIL || mode == CUDNN_POINTWISE_FLOOR ||
+                      mode >= CUDNN_POINTWISE_CMP_EQ;
     return op->kind && op->values[0] != NONE && op->values[RESULT] != NONE ? 0 : BAD;
 }
 
@@ -183,7 +186,7 @@ static uint64_t run_operation(Call *call, const struct operations *all, const st
     struct problem p = {form,
                         convolution_of(call, op->kind),
                         is_deterministic,
-                        all->values[op->values[RESULT]].is_virtual,
+                        all->values[op->values[RESULT]].is_virtual && !all->has_jumps,
                         form == BACKWARD_DATA ? result : t[0],
                         form == BACKWARD_FILTER ? result : t[form == FORWARD],
                         form == FORWARD ? result : t[1]};

@@ -31,3 +31,19 @@ def test_precompiling_a_program_serves_the_librarys_kernels(machine, nvidia_outp
     machine.precompile(program)
     done = machine.run(program, jit=False)
     assert (done.stdout, done.stderr) == (nvidia_output["dnn_tensors"], "")
+
+
+def test_a_damaged_or_foreign_stored_plan_is_refused(machine):
+    done = machine.script("""
+        dnn, ours = C.CDLL("libcudnn.so.9"), b"[1886681089"
+        bad, refused = 2000, 3000
+        texts = {b'{"engine": 1}': refused, ours: bad, ours + b",3,-1]": bad}
+        texts |= {ours + b",3,300,15,99999999": bad, ours + b",3,300,15,1" * 99: bad}
+        for text, status in texts.items():
+            plan = C.c_void_p()
+            ok(dnn.cudnnBackendCreateDescriptor(5, C.byref(plan)))
+            ok(dnn.cudnnBackendSetAttribute(plan, 405, 24, C.c_int64(len(text)), text))
+            assert dnn.cudnnBackendFinalize(plan) == status, text
+            ok(dnn.cudnnBackendInitialize(plan) or dnn.cudnnBackendDestroyDescriptor(plan))
+    """)
+    assert "a stored cuDNN plan was not made under ptxc" in done.stderr
