@@ -23,7 +23,8 @@ enum { M = 48, N = 16, K = 32, T = CUBLAS_OP_T };
 typedef struct {
     const char *name;
     int in, out, scale, epilogue, op_a, op_b, orders[3], mode, beta, batches;
-    bool in_place, lists, scaled, outer, bare; /* the last has no algorithm and no workspace */
+    bool in_place, lists, broadcast, scaled, outer;
+    bool bare;          /* with no algorithm and no workspace */
     bool not_on_hopper; /* which refuses it, so that only the CPU vouches for it */
 } Case;
 
@@ -84,6 +85,7 @@ static void product(const Case *c) {
     Matrix *d = c->in_place ? addend
                             : make((Matrix){c->out, c->orders[2], .rows = M, .columns = N,
                                             .batches = c->batches, .ld = addend->ld});
+    if (c->broadcast) addend->ld = 0;
     Matrix *alpha = factors(c->scale, c->mode == HOST, c->mode >= VECTORS,
                             c->scale == I32 ? 2
                             : c->out == I8  ? 8.25
@@ -245,6 +247,8 @@ static const Case PRODUCTS[] = {
     {"arrays of pointers", S, S, S, .beta = 2, .batches = 2, .lists = true, .in_place = true},
     {"arrays of pointers, out of place", H, H, S, 0, T, .beta = 2, .batches = 2, .lists = true},
     {"by rows", H, H, S, 0, 0, 0, {ROW, ROW, ROW}, .beta = 2}, {"mixed orders", S, S, S, 0, T, 0, {ROW, COL, ROW}},
+    {"one column for C", H, H, S, 0, T, .beta = 1, .broadcast = true},
+    {"one row for C", S, S, S, .orders = {ROW, ROW, ROW}, .beta = 2, .broadcast = true},
     {"scalars on the device", S, S, S, .mode = DEVICE, .beta = 2},
     {"scalars on the device, in place", S, S, S, .mode = DEVICE, .beta = 2, .in_place = true},
     {"a vector of alphas", H, H, S, BIAS, T, .mode = VECTOR_HOST, .beta = 2, .not_on_hopper = true},
