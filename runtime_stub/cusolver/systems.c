@@ -1,5 +1,4 @@
-/* Solving a dense system in one call. It is done in the system's own precision, with no refining.
- */
+/* Solving a dense system in one call: in its own precision, with no refining. */
 #include "cusolver/cusolver.h"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

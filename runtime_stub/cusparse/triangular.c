@@ -57,8 +57,7 @@ static int64_t index_at(const void *indices, int type, int64_t at) {
     return type == HIPSPARSE_INDEX_64I ? ((int64_t *)indices)[at] : ((int32_t *)indices)[at];
 }
 
-/* cuSPARSE takes a row's elements in any order. hipSPARSE would stop at the diagonal, and be wrong.
- */
+/* cuSPARSE takes a row's elements in any order. hipSPARSE would stop early, and be wrong. */
 static int check_order(Sparse sparse, const struct view *a) {
     const bool is_coo = a->format == HIPSPARSE_FORMAT_COO;
     const int type = is_coo ? a->index_type : a->start_type;
@@ -94,7 +93,7 @@ static int adopt(Sparse sparse, Solve solve, const struct sparse_matrix *matrix,
     return 0;
 }
 
-/* Both libraries' enumerations have 0 for the whole matrix. */
+/* SpSM's constant for the whole matrix has the same number. */
 static int update(Sparse sparse, Solve solve, void *values, int part) {
     if (!sparse || !solve || !solve->matrix || !values) return INVALID;
     if (part != CUSPARSE_SPSV_UPDATE_GENERAL)
