@@ -143,7 +143,7 @@ def _rocm() -> str:
 
 def _rocm_libraries() -> str:
     return "\n".join(
-        f"{each.backend.title}, for {' and '.join(each.stems)}: "
+        f"{each.backend.title}, for {', '.join(each.stems)}: "
         f"{each.path or f'not found; install {each.backend.package}'}"
         for each in backends.every()
     )

@@ -28,7 +28,7 @@ def show(document: dict[str, Any]) -> None:
         _program(program)
     for each in document["rocm_libraries"]:
         where = each["path"] or f"not found here; install {each['package']}"
-        line(f"Calls to {' and '.join(each['serves'])} need ROCm's {each['name']}: {where}")
+        line(f"Calls to {', '.join(each['serves'])} need ROCm's {each['name']}: {where}")
     for module in document["modules"]:
         _module(module)
     if document["modules"]:

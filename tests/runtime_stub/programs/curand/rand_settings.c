@@ -43,7 +43,7 @@ static void seeds(void) {
     SHOW(word(0) != first);
     /* A seed alone does not go back to the start. */
     OK(curandSetPseudoRandomGeneratorSeed(generator, 1ull << 40));
-    SHOW(word(0) == next);
+    SHOW(word(0) == first);
     restart(1ull << 40, 0);
     word(0);
     OK(curandSetStream(generator, cudaStreamLegacy));

@@ -33,6 +33,23 @@ static void report(const char *name, ncclResult_t status) {
 }
 #define RUN(function, ...) report(#function, function(__VA_ARGS__, comm, stream))
 
+/* The executable outlives its graph, and then other work of the communicator's. */
+static void replay(ncclComm_t comm) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    OK(ncclAllReduce(given, got, 3, ncclInt32, ncclSum, comm, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    OK(cudaGraphDestroy(graph));
+    for (int round = 0; round < 2; round++) {
+        RUN(ncclAllReduce, given, got, 2, ncclInt32, ncclMin);
+        OK(cudaGraphLaunch(executable, stream));
+        report("replayed", ncclSuccess);
+    }
+    OK(cudaGraphExecDestroy(executable));
+}
+
 static void *run(void *number) {
     int rank = (int)(size_t)number, count = 0, device = -1;
     ncclComm_t comm, rest;
@@ -61,6 +78,7 @@ static void *run(void *number) {
     OK(ncclSend(given, 3, ncclInt32, !rank, comm, stream));
     OK(ncclRecv(got, 3, ncclInt32, !rank, comm, stream));
     report("exchange", ncclGroupEnd());
+    replay(comm);
 
     if (rank) {
         OK(ncclCommShrink(comm, (int[]){0}, 1, &rest, NULL, NCCL_SHRINK_DEFAULT));
