@@ -16,7 +16,7 @@ from ptxc.ir.editing import renamed, substitute
 from ptxc.ir.fragments import COPY, Layout, bits
 from ptxc.ir.matrix_units import coupled, read_layout
 from ptxc.ir.nodes import Address, Block, Function, Instruction, Operand, Register, Vector
-from ptxc.ir.registers import incoming, items, phis, written
+from ptxc.ir.registers import incoming, items, phis, read, written
 from ptxc.ir.types import B32, B64, PRED
 from ptxc.passes.analysis.values import Values, copied
 from ptxc.passes.matrix.choice import Places, choose, shared_by_wave
@@ -55,7 +55,8 @@ def _drop_copies(function: Function) -> None:
         if type(source) is Register and source.pointer == written(op)[0].pointer:
             names[result[0]] = names.get(source, source)
     for op in instructions(function):
-        op.operands = op.operands[: op.results] + renamed(op.operands[op.results :], names)
+        if not names.keys().isdisjoint(read(op)):
+            op.operands = op.operands[: op.results] + renamed(op.operands[op.results :], names)
     sources = values.sources
     sweep(function, lambda register, _: (sources[register],) if register in sources else ())
 

@@ -109,9 +109,9 @@ def case(seed):
     return Case(f"copies {seed}", "copies", ptx, "k", (1, 1, 1), (THREADS, 1, 1), 0, args)
 
 
-@pytest.mark.parametrize("arch", ["gfx1100", "gfx942"])
-def test_random_pipelines_read_what_their_waits_cover(arch):
-    with Runner(arch) as runner:
+@pytest.mark.parametrize(("arch", "lds"), [("gfx1100", None), ("gfx942", None), ("gfx942", 2048)])
+def test_random_pipelines_read_what_their_waits_cover(arch, lds):
+    with Runner(arch, lds=lds) as runner:
         results = list(runner.run([case(seed) for seed in range(4 * ROUNDS)]))
     assert {result.problem for result in results} == {""}
 
