@@ -25,7 +25,6 @@ _INPUTS = {
     },
 }
 _NEVER = ("queue-ptr", "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id")
-_PRODUCTS = (f"{_PREFIX}wmma.", f"{_PREFIX}mfma.")
 _NVIDIA_REGISTERS, _NVIDIA_THREADS = 64 * 1024, 2048  # on a multiprocessor
 
 
@@ -53,14 +52,14 @@ def attributes(function: Function, uses: set[str], target: Target, callees: list
     if function.is_kernel:
         least, most = block_size_range(function)
         found.append(f'"amdgpu-flat-work-group-size"="{least},{most}"')
-        found += _occupancy_attributes(function, uses, target)
+        found += _occupancy_attributes(function, target)
     return " ".join(found)
 
 
-def _occupancy_attributes(kernel: Function, uses: set[str], target: Target) -> list[str]:
+def _occupancy_attributes(kernel: Function, target: Target) -> list[str]:
     """Left alone, LLVM aims for as many waves as the bounds and the static LDS allow, and saves
     registers by waiting for each load in turn. A kernel that says how many threads it needs
-    resident is held to that number, and is scheduled to hide latency with the rest.
+    resident is held to that number, and the toolchain hides latency with the registers left.
     """
     threads = resident_threads(kernel)
     if not threads:
@@ -68,11 +67,7 @@ def _occupancy_attributes(kernel: Function, uses: set[str], target: Target) -> l
     # Addresses and fragments take more registers here, so a thread keeps at least twice as many.
     threads = threads * target.registers // (2 * _NVIDIA_REGISTERS)
     waves = max(threads // (SIMDS * target.wave_size), 1)
-    found = [f'"amdgpu-waves-per-eu"="{waves}"']
-    # Matrix products leave no registers over.
-    if not any(name.startswith(_PRODUCTS) for name in uses):
-        found.append('"amdgpu-sched-strategy"="max-ilp"')
-    return found
+    return [f'"amdgpu-waves-per-eu"="{waves}"']
 
 
 def resident_threads(kernel: Function) -> int:

@@ -15,6 +15,7 @@ from ptxc.toolchain.text import Module
 from ptxc.toolchain.tuning import (
     huge_code,
     inlining,
+    latency,
     load_batches,
     mixed_sums,
     pipeline,
@@ -61,6 +62,7 @@ class LlvmModule:
             for function in self._module.defined:
                 dialect.translate(function, llvm.major)
         self._parts: list[tuple[Program, Plan]] = []
+        self._tried: dict[tuple[Program, int], bytes] = {}  # code that is made already, by level
         self._resources = ExitStack()
 
     def __enter__(self) -> LlvmModule:
@@ -86,7 +88,10 @@ class LlvmModule:
 
     def objects(self, level: int) -> tuple[bytes, ...]:
         """To be linked together."""
-        made = (program.code(self._back_end(plan, level)) for program, plan in self._parts)
+        made = (
+            self._tried.get((program, level)) or program.code(self._back_end(plan, level))
+            for program, plan in self._parts
+        )
         return tuple(dialect.usual_object(code, self._target) for code in made)
 
     def assembly(self, level: int) -> str:
@@ -116,7 +121,17 @@ class LlvmModule:
         if not any(function.is_changed for function in module.defined):
             return program, plan
         program.close()
-        return self._parse(module), plan
+        code = self._try_hiding_latency(module, plan) if latency.is_hidden(module) else None
+        program = self._parse(module)
+        if code:
+            self._tried[program, level] = code
+        return program, plan
+
+    def _try_hiding_latency(self, module: Module, plan: Plan) -> bytes | None:
+        """The module's code, unless it had to change."""
+        with closing(self._parse(module)) as trial, self._stage("codegen"):
+            code = trial.code(self._back_end(plan, plan.level))
+        return None if latency.give_up_where_it_spills(module, code) else code
 
     def _rewrite(self, module: Module, plan: Plan) -> None:
         for function in module.defined:
@@ -124,6 +139,7 @@ class LlvmModule:
             waves = module.setting(function, "amdgpu-waves-per-eu").partition(",")[0]
             if plan.level and function.is_kernel and waves:
                 load_batches.batch_loads(function, self._target, int(waves))
+                latency.hide(function)
             if plan.level:
                 reloads.reload_fragments(function)
             if plan.is_huge:
@@ -145,6 +161,7 @@ class LlvmModule:
         """A text is of one module, and so has one setting of the back end's options."""
         (first, plan), *others = self._parts
         for program, _ in others:
+            self._tried.clear()
             first.link(program.bitcode())
         self._parts = [(first, plan._replace(is_huge=any(p.is_huge for _, p in self._parts)))]
         return self._parts[0]

@@ -62,6 +62,15 @@ def test_loads_are_in_flight_together_and_their_sum_needs_no_pause():
     assert steps.count("s_nop") < 32
 
 
+def test_latency_is_hidden_only_where_nothing_spills():
+    def is_hidden(keeps):
+        text = sum_of_loads(4, ".maxntid 64 .maxnreg 32", keeps)
+        return "max-ilp" in compiled(text, "gfx942")[0]
+
+    assert is_hidden(8)
+    assert not is_hidden(80)
+
+
 def test_the_device_libraries_own_occupancy_is_no_obstacle():
     before = ".extern .func (.param .b64 at) malloc(.param .b64 size);"
     body = "{ .param .b64 x; .param .b64 y; st.param.b64 [x], 8; call (y), malloc, (x);"
