@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ptxc.application.inspection import Inspection, ModuleFacts
 from ptxc.application.libraries import Library
 from ptxc.application.runtimes import Runtime, needs_no_judging
-from ptxc.binaries import Module, ptx_flag
+from ptxc.binaries import Module, way_to_ptx
 from ptxc.binaries.capability import cc_without_cubin, has_cubin_for
 from ptxc.binaries.linkage import Linkage, is_nvidias, library_of, works_as_it_is
 from ptxc.diagnostics import Diagnostic, demangle
@@ -119,10 +119,10 @@ def _absent(findings: Findings) -> Iterator[Obstacle]:
 
 def _without_ptx(findings: Findings) -> Iterator[Obstacle]:
     bare = [each for each in findings.modules if not each.ptx and not findings.allows_module(each)]
-    advice = f"get a build with PTX: `nvcc {ptx_flag(findings.cc)}`"
+    advice = way_to_ptx(findings.cc)
     if not findings.uses("libnvJitLink"):
         names = tuple(each.name for each in bare if each.lto_ir)
-        way = f"it runs only where the program links it with nvJitLink; else {advice}"
+        way = f"it runs only where the program links it with nvJitLink; other {advice}"
         yield Obstacle("lto_ir", "modules with LTO IR and no PTX", names, way)
     bare = [each for each in bare if not each.lto_ir]
 

@@ -21,6 +21,7 @@ __all__ = [
     "ptx_of_fatbin",
     "scan",
     "scan_bytes",
+    "way_to_ptx",
 ]
 
 
@@ -32,6 +33,14 @@ def ptx_flag(cc: int) -> str:
     return f"-gencode arch=compute_{cc},code=compute_{cc}"
 
 
+def way_to_ptx(cc: int) -> str:
+    """For one who installed the program, and for one who can build it."""
+    return (
+        "kernels run on an AMD card only from PTX: install a build that has it "
+        f"(ptxc's docs/applications.md names some), or build with `nvcc {ptx_flag(cc)}`"
+    )
+
+
 def no_ptx(module: Module, cc: int = DEFAULT_CC) -> Diagnostic:
     """Why a module without PTX cannot be compiled, with the way out."""
     kinds = f" ({', '.join(module.machine_code)})" if module.machine_code else ""
@@ -40,7 +49,7 @@ def no_ptx(module: Module, cc: int = DEFAULT_CC) -> Diagnostic:
         what = "LTO IR only" if module.lto_ir == module.machine_code else "machine code and LTO IR"
     return Diagnostic(
         f"the module has {what}{kinds} and no PTX",
-        help=f"have it built with `nvcc {ptx_flag(cc)}`, which adds PTX",
+        help=way_to_ptx(cc),
         path=module.name,
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from typing import Any
 
 from ptxc.application.answer import NO, PARTLY, YES
@@ -29,8 +30,11 @@ def show(document: dict[str, Any]) -> None:
     for each in document["rocm_libraries"]:
         where = each["path"] or f"not found here; install {each['package']}"
         line(f"Calls to {', '.join(each['serves'])} need ROCm's {each['name']}: {where}")
+    # A whole build without PTX would be hundreds of like lines, which the summary counts instead.
+    bare = {module["name"] for module in document["machine_code_only"]}
     for module in document["modules"]:
-        _module(module)
+        if len(bare) <= _NAMED or module["name"] not in bare:
+            _module(module)
     if document["modules"]:
         _summary(document, document["arch"])
     if brought["modules"]:
@@ -58,9 +62,7 @@ def _summary(part: dict[str, Any], title: str) -> None:
     for lto, kind in ((False, "Machine code only"), (True, "LTO IR and no PTX")):
         if modules := [module for module in bare if bool(module["lto_ir"]) == lto]:
             line(f"\n{kind}, which cannot be compiled: {count(len(modules), 'module')}")
-            for module in modules:
-                line(f"  {module['name']}{_allowed(module)}")
-            line(f"  help: `nvcc {part['nvcc_flag']}` adds PTX")
+            _without_ptx(modules)
     for refusal in part["refusals"]:
         _refusal(refusal["cause"], refusal["kernels"])
     kernels, refused = part["kernels"], part["refused_kernels"]
@@ -73,6 +75,17 @@ def _summary(part: dict[str, Any], title: str) -> None:
     elif part["checked_kernels"] < kernels:
         checked = count(part["checked_kernels"], "kernel")
         line(f"{checked} stood for those with the same instructions; --thorough checks each")
+
+
+def _without_ptx(modules: list[dict[str, Any]]) -> None:
+    if len(modules) <= _NAMED:
+        for module in modules:
+            line(f"  {module['name']}{_allowed(module)}")
+        return
+    files = Counter((m["name"].rpartition("#")[0] or m["name"], _allowed(m)) for m in modules)
+    for (file, allowed), number in files.most_common(_NAMED):
+        line(f"  {file}: {count(number, 'module')}{allowed}")
+    _more(list(files))
 
 
 def _obstacle(obstacle: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "driver/module.h"
+#include "store/capability.h"
 
 static CUresult fetch(struct entry *entry, CUmodule module, CUfunction kernel,
                       const struct entry *base, enum form form) {
@@ -110,9 +111,10 @@ static CUresult find_instance(const struct instance **found, CUmodule module, CU
     instance->loaded = true;
     *found = instance;
     if (!*module_error(module)) return CUDA_SUCCESS;
-    ptxc_say("%s", module_error(module));
     bool has_ptx = !image_is_fatbin(&module->image) ||
                    number_of(field(&instance->entry.manifest, "ptx_target"));
+    if (lists_no_ptx(&module->image)) report_no_ptx(&module->image, module_error(module));
+    else ptxc_say("%s", module_error(module));
     return has_ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 

@@ -1,4 +1,5 @@
 /* What the stub says of code that the store lacks, or has from an older ptxc. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,12 +59,25 @@ void report_miss(const struct request *request, const char *target) {
         ptxc_say("the store lacks code from %s for %s, and compiling at run time is off\n"
                  "  help: run%s%s",
                  name, target, advice, note_on_file(request));
-    } else if (!atomic_exchange(&announced, true)) {
+    } else if (!lists_no_ptx(request->image) && !atomic_exchange(&announced, true)) {
         advice = way_beforehand(request, target);
         ptxc_say("the store lacks code from %s for %s: compiling kernels as they are needed%s",
                  name, target, advice ?: "");
     }
     free(advice);
+}
+
+void report_no_ptx(const struct image *image, const char *reason) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct bytes files; /* each with its NUL */
+    const char *name = image_name(image);
+    bool known = false;
+    pthread_mutex_lock(&lock);
+    for (size_t at = 0; at < files.size && !known; at += strlen((char *)files.data + at) + 1)
+        known = !strcmp((char *)files.data + at, name);
+    if (!known) append(&files, name, strlen(name) + 1);
+    pthread_mutex_unlock(&lock);
+    if (!known) ptxc_say("%s", reason);
 }
 
 void report_rebuilding(const struct request *request, const struct entry *outdated) {

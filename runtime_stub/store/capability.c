@@ -82,13 +82,24 @@ int needed_cc(const struct census *census, int usual) {
     return needed > usual && chooses_alike(census, usual, needed) ? needed : usual;
 }
 
-bool needs_cc_flag(const struct image *image) {
-    if (store_cc_is_given()) return true;
+static struct census census_of(const struct image *image) {
     struct census census = {0};
     struct bytes part, rest = image->bytes;
     for (bool is_text; rest.size && !take_part(&part, &is_text, &rest);)
         if (!is_text) count_targets(&census, part.data);
+    return census;
+}
+
+bool needs_cc_flag(const struct image *image) {
+    if (store_cc_is_given()) return true;
+    struct census census = census_of(image);
     return !chooses_alike(&census, DEFAULT_CC, store_cc());
+}
+
+bool lists_no_ptx(const struct image *image) {
+    if (!image_is_fatbin(image) || image->kind == LINKED) return false;
+    struct census census = census_of(image);
+    return !median(census.lowest[false]) && !median(census.lowest[true]);
 }
 
 /* What the names of a program's files tell, since such programs choose their code by name. */

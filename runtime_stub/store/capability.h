@@ -18,5 +18,8 @@ int needed_cc(const struct census *census, int usual);
 /* Whether `precompile` must be given the reported one to store the PTX that the stub will want. */
 bool needs_cc_flag(const struct image *image);
 
+/* Whether it is a fatbin with no entry of PTX, so that there is probably nothing to compile. */
+bool lists_no_ptx(const struct image *image);
+
 /* Says that the image is a cubin, and with which --cc its program would take its PTX. */
 void report_cubin(const struct image *image, const void *header);

@@ -93,7 +93,12 @@ char *run_compiler(const struct request *request, const char *target, bool whole
     else if (request->kernel) *next++ = "--kernel", *next++ = request->kernel;
 
     int input = memory_file(request->image->bytes), errors = memory_file((struct bytes){0});
-    int error = input < 0 || errors < 0 ? errno : run(words, input, errors);
+    int error = input < 0 || errors < 0 ? errno : 0;
+    if (!error) {
+        uint64_t shown = show_progress();
+        error = run(words, input, errors);
+        hide_progress(shown);
+    }
     if (error)
         snprintf(complaint, MAX_COMPLAINT,
                  "  cannot start %s: %s\n  help: run `ptxc env` again, "

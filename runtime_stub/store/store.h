@@ -49,5 +49,12 @@ void report_rebuilding(const struct request *request, const struct entry *outdat
 void warn_of_outdated(const struct request *request, const struct entry *outdated,
                       const char *complaint);
 
+/* Says why a module has no PTX, unless that was said of another in its file. */
+void report_no_ptx(const struct image *image, const char *reason);
+
+/* progress.c: a note on the terminal during one run of ptxc. The second takes the first's result. */
+uint64_t show_progress(void);
+void hide_progress(uint64_t shown);
+
 /* jit.c: runs `ptxc jit`. Returns what it wrote on standard error, to be freed. */
 char *run_compiler(const struct request *request, const char *target, bool whole);

@@ -49,6 +49,14 @@ def test_machine_code_alone_fails_with_the_flag_that_adds_ptx(ptxc, file):
     assert "code=compute_89" in ptxc("extract", "app", "-o", "out", status=1).stderr
 
 
+def test_a_whole_build_without_ptx_is_told_in_a_few_lines(ptxc, file):
+    file("app", s.library(*(s.fatbin(s.machine_code(target)) for target in range(50, 90))))
+    text = ptxc("inspect", "app", status=1).stdout
+    assert "  app: 40 modules\n" in text
+    assert text.count("docs/applications.md") == text.count("help:") == 1
+    assert len(text.splitlines()) < 30
+
+
 def test_refusals_are_grouped_by_cause_and_can_be_allowed(ptxc, file):
     file("a.ptx", programs.MIXED + s.kernel("worse", programs.UNSUPPORTED).encode())
     text = ptxc("inspect", "a.ptx", status=1).stdout

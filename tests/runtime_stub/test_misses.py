@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ptxc.store import BASE, Store, kernel_part
+from tests.binaries import samples as s
 from tests.runtime_stub.building import built
 
 RESULT = "bumped_total() = 107\n"
@@ -41,6 +42,36 @@ def test_only_the_launched_kernels_are_compiled_and_they_share_variables(machine
     assert set(store.parts(entry)) == {BASE, kernel_part("bump"), kernel_part("accumulate")}
     second = machine.script(script, jit=False)
     assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
+def test_a_terminal_shows_progress_after_the_cursor_and_then_loses_it(machine):
+    script = f"""
+        import os
+        screen, terminal = os.openpty()
+        os.dup2(terminal, 2)
+        start()
+        module = made(cuda.cuModuleLoad, {bytes(built("kernels.ptx"))!r})
+        ok(launch(module, "bump"))
+        os.write(2, b"end")
+        shown = b""
+        while not shown.endswith(b"end"):
+            shown += os.read(screen, 4096)
+        print(shown.decode())
+    """
+    shown = machine.script(script, TERM="xterm").stdout
+    notes = re.findall(r"\x1b7[^\n]*?(\d+) done in \d+ s[^\n]*?\x1b8\x1b\[K", shown)
+    assert notes == ["0", "1"]  # the module's variables, and its kernel
+    assert shown.count("\x1b7") == 2
+
+
+def test_a_files_modules_without_ptx_get_one_message(machine):
+    modules = [s.fatbin(s.machine_code(target)) for target in (80, 86)]
+    done = machine.script(f"""
+        start()
+        print(*(cuda.cuModuleLoadData(C.byref(C.c_void_p()), each) for each in {modules!r}))
+    """)
+    assert done.stdout == "209 209\n"
+    assert done.stderr.count("ptxc: ") == done.stderr.count("and no PTX") == 1
 
 
 def test_without_jit_the_printed_command_is_the_way_out(machine, tmp_path):

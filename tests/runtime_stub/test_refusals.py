@@ -35,6 +35,8 @@ def test_a_module_without_ptx(machine):
     done = machine.run(built("machine_code_only"))
     assert done.stdout == "bumped_total() = -1\n"
     assert "code=compute_" in done.stderr
+    assert "docs/applications.md" in done.stderr
+    assert "compiling" not in done.stderr
     done = machine.script(f"""
         start()
         print(cuda.cuModuleLoad(C.byref(C.c_void_p()), {bytes(built("kernels.cubin"))!r}))
