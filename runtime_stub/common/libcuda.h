@@ -16,7 +16,20 @@ static inline int to_hip_stream(CUstream *converted, CUstream stream) {
 /* The stream that is meant in code built with `--default-stream per-thread`. */
 static inline CUstream own_stream(CUstream stream) { return stream ?: CU_STREAM_PER_THREAD; }
 
+/* Makes a call that takes no stream, for such code. */
+#define IN_OWN_STREAM(call)                        \
+    ({                                             \
+        CUstream *implied = ptxc_implied_stream(); \
+        *implied = CU_STREAM_PER_THREAD;           \
+        __auto_type result = call;                 \
+        *implied = NULL;                           \
+        result;                                    \
+    })
+
 #pragma GCC visibility push(default)
+
+/* The stream of this thread's waiting copies and fills: the legacy one, but for the above. */
+CUstream *ptxc_implied_stream(void);
 
 /* Writes "ptxc: " and the message on standard error, unless the process has said it before. */
 __attribute__((format(printf, 1, 2))) void ptxc_say(const char *format, ...);

@@ -51,7 +51,8 @@ static cudaError_t fill_3d(struct cudaPitchedPtr to, int value, struct cudaExten
 }
 
 cudaError_t cudaMemset(void *to, int value, size_t size) {
-    return ENTER(fill_1d(to, value, size, NULL) ?: cuStreamSynchronize(NULL));
+    CUstream stream = *ptxc_implied_stream();
+    return ENTER(fill_1d(to, value, size, stream) ?: cuStreamSynchronize(stream));
 }
 
 cudaError_t cudaMemsetAsync(void *to, int value, size_t size, CUstream stream) {
@@ -59,7 +60,8 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, CUstream stream) {
 }
 
 cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
-    return ENTER(fill_2d(to, pitch, value, width, height, NULL) ?: cuStreamSynchronize(NULL));
+    CUstream stream = *ptxc_implied_stream();
+    return ENTER(fill_2d(to, pitch, value, width, height, stream) ?: cuStreamSynchronize(stream));
 }
 
 cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
@@ -68,7 +70,8 @@ cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, s
 }
 
 cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent extent) {
-    return ENTER(fill_3d(to, value, extent, NULL) ?: cuStreamSynchronize(NULL));
+    CUstream stream = *ptxc_implied_stream();
+    return ENTER(fill_3d(to, value, extent, stream) ?: cuStreamSynchronize(stream));
 }
 
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,

@@ -1,11 +1,17 @@
 /* Copies and fills. Addresses are unified, so HIP works out each copy's direction. */
 #include "driver/driver.h"
 
+CUstream *ptxc_implied_stream(void) {
+    static __thread CUstream stream;
+    return &stream;
+}
+
 /* HIP's waiting copies fail, and spoil the capture, while any stream of any thread is capturing. */
 CUresult cuMemcpy(void *to, void *from, size_t size) {
     TRY(in_context());
     if (!size) return CUDA_SUCCESS;
-    return cuMemcpyAsync(to, from, size, NULL) ?: cuStreamSynchronize(NULL);
+    CUstream stream = *ptxc_implied_stream();
+    return cuMemcpyAsync(to, from, size, stream) ?: cuStreamSynchronize(stream);
 }
 
 CUresult cuMemcpyAsync(void *to, void *from, size_t size, CUstream stream) {
@@ -89,13 +95,13 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     if (!width || !height || !copy->Depth) return CUDA_SUCCESS;
     struct end to, from;
     TRY(find_ends(&to, &from, copy));
-    CUstream queue = stream ? hip_stream(*stream) : NULL;
+    CUstream queue = stream ? hip_stream(*stream) : *ptxc_implied_stream();
     if (is_capturing(queue)) return capture_copy(copy, queue);
     TRY(check_stream(queue));
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
         TRY(driver_error(hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
                                           height, hipMemcpyDefault, queue)));
-    return stream ? CUDA_SUCCESS : cuStreamSynchronize(NULL);
+    return stream ? CUDA_SUCCESS : cuStreamSynchronize(queue);
 }
 
 #define SAME_END(flat, end)                                                 \
@@ -211,8 +217,9 @@ static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t elemen
     CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, uint##bits##_t value,   \
                                     size_t width, size_t height) {                        \
         TRY(in_context());                                                                \
-        TRY(fill(to, pitch, value, sizeof value, width, height, NULL));                   \
-        return cuStreamSynchronize(NULL);                                                 \
+        CUstream stream = *ptxc_implied_stream();                                         \
+        TRY(fill(to, pitch, value, sizeof value, width, height, stream));                 \
+        return cuStreamSynchronize(stream);                                               \
     }
 FILLS(8)
 FILLS(16)

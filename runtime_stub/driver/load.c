@@ -65,8 +65,7 @@ static CUresult move_managed(const struct instance *instance, CUmodule module, c
     TRY(driver_error(hipModuleGetGlobal(&initial, &size, instance->code, name)));
     TRY(driver_error(hipMallocManaged(&variable->address, size, CU_MEM_ATTACH_GLOBAL)));
     if (variable->host) *variable->host = variable->address;
-    TRY(cuMemcpy(variable->address, initial, size));
-    return cuStreamSynchronize(NULL);
+    return cuMemcpy(variable->address, initial, size);
 }
 
 static CUresult address_of(CUdeviceptr *address, size_t *size, const struct instance *instance,

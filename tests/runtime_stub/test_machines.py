@@ -201,3 +201,20 @@ def test_a_long_half_precision_sum_loses_no_term(machine):
         PTXC_SIM_ARCH="gfx942",
     )
     assert done.stdout.split() == ["3072.0", "-768.0", str(3072 * 2**-24), "inf"]
+
+
+def test_waiting_copies_and_fills_for_per_thread_streams_leave_the_legacy_one_alone(machine):
+    """A blocking stream's capture shows it, since it forbids any work in the legacy stream."""
+    done = machine.script("""
+        start()
+        runtime, out, got = C.CDLL("libcudart.so.13"), allocate(8), (C.c_int * 2)()
+        stream, size = made(cuda.cuStreamCreate, 0), C.c_size_t(8)
+        ok(cuda.cuStreamBeginCapture_v2(stream, 2))
+        ok(runtime.cudaMemset_ptds(out, 1, size))
+        ok(cuda.cuMemsetD32_v2_ptds(out, 7, C.c_size_t(1)))
+        ok(runtime.cudaMemcpy_ptds(got, out, size, 2))
+        print(*map(hex, got))
+        ok(runtime.cudaMemcpy2D_ptds(got, size, out, size, size, C.c_size_t(1), 2))
+        print(cuda.cuMemcpyDtoH_v2(got, out, size))
+    """)
+    assert done.stdout == "0x7 0x1010101\n906\n"

@@ -56,9 +56,9 @@ def _body(forwarder: Forwarder, name: str, function: Function) -> str:
         streams = [_STREAM in scope.chain(each.type) for each in function.parameters]
         if name.endswith("_ptsz") and not any(streams):
             raise UnprovedError("it takes no stream, so this twin needs a policy of its own")
-        # A call that waits does so in the legacy stream, which follows the per-thread ones.
         given = (f"own_stream(a{i})" if is_one else f"a{i}" for i, is_one in enumerate(streams))
-        return f"return {plain_name(name)}({', '.join(given)});"
+        call = f"{plain_name(name)}({', '.join(given)})"
+        return f"return IN_OWN_STREAM({call});" if name.endswith("_ptds") else f"return {call};"
     rule = policy.rules[name]
     if rule.keyword == "forward":
         return forwarder.body(name, function, rule)
