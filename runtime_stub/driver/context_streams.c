@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 
 CUresult cuStreamCreateWithPriority(CUstream *made, unsigned flags, int priority) {
+    if (!(flags & CU_STREAM_NON_BLOCKING)) has_blocking_streams = true;
     TRY(CALL_HIP(in_context, hipStreamCreateWithPriority(made, flags, nearest_priority(priority))));
     TRY(own(*made, destroy_stream));
     for (CUcontext context = current; context; context = context->parent)

@@ -19,6 +19,7 @@ CUresult cuMemcpyAsync(void *to, void *from, size_t size, CUstream stream) {
     if (!size) return CUDA_SUCCESS;
     if (is_capturing(stream)) return capture_span(to, from, size, stream);
     TRY(check_stream(stream = hip_stream(stream)));
+    USING(stream);
     return driver_error(hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream));
 }
 
@@ -98,6 +99,7 @@ static CUresult copy_box(const CUDA_MEMCPY3D *copy, const CUstream *stream) {
     CUstream queue = stream ? hip_stream(*stream) : *ptxc_implied_stream();
     if (is_capturing(queue)) return capture_copy(copy, queue);
     TRY(check_stream(queue));
+    USING(queue);
     for (size_t z = 0; z < copy->Depth; z++, to.at += to.slice_pitch, from.at += from.slice_pitch)
         TRY(driver_error(hipMemcpy2DAsync(to.at, to.row_pitch, from.at, from.row_pitch, width,
                                           height, hipMemcpyDefault, queue)));
@@ -196,6 +198,7 @@ static CUresult fill(CUdeviceptr to, size_t pitch, unsigned value, size_t elemen
         return CAPTURE(stream, CU_GRAPH_NODE_TYPE_MEMSET,
                        .memset = {to, pitch, value, (unsigned)element, width, height, NULL});
     TRY(check_stream(stream = hip_stream(stream)));
+    USING(stream);
     size_t row = width * element, span = (height - 1) * pitch + row;
     if (element == 1 && height > 1 && within_mapping(to, span) == span)
         return driver_error(hipMemset2DAsync(to, pitch, (int)value, width, height, stream));

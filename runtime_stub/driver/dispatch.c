@@ -93,6 +93,7 @@ int prepare_launch(hipFunction_t *chosen, struct launch *launch, struct launch_r
 static int hand_over(hipFunction_t code, const struct launch *launch) {
     dim3 grid = launch->grid, block = launch->block;
     TRY(check_stream(hip_stream(launch->stream)));
+    USING(launch->stream);
     if (!launch->cooperative)
         return hipModuleLaunchKernel(code, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                      (unsigned)launch->shared, hip_stream(launch->stream),

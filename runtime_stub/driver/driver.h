@@ -95,6 +95,18 @@ void take_memory_faults(void);
 /* At exit: a handler of HIP's for work that has ended crashes if HIP's destructors overtake it. */
 void let_handlers_end(void);
 
+/* legacy_stream.c. The macro is for a block that gives HIP work in a stream. */
+extern atomic_bool has_blocking_streams;
+bool begin_legacy_call(void);
+void end_legacy_call(void);
+int retire_stream(CUstream stream);
+static inline void end_use(const bool *is_counted) {
+    if (*is_counted) end_legacy_call();
+}
+#define USING(stream)                                                 \
+    __attribute__((cleanup(end_use), unused)) const bool is_counted = \
+        !hip_stream(stream) && has_blocking_streams && begin_legacy_call()
+
 /* output.c. Output is printed only if `has_output`. */
 extern atomic_bool has_output;
 void print_output(bool faulted);

@@ -93,6 +93,7 @@ static void await(struct page *page, uint64_t number) {
 }
 
 int record_event(CUevent event, CUstream stream) {
+    USING(stream);
     TRY(hipEventRecord(event, stream));
     struct page *page = map_get(&pages, event);
     if (!page) return 0;

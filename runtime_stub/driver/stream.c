@@ -51,7 +51,13 @@ int destroy_stream(void *stream) {
     struct notes *notes = map_get(&stream_notes, stream);
     if (notes) map_set(&stream_notes, stream, NULL), free(notes->attributes.at), free(notes);
     pthread_mutex_unlock(&registry_lock);
-    return hipStreamDestroy(stream);
+    return retire_stream(stream);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    TRY(started());
+    USING(stream);
+    return driver_error(hipStreamSynchronize(hip_stream(stream)));
 }
 
 /* HIP will not describe the null stream, which has no flags and the default priority. */

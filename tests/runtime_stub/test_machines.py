@@ -218,3 +218,19 @@ def test_waiting_copies_and_fills_for_per_thread_streams_leave_the_legacy_one_al
         print(cuda.cuMemcpyDtoH_v2(got, out, size))
     """)
     assert done.stdout == "0x7 0x1010101\n906\n"
+
+
+def test_threads_destroy_their_streams_while_others_use_the_legacy_one(machine):
+    """HIP 7 alone reads a stream that is freed, in most runs."""
+    done = machine.script("""
+        from concurrent.futures import ThreadPoolExecutor
+        context, module = start(), load(HEADER + storing(5))
+        def work(_):
+            ok(cuda.cuCtxSetCurrent(context))
+            out, stream = allocate(), made(cuda.cuStreamCreate, 0)
+            ok(launch(module, "store", out, stream=stream))
+            return read(out), cuda.cuStreamDestroy_v2(stream)
+        with ThreadPoolExecutor(6) as pool:
+            print(set(pool.map(work, range(120))))
+    """)
+    assert done.stdout == "{(5, 0)}\n"
