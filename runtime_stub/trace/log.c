@@ -103,6 +103,7 @@ static const char *error_name(int error, bool in_runtime) {
     case cudaError##runtime: return in_runtime ? "cudaError" #runtime : "CUDA_ERROR_" #driver;
 #define RUNTIME_ERROR(runtime, ...) \
     case cudaError##runtime: return in_runtime ? "cudaError" #runtime : "error";
+#define CUDA_ERROR ERROR
 #define STUB_ERROR RUNTIME_ERROR
 #include "abi/errors.def"
     default: return "error";
