@@ -26,6 +26,8 @@ def capture(channel: Channel, launch: Launch, facts: Facts, limit: int) -> Launc
     """Let the launch run, and return it with its memory."""
     if facts.uses_images:
         raise NotCaptured("it uses textures or surfaces")
+    if facts.uses_queue:
+        raise NotCaptured("it launches kernels, or calls the device runtime otherwise")
     memory = _Reach(channel, facts, limit).from_arguments(launch.arguments)
     try:
         _, refused, failed, _ = channel.ask(Kind.RUN)

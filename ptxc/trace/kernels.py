@@ -12,6 +12,7 @@ from ptxc.application import outlines
 from ptxc.diagnostics import Diagnostic, PtxError
 from ptxc.driver.sources import outline_of, read_file
 from ptxc.driver.units import Splitter, is_device_variable, kernel_names
+from ptxc.emit.launches import QUEUE
 from ptxc.ir.nodes import Function, Module, Variable
 from ptxc.ir.outline import Outline
 
@@ -24,6 +25,7 @@ class Facts:
     variables: tuple[str, ...]  # all of the module's
     named: frozenset[str]  # those of them that the kernel or its callees may use
     uses_images: bool
+    uses_queue: bool  # of launches from the device, which only the stub serves
     opaque: Mapping[str, Sequence[tuple[int, int]]]  # see `vendor_bytes`
 
 
@@ -65,6 +67,7 @@ def facts(outline: Outline, name: str) -> Facts:
         splitter.variables,
         frozenset(splitter.variables if splitter.uses_function_pointers(name) else named),
         any(_IMAGE_INSTRUCTION.search(item.text) for item in items),
+        any(QUEUE in item.references for item in items),
         vendor_bytes(outline),
     )
 

@@ -37,7 +37,8 @@ class Program:
 
     def capture(self, argument, named=(), limit=4096):
         launch = Launch(1, "k", (), (1, 1, 1), (1, 1, 1), 0, False, (argument,), "")
-        facts = Facts(((0, len(argument)),), tuple(self.variables), frozenset(named), False, {})
+        layout = ((0, len(argument)),)
+        facts = Facts(layout, tuple(self.variables), frozenset(named), False, False, {})
         return capture(self, launch, facts, limit)
 
 

@@ -120,6 +120,13 @@ def test_a_program_prints_the_same_when_it_is_traced(trace, ptxc, name):
         assert {each.reason for each in result.missed} == {"it uses textures or surfaces"}
 
 
+def test_a_kernel_that_launches_others_is_not_captured(trace):
+    """A replay has no stub to run its children, and would blame it."""
+    result = trace(stub_programs.built("child_copies"))
+    assert not result.launches
+    assert {each.reason.split(",")[0] for each in result.missed} == {"it launches kernels"}
+
+
 def test_a_graph_is_left_whole_and_its_launch_reported(trace):
     result = trace(built("driver"), "linked", "graph")
     assert result.out == "38\n"
