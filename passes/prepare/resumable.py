@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from ptxc.grammar.effects import effects
 from ptxc.ir.builder import Source, perform
-from ptxc.ir.editing import Copier, redirect
+from ptxc.ir.editing import Copier, redirect, substitute
 from ptxc.ir.flow import Flow, successors
 from ptxc.ir.nodes import Address, Block, Function, Instruction, Operand, Register, Variable, Vector
 from ptxc.ir.registers import items, leaves, read, written
@@ -81,8 +81,27 @@ class Caller(Frame, ABC):
         self.leave_if(self.test("eq.u32", number, KERNEL), plain)
         self.run(number, formals, arguments, results)
         self.do("bra", after)
-        plain.instructions += call, perform(call, "bra", after)
+        self.enter(plain)
+        self.call_plainly(call)
+        self.do("bra", after)
         self.enter(after)
+
+    def call_plainly(self, call: Instruction) -> None:
+        """A call takes only whole variables, so it gets copies of those that the frame holds."""
+        held = (x for x in leaves(call.operands) if type(x) is Variable and x in self.offsets)
+        copies = {each: replace(each, name=f"{each.name}.{self.number()}") for each in held}
+        self.function.variables += copies.values()
+        for variable, copy in copies.items():
+            if variable in items(call.operands[2]):
+                self.load(copy, self.place(variable))
+        operands = (
+            substitute(operand, lambda x: copies.get(x, x) if type(x) is Variable else x)
+            for operand in call.operands
+        )
+        self.ops.append(replace(call, operands=tuple(operands)))
+        for variable, copy in copies.items():
+            if variable in items(call.operands[0]):
+                self.store(self.place(variable), copy)
 
 
 class Step(Caller):
@@ -105,13 +124,16 @@ class Step(Caller):
         self._give_room([each for each in copier.copies.values() if type(each) is Variable])
 
     def _give_room(self, variables: list[Variable]) -> None:
-        """PTX fills what a call is given just before it, so that needs no room in the frame."""
+        """PTX fills what a call is given just before it, so that needs no room in the frame.
+
+        A routine's result does, since a pause may come between the call and its use.
+        """
         ops = (op for block in self.function.blocks for op in block.instructions)
-        passed = {
-            leaf: op for op in ops if op.opcode.name == "call" for leaf in leaves(op.operands)
-        }
+        calls = [op for op in ops if op.opcode.name == "call"]
+        passed = {leaf: op for op in calls for leaf in leaves(op.operands)}
+        returned = {x for op in calls if self.routines.callees(op) for x in items(op.operands[0])}
         for variable in variables:
-            if variable not in passed:
+            if variable not in passed or variable in returned:
                 self.place(variable)
             elif variable in self.formals:
                 raise passed[variable].error("copy this parameter before passing it on")
@@ -149,6 +171,8 @@ class Step(Caller):
             does = effects(op.opcode)
             if callees := self.routines.callees(op):
                 self.call(op, callees)
+            elif op.opcode.name == "call":
+                self.call_plainly(op)
             elif op.opcode.name == "ret":
                 self._return()
             elif does.warp:

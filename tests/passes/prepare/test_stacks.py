@@ -53,3 +53,40 @@ def test_each_thread_has_its_own_stack_and_traps_when_it_is_full(arch):
     ]
     with Runner(arch) as runner:
         assert [result.problem for result in runner.run(chosen)] == [""] * len(chosen)
+
+
+# With ten barriers `outer` has so many points that it pauses where the ways from its call join.
+RETURNS_A_STRUCTURE = """.version 8.0
+.target sm_80
+.address_size 64
+.func (.param .align 4 .b8 out[12]) waits(.reg .b32 %n) {
+    barrier.sync 0; st.param.b32 [out+8], %n;
+}
+.func (.param .align 4 .b8 out[12]) plain(.reg .b32 %n) { st.param.b32 [out+8], %n; }
+.global .u64 table[2] = {waits, plain};
+.func (.reg .b32 %got) outer(.reg .b32 %n, .reg .b32 %more) {
+    .reg .pred %p; .reg .b64 %f; .param .align 4 .b8 back[12];
+    shape: .callprototype (.param .align 4 .b8 _[12]) _ (.reg .b32 _);
+    BARRIERS
+    setp.lt.u32 %p, %more, 2;
+    mov.u64 %f, table; mad.wide.u32 %f, %more, 8, %f; ld.global.u64 %f, [%f];
+    CALL
+    ld.param.b32 %got, [back+8];
+    setp.eq.u32 %p, %more, 0; @%p ret;
+    add.u32 %n, %got, 1; call (%got), outer, (%n, 0);
+}
+.visible .entry k(.param .u64 out) {
+    .reg .b32 %x, %got; .reg .b64 %at;
+    mov.u32 %x, %tid.x; call (%got), outer, (%x, 1);
+    ld.param.u64 %at, [out]; mad.wide.u32 %at, %x, 4, %at; st.global.u32 [%at], %got;
+}
+""".replace("BARRIERS", "barrier.sync 0;" * 10)
+
+
+@pytest.mark.parametrize("call", ["call (back), %f, (%n), shape;", "@%p call (back), waits, (%n);"])
+def test_a_returned_structure_outlives_a_pause(call):
+    out = Arg(True, bytes(THREADS.nbytes), "u32", (THREADS + 1).tobytes())
+    ptx = RETURNS_A_STRUCTURE.replace("CALL", call)
+    with Runner(default_targets()[0]) as runner:
+        (result,) = runner.run([Case(call, "stack", ptx, "k", (1, 1, 1), (64, 1, 1), 0, (out,))])
+    assert result.problem == ""
