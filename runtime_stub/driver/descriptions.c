@@ -59,7 +59,7 @@ int open_queue(struct queue *queue) {
 /* Loading may wait for the card, which a family that holds a stream must not. */
 void load_addressed(struct queue *queue) {
     for (struct addressed *each = queue->addressed; each; each = each->next) {
-        if (each->kernel) continue;
+        if (each->kernel || each->module->is_retired) continue;
         char *name =
             strndup(each->variable, (size_t)(strrchr(each->variable, '$') - each->variable));
         CUfunction kernel = name ? kernel_named(each->module, name) : NULL;

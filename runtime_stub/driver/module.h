@@ -64,6 +64,7 @@ struct module {
     struct variable *variables; /* those that were registered */
     struct managed *managed;
     atomic_bool has_references; /* on any device */
+    atomic_bool is_retired;     /* its image and names may have gone with their library */
 };
 
 /* load.c. These act on the current context's device. */

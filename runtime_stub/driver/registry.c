@@ -137,6 +137,7 @@ void ptxc_register_managed(CUmodule module, void **host, const char *name) {
 void ptxc_unregister_module(CUmodule module) {
     static CUmodule retired;
     if (!module) return;
+    module->is_retired = true;
     withdraw(module);
     pthread_mutex_lock(&registry_lock);
     module->next = retired;

@@ -63,3 +63,22 @@ def test_a_parent_may_be_a_graphs_node_but_not_a_bare_code_object(machine):
     """)
     assert done.stdout == "801\n0\n8\n"
     assert "in a bare code object" in done.stderr
+
+
+def test_a_family_runs_after_a_library_with_children_of_its_own_was_closed(machine):
+    """The library's image and its kernels' names have gone with it."""
+    done = machine.script(f"""
+        import mmap
+        start()
+        library = mmap.mmap(-1, 8192)
+        library.write({STORING.encode()!r}), library.seek(4096), library.write(b"parent")
+        image = C.addressof(C.c_char.from_buffer(library))
+        cuda.ptxc_register_module.restype = C.c_void_p
+        closed = C.c_void_p(cuda.ptxc_register_module(C.c_void_p(image)))
+        cuda.ptxc_register_kernel(closed, None, C.c_void_p(image + 4096))
+        ok(cuda.ptxc_load_module(closed))
+        cuda.ptxc_unregister_module(closed)
+        ok(C.CDLL(None).mprotect(C.c_void_p(image), C.c_size_t(8192), 0))
+        print(stored(load({STORING!r}), "parent"))
+    """)
+    assert done.stdout == "8\n"
