@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "algebra/algebra.h"
+#include "common/half.h"
 #include "common/kernels.h"
 
 extern struct own_module elements_ptx;
@@ -30,14 +31,6 @@ struct view vector_view(const void *data, int type, int64_t count, int64_t step,
     if (data && !is_listed) view.data = (char *)data + first * view.size;
     view.is_listed = is_listed;
     return view;
-}
-
-static double from_half(uint16_t half) {
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    double size = exponent == 31 ? (fraction ? __builtin_nan("") : __builtin_inf())
-                  : exponent     ? (fraction + 1024) * 0x1p-25 * (1 << exponent)
-                                 : fraction * 0x1p-24;
-    return half >> 15 ? -size : size;
 }
 
 double read_part(const void *at, int part) {

@@ -1,6 +1,7 @@
 /* Views of tensors. Nothing here touches the device. */
 #include <string.h>
 
+#include "common/half.h"
 #include "cudnn/cudnn.h"
 
 int element_size(int type) {
@@ -83,14 +84,10 @@ double value_at(const void *element, int type) {
         int8_t byte;
     } v = {0};
     memcpy(&v, element, element_size(type));
-    int exponent = v.half >> 10 & 31, fraction = v.half & 1023;
-    double size = exponent == 31 ? (fraction ? __builtin_nan("") : __builtin_inf())
-                  : exponent     ? (fraction + 1024) * 0x1p-25 * (1 << exponent)
-                                 : fraction * 0x1p-24;
     switch (type) {
     case CUDNN_DATA_DOUBLE: return v.wide;
     case CUDNN_DATA_FLOAT: return v.single;
-    case CUDNN_DATA_HALF: return v.half >> 15 ? -size : size;
+    case CUDNN_DATA_HALF: return from_half(v.half);
     case CUDNN_DATA_BFLOAT16: return v.word = (int32_t)((uint32_t)v.half << 16), v.single;
     case CUDNN_DATA_INT32: return v.word;
     case CUDNN_DATA_INT8: return v.byte;
