@@ -156,6 +156,8 @@ def build(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> N
         ptxas.parent.mkdir()
         ptxas.write_text(_PTXAS)
         ptxas.chmod(ptxas.parent.stat().st_mode & 0o777)
+        # From compute capability 10.0 Triton wants this name, which conda-forge's build lacks.
+        ptxas.with_name("ptxas-blackwell").symlink_to(ptxas.name)
         (work / "out").rename(folder)
 
 

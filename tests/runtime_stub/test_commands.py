@@ -172,7 +172,8 @@ def test_the_stub_loads_a_bare_code_object(machine, tmp_path):
 
 
 def test_ptxas_tells_its_release_and_reports_errors(machine, tmp_path):
-    assert "release 13.0" in machine.run("ptxas", "--version").stdout
+    for name in ("ptxas", "ptxas-blackwell"):
+        assert "release 13.0" in machine.run(name, "--version").stdout
     text = ".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { frobnicate; }"
     done = machine.run("ptxas", "-", "-o", "out", input=text, cwd=tmp_path)
     assert done.returncode == 1
