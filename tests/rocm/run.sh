@@ -25,6 +25,8 @@ export MIOPEN_USER_DB_PATH="$rocm/cache/miopen" MIOPEN_CUSTOM_CACHE_DIR="$rocm/c
 export AMD_COMGR_CACHE_DIR="$rocm/cache/comgr"
 export ROCFFT_RTC_CACHE_PATH="$rocm/cache/rocfft.db"
 export PTXC_SIM_STRAY_LDS=1
+# rocBLAS pads one row to a tile of 256, so a small language model's logits pass the usual budget.
+export PTXC_SIM_STEPS="${PTXC_SIM_STEPS:-2000000000}"
 # RCCL would read the kernel's files to find the cards, and offer its sockets to the network.
 export RCCL_USE_ROCM_SMI_LIB=1 NCCL_SOCKET_IFNAME="=lo" NCCL_IB_DISABLE=1 NCCL_RAS_ENABLE=0
 exec "$@"
