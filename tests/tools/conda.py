@@ -17,7 +17,7 @@ TOOLS = Path(__file__).resolve().parents[2] / "build" / "tools"
 
 
 async def _install(prefix: Path, specs: list[str], dependencies: bool) -> None:
-    virtual = rattler.VirtualPackage.detect()
+    virtual = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=virtual)
     if not dependencies:
         names = {rattler.MatchSpec(spec).name.normalized for spec in specs}
