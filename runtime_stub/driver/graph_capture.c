@@ -25,6 +25,7 @@ static struct capture {
     struct holder *holder;
     void *by_twin;
     LIST(struct frontier) frontiers;
+    LIST(CUstream) forks; /* the other streams that have added a node */
     struct recapture recapture;
 } *captures;
 
@@ -199,6 +200,9 @@ static CUresult record_node(CUstream stream, CUgraphNodeParams *is, const struct
     if (error) return drop_work(work), error;
     TRY(add_after(&node, at.capture, at.twins, at.count, work));
     report_node(is, node);
+    bool is_known = stream == at.capture->origin;
+    EACH (fork, at.capture->forks) is_known |= *fork == stream;
+    if (!is_known && !APPEND(at.capture->forks, stream)) error = CUDA_ERROR_OUT_OF_MEMORY;
     for (unsigned i = 0; launch && i < launch->attribute_count; i++) {
         const CUlaunchAttribute *given = &launch->attributes[i];
         if (bears(KERNEL_NODE, given->id))
@@ -359,7 +363,7 @@ static void close_capture(struct capture *capture) {
     if (capture->graph) capture->graph->is_capturing = false, capture->graph->recapture = NULL;
     if (capture->made_graph) delete_graph(capture->graph);
     drop_holder(capture->holder);
-    free(capture->frontiers.at), free(capture);
+    free(capture->frontiers.at), free(capture->forks.at), free(capture);
 }
 
 static CUresult open_capture(struct capture *capture, CUstream stream, int mode) {
@@ -449,12 +453,31 @@ static struct capture *begun_in(CUstream stream) {
     return capture;
 }
 
+/* HIP 7 can miss this in a stream whose dependencies were once replaced. */
+static bool has_loose_fork(struct capture *capture) {
+    struct position origin, at;
+    if (!HAS(hipGraphNodeGetDependentNodes) || locate(&origin, capture->origin) || !origin.capture)
+        return false;
+    EACH (fork, capture->forks)
+        for (size_t i = 0; !locate(&at, *fork) && at.capture == capture && i < at.count; i++) {
+            size_t later = 0;
+            bool is_joined = hipGraphNodeGetDependentNodes(at.twins[i], NULL, &later) || later;
+            for (size_t k = 0; k < origin.count; k++) is_joined |= origin.twins[k] == at.twins[i];
+            if (!is_joined) return true;
+        }
+    return false;
+}
+
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *made) {
     hipGraph_t theirs = NULL;
     TRY(started());
     LOCK_CAPTURES;
     struct capture *capture = begun_in(stream);
+    bool is_loose = capture && has_loose_fork(capture);
+    if (is_loose) spoil_capture(stream);
     int error = hipStreamEndCapture(hip_stream(stream), &theirs);
+    if (is_loose && error == hipErrorStreamCaptureInvalidated)
+        error = hipErrorStreamCaptureUnjoined;
     bool is_spoilt =
         error == hipErrorStreamCaptureInvalidated || error == hipErrorStreamCaptureUnjoined;
     if (is_spoilt) leave_failed_capture(stream);
