@@ -8,7 +8,7 @@ KEPT := XDG_CACHE_HOME="$(CURDIR)/build/tools/cache"
 .PHONY: simulator bench-simulator
 simulator: $(INSTALLED) ## Build the simulator into build/simulator/
 	@$(KEPT) $(BIN)/python -m ptxc.simulation build/simulator
-TEST_NEEDS += simulator $(LLVM_TOOLS) build/tools/device-libs/installed
+TEST_NEEDS += simulator $(LLVM_TOOLS) $(HIP7_INCLUDE) build/tools/device-libs/installed
 
 bench-simulator: simulator $(LLVM_TOOLS) ## Measure the simulator's wave instructions a second
 	$(BIN)/python -m benchmarks.simulator

@@ -45,7 +45,7 @@ def test_no_lowering_goes_straight_to_the_lds(group):
             for block in function.blocks
             for each in block.instructions
             if each.opcode in ACCESSES
-            and any(x.type == "ptr addrspace(3)" for x in each.operands)
+            and each.operands[each.opcode == "store"].type == "ptr addrspace(3)"  # its address
             and "@ptxc.overflow" not in each.text
         ]
         assert direct == [], case.name

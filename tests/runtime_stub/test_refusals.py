@@ -151,6 +151,7 @@ def test_every_library_loads_with_its_symbols_versioned_as_nvidias_are(machine):
         dlvsym = C.CDLL(None).dlvsym
         dlvsym.restype = C.c_void_p
         probes = dict(libcudart="cudaMalloc", libcublas="cublasCreate_v2", libcufft="cufftDestroy")
+        probes["libcusolver"] = "cusolverDnCreate"
         for stem, soname in {versioned!r}:
             name = probes.get(stem, stem[3:] + ("DestroyGenerator" if "rand" in stem else "Create"))
             handle = C.c_void_p(C.CDLL(soname, os.RTLD_NOW)._handle)
