@@ -1,5 +1,5 @@
-"""Add NVIDIA's releases of the runtime to runtime_stub/audit/layouts.json, and their names to the
-exports. The libraries are kept under build/tools/cudart-releases/."""
+"""Add NVIDIA's releases of the runtime to runtime_stub/audit/layouts.json, and name any
+function that the stub lacks. The libraries are kept under build/tools/cudart-releases/."""
 
 import asyncio
 import re
@@ -9,8 +9,6 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
-
-from tests.runtime_stub.update_exports import write
 
 from ptxc.binaries.region import Region
 from ptxc.runtime import layouts
@@ -78,7 +76,8 @@ def main():
             table.append(layout)
     layouts.BUILT_IN.write_bytes(layouts.to_json(table))
     names = {name for each in table for name, _ in each.head + each.body}
-    write("libcudart", names | set(exported("libcudart")))
+    if lacking := names.difference(exported("libcudart")):
+        sys.exit(f"run `make facts`, or add to an `export` statement: {' '.join(sorted(lacking))}")
 
 
 if __name__ == "__main__":
