@@ -28,9 +28,15 @@ from tests.tools import nvidia
 CORPUS = Path(os.environ.get("CORPUS", ROOT / "build" / "corpus"))
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 ON_ROCM = [name for name in family_sources() if "rocm" in notes(name, "needs")]
+# These link no runtime, or CUDA 11's.
+DYNAMIC = [
+    name
+    for name, source in family_sources().items()
+    if source.suffix == ".c" and "-lcudart" not in notes(name, "build")
+]
 # `make test` has the other two: `copies` as it is, and CUDA 11, with no static library to link.
 WITH_RUNTIME = [
-    *(name for name in RECORDED if name not in ("copies", "versions.11", *ON_ROCM)),
+    *(name for name in RECORDED if name not in ("copies", "versions.11", *ON_ROCM, *DYNAMIC)),
     "archive_user",
 ]
 

@@ -110,7 +110,10 @@ def _recipe(name):
             return nvcc(_source(original), "-lcuda", cudart="static")
         case [*original, "static"]:
             chosen = ("-O1", "-arch=compute_80", "-cudart=shared")
-            return [word for word in _recipe(".".join(original)) if word not in chosen]
+            words = [word for word in _recipe(".".join(original)) if word not in chosen]
+            if "-lcudart" in words and words[0] == "cc":
+                return [word for word in words if word != "-lcudart"] + static_runtime(13)
+            return words + ["-arch=sm_80"] * (original == ["large_shared"])  # for its mbarrier
         case ["libcopy", major, "so"]:
             inputs = (PROGRAMS / "copy.c", built("kernels.o"), *static_runtime(major))
             return cc("-shared", "-fPIC", *inputs, "-lstdc++", major=int(major))
